@@ -1,0 +1,1 @@
+//! Reads, explains, edits and writes checkpoints.

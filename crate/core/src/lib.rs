@@ -1,0 +1,14 @@
+//! Types that every other crate shares.
+
+pub mod dataset;
+pub mod error;
+pub mod metadata;
+pub mod model;
+pub mod presets;
+pub mod random;
+pub mod safetensors;
+pub mod settings;
+pub mod shapes;
+pub mod state;
+
+pub use error::{Error, Result};

@@ -1,0 +1,55 @@
+//! A model's variables and optimizer slots as plain data, under PyTorch's names and layouts.
+
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Array {
+    pub shape: Vec<usize>,
+    /// In C order.
+    pub values: Vec<f32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Variable {
+    pub value: Array,
+    /// By PyTorch's slot name (`exp_avg`, `exp_avg_sq`, `momentum_buffer`), each in the layout of `value`.
+    pub moments: BTreeMap<String, Vec<f32>>,
+    /// Updates so far: Adam's `step` for a weight, and the exact value of a `num_batches_tracked`.
+    pub steps: u64,
+}
+
+impl Variable {
+    pub fn new(shape: Vec<usize>, values: Vec<f32>) -> Self {
+        Self { value: Array { shape, values }, ..Self::default() }
+    }
+}
+
+/// Weights and buffers by name, such as `conv1.weight`.
+pub type State = BTreeMap<String, Variable>;
+
+pub fn slot_name(variable: &str, slot: &str) -> String {
+    format!("optimizer.{variable}.{slot}")
+}
+
+/// A numeric variable of any checkpoint, under the name and layout that it has there.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SourceVariable {
+    pub name: String,
+    pub dtype: String,
+    pub role: String,
+    pub owner: Option<String>,
+    pub shape: Vec<usize>,
+    /// Converted from `dtype`. Empty when the variable was listed but not read.
+    pub values: Vec<f32>,
+    /// The value of a one-element variable in full precision, for step counts.
+    pub scalar: Option<f64>,
+}
+
+/// A checkpoint of any format, in the order that its reader lists it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Source {
+    pub name: String,
+    pub format: String,
+    pub metadata: BTreeMap<String, String>,
+    pub variables: Vec<SourceVariable>,
+}

@@ -1,0 +1,1 @@
+//! Reads training data: CSV, IDX and arrays.

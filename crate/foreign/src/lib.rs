@@ -1,0 +1,1 @@
+//! Works out a trainable model from another framework's checkpoint.

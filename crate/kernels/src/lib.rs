@@ -1,0 +1,1 @@
+//! Fused SIMD and WGSL kernels, as a burn backend extension.

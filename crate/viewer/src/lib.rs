@@ -1,0 +1,1 @@
+//! WebAssembly bindings over the checkpoint crate.

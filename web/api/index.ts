@@ -1,0 +1,1 @@
+export { WeightroomError } from "./errors";
