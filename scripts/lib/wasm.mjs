@@ -1,0 +1,49 @@
+// Compiles a crate to WebAssembly and writes its bindings to web/generated/<name>.
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { needRust, WASM_TARGET } from "./setup.mjs";
+import { GENERATED, output, ROOT, run, unlessFresh } from "./shell.mjs";
+
+const SHARED_INPUTS = ["Cargo.toml", "Cargo.lock", ".cargo/config.toml", "scripts/lib/wasm.mjs"];
+
+/** The crate's folder and those of the workspace crates that it depends on. */
+function crateFolders(crate, found = new Set()) {
+  const folder = join("crate", crate);
+  if (found.has(folder)) return found;
+  found.add(folder);
+  const manifest = readFileSync(join(ROOT, folder, "Cargo.toml"), "utf8");
+  for (const [, dependency] of manifest.matchAll(/^weightroom-([\w-]+)/gm)) crateFolders(dependency, found);
+  return found;
+}
+
+function sourceFiles(crate) {
+  return [...crateFolders(crate, crateFolders("bindgen"))].flatMap((folder) => [
+    join(folder, "Cargo.toml"),
+    ...readdirSync(join(ROOT, folder, "src"), { recursive: true })
+      .map((path) => join(folder, "src", path))
+      .filter((path) => statSync(join(ROOT, path)).isFile())
+      .sort(),
+  ]);
+}
+
+function bind(input, folder, name) {
+  const prebuilt = process.env.WEIGHTROOM_BINDGEN;
+  if (prebuilt) run(prebuilt, [input, folder, name]);
+  else run("cargo", ["run", "--release", "-p", "weightroom-bindgen", "--", input, folder, name]);
+}
+
+/** Both trainers write one file name, so cargo alone would link each of them again on every build. */
+export function buildWasm(name, crate, flags = []) {
+  const folder = join(GENERATED, name);
+  const inputs = [
+    needRust(),
+    flags.join(" "),
+    process.env.WEIGHTROOM_KEEP_NAMES ?? "",
+    ...[...SHARED_INPUTS, ...sourceFiles(crate)].flatMap((path) => [path, readFileSync(join(ROOT, path))]),
+  ];
+  return unlessFresh(join(folder, ".stamp"), inputs, () => {
+    run("cargo", ["build", "--release", "--target", WASM_TARGET, "-p", `weightroom-${crate}`, ...flags]);
+    const target = JSON.parse(output("cargo", ["metadata", "--no-deps", "--format-version", "1"])).target_directory;
+    bind(join(target, WASM_TARGET, "release", `weightroom_${crate}.wasm`), folder, name);
+  });
+}

@@ -1,0 +1,26 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { defineConfig } from "vite";
+import { DIST } from "./scripts/lib/shell.mjs";
+
+export default defineConfig({
+  base: "./",
+  publicDir: false,
+  worker: { format: "es" },
+  build: {
+    outDir: DIST,
+    // A folder is emptied only if it holds an earlier build.
+    emptyOutDir: existsSync(join(DIST, "weightroom.js")),
+    target: "es2023",
+    assetsInlineLimit: 0,
+    cssCodeSplit: false,
+    modulePreload: false,
+    reportCompressedSize: false,
+    rolldownOptions: {
+      // One build for both, so that the page and weightroom.js share one instance of the module.
+      input: { page: "index.html", weightroom: "web/api/index.ts" },
+      preserveEntrySignatures: "exports-only",
+      output: { entryFileNames: ({ name }) => (name === "weightroom" ? "[name].js" : "assets/[name]-[hash].js") },
+    },
+  },
+});
