@@ -1,0 +1,138 @@
+// Stores and fetches the library's files. It knows nothing of their format, so the trainer's worker can use it.
+import type { Task } from "../api/checkpoint/types";
+import { WeightroomError } from "../api/errors";
+import { crc32Of } from "./checksum";
+import { read, type StoredEntry, type Transaction, write } from "./database";
+import type { LibraryEntry } from "./types";
+
+const DEFAULT_KEEP = 3;
+const UNDO_DAYS = 7;
+const DAY_MS = 86_400_000;
+
+export type NewEntry = Pick<LibraryEntry, "name" | "kind" | "run" | "parent"> & { blob: Blob };
+
+/** `crypto.randomUUID` is missing from pages served over plain HTTP. */
+export function newId(): string {
+  return Array.from(crypto.getRandomValues(new Uint32Array(4)), (word) => word.toString(16).padStart(8, "0")).join("");
+}
+
+export function publicEntry({ order: _order, crc32: _crc32, ...entry }: StoredEntry): LibraryEntry {
+  return entry;
+}
+
+/**
+ * Resolves once the write is durable. The same transaction prunes the run's `auto` entries beyond the newest `keep`
+ * and its previous `best`, so an old save goes only if the new one is whole.
+ */
+export async function putEntry(
+  { blob, name, kind, run, parent }: NewEntry,
+  { keep = DEFAULT_KEEP, ...task }: { keep?: number } & Task = {},
+): Promise<LibraryEntry> {
+  const crc32 = await crc32Of(blob, task);
+  if (crc32 === undefined) {
+    throw new WeightroomError("file-changed", `"${name}" was not saved: its file has changed or gone. Open it again.`);
+  }
+  const entry = { id: newId(), name, bytes: blob.size, created: Date.now(), kind, ...(run && { run }) };
+  const stored: StoredEntry = { ...entry, ...(parent && { parent }), crc32 };
+  await insert(stored, blob, async (transaction) => {
+    // A clock that is set back must not make this look older than the save before it.
+    const latest = await transaction.objectStore("entries").index("created").openKeyCursor(null, "prev");
+    stored.created = Math.max(Date.now(), latest?.key ?? 0);
+    await prune(transaction, stored, keep);
+  });
+  return publicEntry(stored);
+}
+
+/** `makeWay` runs first, in the same transaction. Removed entries go too if need be: that is how a user makes room. */
+export async function insert(
+  entry: StoredEntry,
+  blob: Blob,
+  makeWay: (transaction: Transaction) => Promise<void>,
+): Promise<void> {
+  const attempt = () =>
+    write(async (transaction) => {
+      await eraseRemoved(transaction, Date.now() - UNDO_DAYS * DAY_MS);
+      await makeWay(transaction);
+      await transaction.objectStore("entries").add(entry);
+      await transaction.objectStore("files").add(blob, entry.id);
+    });
+  try {
+    await attempt();
+  } catch (error) {
+    if ((error as WeightroomError).code !== "storage-full") throw error;
+    if ((await write(eraseRemoved).catch(() => 0)) === 0) throw error;
+    await attempt();
+  }
+}
+
+async function prune(transaction: Transaction, { run, kind }: StoredEntry, keep: number): Promise<void> {
+  if (!run || kind === "named") return;
+  const saves = await transaction.objectStore("entries").index("run").getAll(run.id);
+  const rivals = saves.filter((entry) => entry.kind === kind && entry.removed === undefined);
+  const staying = kind === "auto" && keep > 1 ? keep - 1 : 0;
+  await erase(transaction, rivals.sort(newestFirst).slice(staying));
+}
+
+export async function erase(transaction: Transaction, entries: StoredEntry[]): Promise<void> {
+  for (const { order, id } of entries) {
+    await transaction.objectStore("entries").delete(order as number);
+    await transaction.objectStore("files").delete(id);
+  }
+}
+
+/** Resolves with how many there were. */
+export async function eraseRemoved(transaction: Transaction, before = Number.POSITIVE_INFINITY): Promise<number> {
+  const entries = await transaction.objectStore("entries").index("removed").getAll(IDBKeyRange.upperBound(before));
+  await erase(transaction, entries);
+  return entries.length;
+}
+
+/** Newest first, removed ones included. A restored backup's entries take their place by date. */
+export async function allEntries(): Promise<StoredEntry[]> {
+  const entries = await read((transaction) => transaction.objectStore("entries").getAll());
+  return entries.sort(newestFirst);
+}
+
+const newestFirst = (a: StoredEntry, b: StoredEntry) => b.created - a.created || (b.order ?? 0) - (a.order ?? 0);
+
+export function notFound(): WeightroomError {
+  return new WeightroomError(
+    "not-found",
+    "That checkpoint is no longer in the library: it was deleted, or a newer automatic save replaced it.",
+  );
+}
+
+export function findEntry(transaction: Transaction<"readonly" | "readwrite">, id: string) {
+  return transaction.objectStore("entries").index("id").get(String(id));
+}
+
+/** Changes one record within one transaction, so that no other tab's change is lost. False if there is none. */
+export function updateEntry(id: string, change: (entry: StoredEntry) => StoredEntry): Promise<boolean> {
+  return write(async (transaction) => {
+    const entry = await findEntry(transaction, id);
+    if (entry) await transaction.objectStore("entries").put(change(entry));
+    return entry !== undefined;
+  });
+}
+
+function fetchUnchecked(id: string): Promise<{ entry: StoredEntry; blob: Blob | undefined }> {
+  return read(async (transaction) => {
+    const entry = await findEntry(transaction, id);
+    if (!entry || entry.removed !== undefined) throw notFound();
+    return { entry, blob: await transaction.objectStore("files").get(id) };
+  });
+}
+
+export async function isWhole(blob: Blob, entry: StoredEntry, task?: Task): Promise<boolean> {
+  return blob.size === entry.bytes && (await crc32Of(blob, task)) === entry.crc32;
+}
+
+export async function fetchVerified(id: string, task?: Task): Promise<{ entry: StoredEntry; blob: Blob }> {
+  const { entry, blob } = await fetchUnchecked(id);
+  if (blob && (await isWhole(blob, entry, task))) return { entry, blob };
+  throw new WeightroomError(
+    "checksum",
+    `"${entry.name}" is damaged: its stored bytes no longer match their checksum. Use an earlier checkpoint, or ` +
+      "delete this one and restore it from a backup.",
+  );
+}

@@ -1,0 +1,5 @@
+// The state that the page's views share.
+export * from "./open-checkpoint";
+export * from "./sources";
+export * from "./stored";
+export * from "./workspace";

@@ -1,0 +1,94 @@
+// A checkpoint that is open in the page, with its edits and what the user has ticked in it.
+import { batch, computed, signal } from "@preact/signals";
+import type { Checkpoint, LibraryEntry, Problem } from "../../api";
+
+interface Version {
+  checkpoint: Checkpoint;
+  /** What a full read found, once "Check" has run. */
+  checked?: Problem[];
+  /** What reading single variables has found so far. */
+  noticed: Problem[];
+}
+
+let lastId = 0;
+
+export class OpenCheckpoint {
+  readonly id = `open-${++lastId}`;
+  readonly name: string;
+  /** The library entry that it was loaded from. */
+  readonly entry: LibraryEntry | undefined;
+  /** As opened, before any edit. */
+  readonly original: Checkpoint;
+
+  private readonly versions = signal<Version[]>([]);
+  private readonly position = signal(0);
+  private readonly version = computed(() => this.versions.value[this.position.value] as Version);
+
+  /** With the edits so far. */
+  readonly checkpoint = computed(() => this.version.value.checkpoint);
+  readonly canUndo = computed(() => this.position.value > 0);
+  readonly canRedo = computed(() => this.position.value < this.versions.value.length - 1);
+  readonly checked = computed(() => this.version.value.checked);
+  readonly problems = computed(() => {
+    const { checkpoint, checked = [], noticed } = this.version.value;
+    const all = [...checkpoint.problems, ...checked, ...noticed];
+    return [...new Map(all.map((problem) => [`${problem.variable}\n${problem.message}`, problem])).values()];
+  });
+  readonly variablesByName = computed(() => new Map(this.checkpoint.value.variables.map((one) => [one.name, one])));
+
+  readonly ticked = signal<ReadonlySet<string>>(new Set());
+  /** The name of the variable in the inspector. */
+  readonly inspected = signal<string | undefined>(undefined);
+  /** For a sample: what to try with it. */
+  readonly hint = signal<string | undefined>(undefined);
+
+  constructor(checkpoint: Checkpoint, name: string, entry?: LibraryEntry) {
+    this.name = name;
+    this.entry = entry;
+    this.original = checkpoint;
+    this.versions.value = [{ checkpoint, noticed: [] }];
+  }
+
+  edit(checkpoint: Checkpoint): void {
+    batch(() => {
+      this.versions.value = [...this.versions.value.slice(0, this.position.value + 1), { checkpoint, noticed: [] }];
+      this.moveBy(1);
+    });
+  }
+
+  undo(): void {
+    if (this.canUndo.value) this.moveBy(-1);
+  }
+
+  redo(): void {
+    if (this.canRedo.value) this.moveBy(1);
+  }
+
+  /** The ticked variables, or all of them if none is ticked. */
+  async selection(): Promise<Checkpoint> {
+    const checkpoint = this.checkpoint.value;
+    const ticked = this.ticked.value;
+    if (ticked.size === 0 || ticked.size === checkpoint.variables.length) return checkpoint;
+    return checkpoint.select(checkpoint.variables.map(({ name }) => name).filter((name) => ticked.has(name)));
+  }
+
+  recordCheck(of: Checkpoint, checked: Problem[]): void {
+    this.amend(of, (version) => ({ ...version, checked }));
+  }
+
+  notice(of: Checkpoint, problem: Problem): void {
+    this.amend(of, (version) => ({ ...version, noticed: [...version.noticed, problem] }));
+  }
+
+  private amend(of: Checkpoint, change: (version: Version) => Version): void {
+    this.versions.value = this.versions.value.map((version) => (version.checkpoint === of ? change(version) : version));
+  }
+
+  private moveBy(steps: number): void {
+    batch(() => {
+      this.position.value += steps;
+      const variables = this.variablesByName.value;
+      this.ticked.value = new Set([...this.ticked.value].filter((name) => variables.has(name)));
+    });
+  }
+}
