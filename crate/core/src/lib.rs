@@ -9,6 +9,7 @@ pub mod random;
 pub mod safetensors;
 pub mod settings;
 pub mod shapes;
+pub mod spread;
 pub mod state;
 
 pub use error::{Error, Result};

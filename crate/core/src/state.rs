@@ -38,6 +38,12 @@ pub struct SourceVariable {
     pub dtype: String,
     pub role: String,
     pub owner: Option<String>,
+    /// For a slot: `first-moment`, `second-moment`, `momentum`, `step` or `other`.
+    pub slot: Option<String>,
+    /// A readable name, where `name` is not one.
+    pub label: Option<String>,
+    /// Every TF2 object path that reaches the variable.
+    pub paths: Vec<String>,
     pub shape: Vec<usize>,
     /// Converted from `dtype`. Empty when the variable was listed but not read.
     pub values: Vec<f32>,
@@ -52,4 +58,6 @@ pub struct Source {
     pub format: String,
     pub metadata: BTreeMap<String, String>,
     pub variables: Vec<SourceVariable>,
+    /// Python numbers and booleans stored beside the tensors, as text.
+    pub values: BTreeMap<String, String>,
 }

@@ -2,7 +2,7 @@
 
 /**
  * CSV or TSV, IDX (either with or without gzip), .npz or .npy. Several tables in one list are joined.
- * IDX files and arrays whose names say that they are a dev or test set (`t10k-…`, `x_test`) become that set, so
+ * Files and arrays whose names say that they are a dev or test set (`t10k-…`, `x_test`) become that set, so
  * Fashion-MNIST's four files or a Keras .npz can all go in `train`.
  *
  * Bad data rejects with `invalid-data`. Data that can be read in two ways rejects with `ambiguous-data`, and the
@@ -24,7 +24,7 @@ export interface DataOptions {
   ignore?: string[];
   /** The share of `train` that becomes the dev set when there are no dev files. Default: 0.1. */
   devFraction?: number;
-  /** Likewise for the test set. Default: 0. */
+  /** Likewise for the test set. Default: 0.1, or 0 when there are dev files. */
   testFraction?: number;
   /** Decides which rows those are. Default: 0. */
   splitSeed?: number;
