@@ -2,10 +2,12 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { defineConfig } from "vite";
 import { DIST } from "./scripts/lib/shell.mjs";
+import { contentSecurityPolicy, releaseList } from "./scripts/lib/site-plugins.ts";
 
 export default defineConfig({
   base: "./",
   publicDir: false,
+  plugins: [contentSecurityPolicy(), releaseList()],
   worker: { format: "es" },
   build: {
     outDir: DIST,
@@ -18,9 +20,9 @@ export default defineConfig({
     reportCompressedSize: false,
     rolldownOptions: {
       // One build for both, so that the page and weightroom.js share one instance of the module.
-      input: { page: "index.html", weightroom: "web/api/index.ts" },
+      input: { page: "index.html", weightroom: "web/api/index.ts", "service-worker": "web/offline/service-worker.ts" },
       preserveEntrySignatures: "exports-only",
-      output: { entryFileNames: ({ name }) => (name === "weightroom" ? "[name].js" : "assets/[name]-[hash].js") },
+      output: { entryFileNames: ({ name }) => (name === "page" ? "assets/[name]-[hash].js" : "[name].js") },
     },
   },
 });

@@ -1,4 +1,5 @@
 // Usage: node scripts/build.mjs [STEP...]. With no step, all of them: the whole site, in dist/.
+import { buildLicenses } from "./lib/licenses.mjs";
 import { buildMnist } from "./lib/mnist.mjs";
 import { needPackages } from "./lib/setup.mjs";
 import { announce, fail, runTool } from "./lib/shell.mjs";
@@ -15,6 +16,7 @@ const STEPS = {
   mnist: ["MNIST", buildMnist],
   site: ["the site", () => runTool("vite", ["build", "--logLevel", "warn"])],
   types: ["the module's types", buildTypes],
+  licenses: ["the list of licences", buildLicenses],
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(STEPS);

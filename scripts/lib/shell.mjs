@@ -38,7 +38,7 @@ export const runTool = (name, args) => run("npx", ["--no", "--", name, ...args])
 
 /** What the command prints, or undefined if it is missing or fails. */
 export function output(command, args) {
-  const { status, stdout } = spawnSync(command, args, { cwd: ROOT, encoding: "utf8" });
+  const { status, stdout } = spawnSync(command, args, { cwd: ROOT, encoding: "utf8", maxBuffer: 1 << 28 });
   return status === 0 ? stdout.trim() : undefined;
 }
 

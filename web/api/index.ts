@@ -1,1 +1,3 @@
 export { WeightroomError } from "./errors";
+export type * from "../library/types";
+export type * from "./checkpoint/types";

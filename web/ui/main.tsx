@@ -1,1 +1,3 @@
 import "../api";
+
+document.title = "Weightroom";

@@ -1,5 +1,6 @@
 // Buttons.
 import type { ComponentProps } from "preact";
+import { formatCount } from "./format";
 import { Icon, type IconName } from "./Icon";
 
 export interface ButtonProps extends Omit<ComponentProps<"button">, "class" | "size" | "icon"> {
@@ -21,4 +22,13 @@ export function Button({ variant, size, icon, class: extra, children, ...rest }:
 /** `label` is its accessible name and its tooltip. */
 export function IconButton({ label, class: extra = "", ...rest }: ButtonProps & { icon: IconName; label: string }) {
   return <Button variant="quiet" class={`icon-only ${extra}`} aria-label={label} title={label} {...rest} />;
+}
+
+/** A filter that is on or off, with how many it would show. */
+export function Chip(props: { label: string; count: number; isOn: boolean; onToggle: () => void }) {
+  return (
+    <Button size="small" class="chip" aria-pressed={props.isOn} onClick={props.onToggle}>
+      {props.label} <span class="chip-count">{formatCount(props.count)}</span>
+    </Button>
+  );
 }

@@ -29,7 +29,8 @@ export function Field({ label, hint, class: extra = "", children }: FieldProps) 
 }
 
 type Decoration = Pick<FieldProps, "hint" | "class">;
-type TextProps = Labelled<string> & Decoration & { placeholder?: string; mono?: boolean; invalid?: boolean };
+type TextProps = Labelled<string> &
+  Decoration & { placeholder?: string; mono?: boolean; invalid?: boolean; autofocus?: boolean };
 
 export function TextField({ label, hint, class: extra, onChange, mono, invalid, ...rest }: TextProps) {
   return (

@@ -32,3 +32,19 @@ export function formatWhen(milliseconds: number): string {
   const isToday = date.toDateString() === new Date().toDateString();
   return date.toLocaleString(undefined, { timeStyle: "short", dateStyle: isToday ? undefined : "medium" });
 }
+
+const FORMAT_NAMES: Record<string, string> = {
+  "tf-bundle": "TensorFlow",
+  "tf-v1": "TensorFlow V1",
+  pytorch: "PyTorch",
+  keras: "Keras",
+  hdf5: "HDF5",
+  tfjs: "TensorFlow.js",
+  gguf: "GGUF",
+  onnx: "ONNX",
+  npy: "NumPy .npy",
+  npz: "NumPy .npz",
+};
+
+/** A checkpoint's `format`, as its makers spell it. */
+export const formatName = (format: string): string => FORMAT_NAMES[format] ?? format;

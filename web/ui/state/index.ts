@@ -1,5 +1,6 @@
 // The state that the page's views share.
 export * from "./open-checkpoint";
+export * from "./opening";
 export * from "./sources";
 export * from "./stored";
 export * from "./workspace";

@@ -1,6 +1,6 @@
 // A checkpoint that is open in the page, with its edits and what the user has ticked in it.
 import { batch, computed, signal } from "@preact/signals";
-import type { Checkpoint, LibraryEntry, Problem } from "../../api";
+import type { Checkpoint, LibraryEntry, ListQuery, Parent, Problem } from "../../api";
 
 interface Version {
   checkpoint: Checkpoint;
@@ -28,6 +28,8 @@ export class OpenCheckpoint {
   readonly checkpoint = computed(() => this.version.value.checkpoint);
   readonly canUndo = computed(() => this.position.value > 0);
   readonly canRedo = computed(() => this.position.value < this.versions.value.length - 1);
+  /** The library entry that holds just what shows: none once there are edits. */
+  readonly unchangedEntry = computed(() => (this.canUndo.value ? undefined : this.entry));
   readonly checked = computed(() => this.version.value.checked);
   readonly problems = computed(() => {
     const { checkpoint, checked = [], noticed } = this.version.value;
@@ -37,8 +39,13 @@ export class OpenCheckpoint {
   readonly variablesByName = computed(() => new Map(this.checkpoint.value.variables.map((one) => [one.name, one])));
 
   readonly ticked = signal<ReadonlySet<string>>(new Set());
+  readonly query = signal<ListQuery>({});
+  /** The ids of the rows that are folded up. */
+  readonly collapsed = signal<ReadonlySet<string>>(new Set());
   /** The name of the variable in the inspector. */
   readonly inspected = signal<string | undefined>(undefined);
+  /** On a narrow screen the inspector covers the table, and shows only when asked for. */
+  readonly isInspectorRaised = signal(false);
   /** For a sample: what to try with it. */
   readonly hint = signal<string | undefined>(undefined);
 
@@ -70,6 +77,17 @@ export class OpenCheckpoint {
     const ticked = this.ticked.value;
     if (ticked.size === 0 || ticked.size === checkpoint.variables.length) return checkpoint;
     return checkpoint.select(checkpoint.variables.map(({ name }) => name).filter((name) => ticked.has(name)));
+  }
+
+  /** Shows a variable in the inspector, or with no name the checkpoint as a whole. */
+  inspect(name?: string): void {
+    this.inspected.value = name;
+    this.isInspectorRaised.value = true;
+  }
+
+  /** The origin to record for something saved from this. */
+  asParent(): Parent {
+    return { name: this.name, entry: this.entry?.id, step: this.entry?.run?.step };
   }
 
   recordCheck(of: Checkpoint, checked: Problem[]): void {

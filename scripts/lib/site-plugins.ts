@@ -1,0 +1,43 @@
+// What the site needs from Vite besides bundling: its policy, and the service worker's list of files.
+import { createHash } from "node:crypto";
+import type { Plugin } from "vite";
+import { CONTENT_SECURITY_POLICY } from "../../bin/policy.mjs";
+import type { Release } from "../../web/offline/release.ts";
+
+const SERVICE_WORKER = "service-worker.js";
+const TRAINING_ONLY = /^assets\/trainer-(cpu|gpu)|\.idx-[\w-]+\.bin$/;
+
+export function contentSecurityPolicy(): Plugin {
+  const tag = `<meta http-equiv="Content-Security-Policy" content="${CONTENT_SECURITY_POLICY}" />`;
+  return {
+    name: "weightroom:content-security-policy",
+    apply: "build",
+    transformIndexHtml: (html) => html.replace(/<meta charset.*/, (charset) => `${charset}\n    ${tag}`),
+  };
+}
+
+export function releaseList(): Plugin {
+  return {
+    name: "weightroom:release-list",
+    enforce: "post",
+    generateBundle(_, bundle) {
+      const files = Object.values(bundle).filter(({ fileName }) => fileName !== SERVICE_WORKER);
+      files.sort((a, b) => a.fileName.localeCompare(b.fileName, "en"));
+      const worker = bundle[SERVICE_WORKER];
+      const page = files.find((file) => file.type === "chunk" && file.isEntry && file.name === "page");
+      if (worker?.type !== "chunk" || worker.imports.length > 0 || !page) {
+        return this.error("The site needs a page script, and a service worker that imports nothing.");
+      }
+      const hash = createHash("sha256");
+      for (const file of files) hash.update(file.fileName).update(file.type === "chunk" ? file.code : file.source);
+      const paths = files.map(({ fileName }) => fileName);
+      const release: Release = {
+        id: hash.digest("hex").slice(0, 16),
+        pageScript: page.fileName,
+        shell: paths.filter((path) => !TRAINING_ONLY.test(path)),
+        onDemand: paths.filter((path) => TRAINING_ONLY.test(path)),
+      };
+      worker.code = `const RELEASE = ${JSON.stringify(release)};\n${worker.code}`;
+    },
+  };
+}

@@ -1,0 +1,50 @@
+// The frame of a dialog that previews an edit and then applies it.
+import "./edit.css";
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import type { Checkpoint } from "../../api";
+import { toFailure } from "../../api/errors";
+import { Button, Dialog, Notice } from "../kit";
+import type { OpenCheckpoint } from "../state";
+
+interface Props {
+  open: OpenCheckpoint;
+  title: string;
+  /** The text of the button that applies it. */
+  action: string;
+  /** Undefined while there is nothing that can be applied. */
+  edit: (() => Promise<Checkpoint>) | undefined;
+  onApplied?: () => void;
+  onClose: () => void;
+  wide?: boolean;
+  children: ComponentChildren;
+}
+
+export function EditDialog({ open, action, edit, onApplied, children, ...dialog }: Props) {
+  const [state, setState] = useState<{ isBusy?: boolean; error?: string }>({});
+  const apply = async () => {
+    if (!edit) return;
+    setState({ isBusy: true });
+    try {
+      open.edit(await edit());
+      onApplied?.();
+      dialog.onClose();
+    } catch (error) {
+      setState({ error: toFailure(error).message });
+    }
+  };
+  const actions = (
+    <>
+      <Button onClick={dialog.onClose}>Cancel</Button>
+      <Button type="submit" variant="primary" disabled={!edit || state.isBusy}>
+        {action}
+      </Button>
+    </>
+  );
+  return (
+    <Dialog {...dialog} onSubmit={apply} actions={actions}>
+      {children}
+      {state.error && <Notice tone="bad">{state.error}</Notice>}
+    </Dialog>
+  );
+}

@@ -1,0 +1,109 @@
+// The checkpoint as a whole: where its bytes go, its files, its plain values and its metadata.
+import { useState } from "preact/hooks";
+import type { Checkpoint } from "../../api";
+import { Button, Code, formatBytes, formatCount, plural } from "../kit";
+import { ROLE_GROUPS, totalOf } from "../variables/FilterBar";
+
+const FIRST_PAIRS = 30;
+const SHORT_TEXT = 70;
+const LONGEST_SHOWN = 20_000;
+
+function Bytes({ checkpoint: { summary } }: { checkpoint: Checkpoint }) {
+  const shares = ROLE_GROUPS.map(({ label, roles }) => ({
+    label,
+    role: roles[0],
+    count: totalOf(summary, roles, "count"),
+    bytes: totalOf(summary, roles, "bytes"),
+  })).filter(({ count }) => count > 0);
+  return (
+    <section class="stack tight">
+      <div class="share-bar" aria-hidden="true">
+        {shares.map(({ label, role, bytes }) => (
+          <span key={label} data-role={role} style={{ flexGrow: bytes }} />
+        ))}
+      </div>
+      <ul class="plain-list shares number">
+        {shares.map(({ label, role, count, bytes }) => (
+          <li key={label} data-role={role}>
+            <span class="grow">{label}</span>
+            <span class="muted">{plural(count, "variable")}</span>
+            <span>{formatBytes(bytes)}</span>
+          </li>
+        ))}
+      </ul>
+      {summary.roles.weight && <p class="muted">{plural(summary.roles.weight.values, "parameter")} in the weights.</p>}
+    </section>
+  );
+}
+
+function indented(text: string): string {
+  try {
+    return text.length > LONGEST_SHOWN ? text : JSON.stringify(JSON.parse(text), null, 2);
+  } catch {
+    return text;
+  }
+}
+
+function LongText({ name, text }: { name: string; text: string }) {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <details class="long-text" onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary class="truncate">{text.slice(0, SHORT_TEXT)}…</summary>
+      {isOpen && (
+        <Code label={name} text={text}>
+          {indented(text).slice(0, LONGEST_SHOWN * 4)}
+          {text.length > LONGEST_SHOWN * 4 && "… (copy it to get the rest)"}
+        </Code>
+      )}
+    </details>
+  );
+}
+
+function Pairs({ title, pairs }: { title: string; pairs: [string, string][] }) {
+  const [limit, setLimit] = useState(FIRST_PAIRS);
+  if (pairs.length === 0) return null;
+  return (
+    <section class="stack tight">
+      <h4 class="eyebrow">{title}</h4>
+      <dl class="pairs">
+        {pairs.slice(0, limit).map(([name, text]) => (
+          <div key={name}>
+            <dt>{name}</dt>
+            <dd>{text.length > SHORT_TEXT ? <LongText name={name} text={text} /> : text}</dd>
+          </div>
+        ))}
+      </dl>
+      {pairs.length > limit && (
+        <Button size="small" onClick={() => setLimit(limit * 10)}>
+          Show more of {formatCount(pairs.length)}
+        </Button>
+      )}
+    </section>
+  );
+}
+
+export function About({ checkpoint }: { checkpoint: Checkpoint }) {
+  const { values, metadata, files, edits } = checkpoint;
+  return (
+    <>
+      <Bytes checkpoint={checkpoint} />
+      <Pairs title="Plain values" pairs={values.map(({ name, value }) => [name, value])} />
+      <Pairs title="Metadata" pairs={Object.entries(metadata)} />
+      <Pairs
+        title="Files"
+        pairs={files.map((file) => [file.webkitRelativePath || file.name, formatBytes(file.size)])}
+      />
+      {edits.length > 0 && (
+        <section class="stack tight">
+          <h4 class="eyebrow">Edits</h4>
+          <ol class="edit-list breakable">
+            {edits.map((edit, index) => (
+              <li key={index}>{edit}</li>
+            ))}
+          </ol>
+        </section>
+      )}
+      <p class="muted small">Click a variable to see what it is for, its statistics and its values.</p>
+    </>
+  );
+}

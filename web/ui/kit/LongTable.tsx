@@ -1,0 +1,65 @@
+// A read-only table of any length.
+import type { ComponentChildren } from "preact";
+import { ROW_HEIGHT, useRows } from "./use-rows";
+
+export interface Column<Item> {
+  title: string;
+  /** A CSS grid track. */
+  width: string;
+  right?: boolean;
+  cell: (item: Item) => ComponentChildren;
+}
+
+interface Props<Item> {
+  label: string;
+  columns: Column<Item>[];
+  items: readonly Item[];
+  toneOf?: (item: Item) => string | undefined;
+}
+
+export function LongTable<Item>({ label, columns, items, toneOf }: Props<Item>) {
+  const rows = useRows(items.length);
+  const gridTemplateColumns = columns.map(({ width }) => width).join(" ");
+  const classOf = ({ right }: Column<Item>) => (right ? "truncate right" : "truncate");
+  return (
+    <div
+      ref={rows.scroller}
+      class="rows"
+      role="table"
+      aria-label={label}
+      aria-rowcount={items.length + 1}
+      tabIndex={0}
+      onScroll={rows.onScroll}
+    >
+      <div class="rows-head" role="row" aria-rowindex={1} style={{ gridTemplateColumns, height: `${ROW_HEIGHT}px` }}>
+        {columns.map((column) => (
+          <div key={column.title} role="columnheader" class={classOf(column)}>
+            {column.title}
+          </div>
+        ))}
+      </div>
+      <div class="rows-body" role="rowgroup" style={{ height: `${rows.height}px` }}>
+        {rows.drawn.map((index) => (
+          <div
+            key={index}
+            class="rows-row"
+            role="row"
+            aria-rowindex={index + 2}
+            data-tone={toneOf?.(items[index] as Item)}
+            style={{ gridTemplateColumns, ...rows.styleOf(index) }}
+          >
+            {columns.map((column) => {
+              const content = column.cell(items[index] as Item);
+              const title = typeof content === "string" ? content : undefined;
+              return (
+                <div key={column.title} role="cell" class={classOf(column)} title={title}>
+                  {content}
+                </div>
+              );
+            })}
+          </div>
+        ))}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,67 @@
+// The parts of the merge, each with its scope, and the way to add more.
+import { Button, formatBytes, formatName, IconButton, plural, Select } from "../kit";
+import { pickAndOpen, sources } from "../state";
+import { addSourceToMerge, addToMerge, parts, setParts } from "./parts";
+
+/** A, B, C... as the table and the buttons call the parts. */
+export const letterOf = (part: number): string => (part < 26 ? String.fromCharCode(65 + part) : String(part + 1));
+
+export function Letter({ part }: { part: number }) {
+  return (
+    <span class="part-letter" style={{ color: `var(--series-${(part % 6) + 1})` }}>
+      <span>{letterOf(part)}</span>
+    </span>
+  );
+}
+
+async function addFiles(): Promise<void> {
+  for (const { original, name } of await pickAndOpen()) addToMerge(original, name);
+}
+
+export function PartList() {
+  const all = parts.value;
+  const options = [
+    { value: "", label: "Add a checkpoint…", disabled: true },
+    ...sources.value.map(({ id, label }) => ({ value: id, label })),
+  ];
+  return (
+    <>
+      <ul class="plain-list parts" aria-label="Parts" hidden={all.length === 0}>
+        {all.map((part, index) => {
+          const { name, checkpoint, scope } = part;
+          const { count, bytes } = checkpoint.summary.total;
+          return (
+            <li key={index}>
+              <Letter part={index} />
+              <div class="part-name">
+                <strong class="truncate">{name}</strong>
+                <span class="muted small">
+                  {formatName(checkpoint.format)} · {plural(count, "variable")} · {formatBytes(bytes)}
+                </span>
+              </div>
+              <input
+                type="text"
+                class="mono"
+                aria-label={`Scope for ${name}`}
+                placeholder={`Scope: ${letterOf(index).toLowerCase()}/`}
+                autocapitalize="off"
+                spellcheck={false}
+                value={scope}
+                onInput={(event) => setParts(all.with(index, { ...part, scope: event.currentTarget.value }))}
+              />
+              <IconButton icon="close" label={`Take out ${name}`} onClick={() => setParts(all.toSpliced(index, 1))} />
+            </li>
+          );
+        })}
+      </ul>
+      <div class="row">
+        {options.length > 1 && (
+          <Select key={all.length} label="Add a checkpoint" value="" options={options} onChange={addSourceToMerge} />
+        )}
+        <Button icon="file" onClick={addFiles}>
+          Add files
+        </Button>
+      </div>
+    </>
+  );
+}

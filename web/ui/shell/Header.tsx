@@ -1,0 +1,78 @@
+// The bar across the top: ways to open something, and where the work is being done and kept.
+import { useEffect, useState } from "preact/hooks";
+import { Badge, Button, formatBytes, Icon, IconButton, Menu } from "../kit";
+import logo from "../logo.svg";
+import { openSample, SAMPLES } from "../samples";
+import { showStorageDialog } from "../sidebar/StorageDialog";
+import { current, isDrawerOpen, pickAndOpen, showTab, storageFailure, storageUse } from "../state";
+import { backendInUse } from "../train";
+
+function BackendBadge() {
+  const [hasGpu, setHasGpu] = useState<boolean>();
+  useEffect(() => {
+    const asking = navigator.gpu?.requestAdapter().catch(() => null) ?? Promise.resolve(null);
+    void asking.then((adapter) => setHasGpu(Boolean(adapter && !adapter.info.isFallbackAdapter)));
+  }, []);
+  const inUse = backendInUse.value;
+  if (!inUse && hasGpu === undefined) return null;
+  const isGpu = inUse ? inUse.backend === "webgpu" : hasGpu;
+  const expected = hasGpu ? "Training can use this machine's GPU." : "This browser offers no hardware GPU.";
+  return (
+    <Badge title={inUse?.reason ?? expected}>
+      <Icon name={isGpu ? "gpu" : "cpu"} size={13} />
+      {isGpu ? "WebGPU" : "CPU"}
+    </Badge>
+  );
+}
+
+function goHome(): void {
+  current.value = undefined;
+  showTab("variables");
+}
+
+export function Header() {
+  const stored = storageUse.value && `${formatBytes(storageUse.value.bytes)} stored`;
+  return (
+    <header class="header">
+      <IconButton
+        class="drawer-button"
+        icon="sidebar"
+        label="Checkpoints"
+        aria-expanded={isDrawerOpen.value}
+        onClick={() => {
+          isDrawerOpen.value = !isDrawerOpen.value;
+        }}
+      />
+      <h1>
+        <button type="button" class="brand" title="Start page" onClick={goHome}>
+          <img src={logo} alt="" width={24} height={24} />
+          <span>Weightroom</span>
+        </button>
+      </h1>
+      <Button icon="file" onClick={() => pickAndOpen()}>
+        Open files
+      </Button>
+      <Button icon="folder" class="wide-only" onClick={() => pickAndOpen({ folder: true })}>
+        Open folder
+      </Button>
+      <Menu
+        label="Samples"
+        icon="question"
+        variant="quiet"
+        items={SAMPLES.map((sample) => ({ label: sample.question, onSelect: () => openSample(sample) }))}
+      >
+        Samples
+      </Menu>
+      <div class="header-status">
+        <Badge tone="good" title="Files are read in this tab. Nothing is uploaded.">
+          <Icon name="shield" size={13} />
+          Local only
+        </Badge>
+        <BackendBadge />
+        <Button variant="quiet" size="small" icon="database" onClick={showStorageDialog}>
+          {storageFailure.value ? "No storage" : (stored ?? "Storage")}
+        </Button>
+      </div>
+    </header>
+  );
+}

@@ -1,0 +1,97 @@
+// A card for each opened checkpoint, and for each file that did not open. A problem stays on its card.
+import type { Problem } from "../../api";
+import { Badge, Button, formatBytes, formatName, Icon, IconButton, plural } from "../kit";
+import {
+  closeCard,
+  current,
+  dismissProblem,
+  type OpenCheckpoint,
+  opened,
+  pickAndOpen,
+  showOpen,
+  unopened,
+} from "../state";
+
+const MOST_PROBLEMS = 2;
+
+function ProblemText({ problem }: { problem: Problem }) {
+  return (
+    <div class="item-problem" role="alert">
+      <p>{problem.message}</p>
+      {problem.code === "missing-file" && (
+        <Button size="small" icon="plus" onClick={() => pickAndOpen()}>
+          Add the missing file
+        </Button>
+      )}
+    </div>
+  );
+}
+
+function OpenedCard({ open }: { open: OpenCheckpoint }) {
+  const { format, summary } = open.checkpoint.value;
+  const problems = open.problems.value;
+  const { files } = open.original;
+  const facts = [
+    formatName(format),
+    files.length > 1 && plural(files.length, "file"),
+    formatBytes(summary.total.bytes),
+  ];
+  return (
+    <li class="item" data-current={current.value === open}>
+      <button
+        type="button"
+        class="item-main"
+        title={open.name}
+        aria-current={current.value === open}
+        onClick={() => showOpen(open)}
+      >
+        <span class="item-title">
+          <span class="truncate">{open.name}</span>
+          {open.canUndo.value && <Badge tone="info">edited</Badge>}
+          {problems.length > 0 && <Badge tone="bad">{plural(problems.length, "problem")}</Badge>}
+          {problems.length === 0 && open.checked.value && <Badge tone="good">checked</Badge>}
+        </span>
+        <span class="item-facts">{facts.filter(Boolean).join(" · ")}</span>
+      </button>
+      <IconButton icon="close" label={`Close ${open.name}`} onClick={() => closeCard(open)} />
+      {problems.slice(0, MOST_PROBLEMS).map((problem) => (
+        <ProblemText key={problem} problem={problem} />
+      ))}
+    </li>
+  );
+}
+
+function FailedCard({ problem }: { problem: Problem }) {
+  return (
+    <li class="item item-failed" data-tone={problem.code === "missing-file" ? "warn" : "bad"}>
+      <span class="item-main item-title" title={problem.file}>
+        <Icon name="warn" />
+        <span class="truncate">{problem.file}</span>
+      </span>
+      <IconButton icon="close" label={`Dismiss ${problem.file}`} onClick={() => dismissProblem(problem)} />
+      <ProblemText problem={problem} />
+    </li>
+  );
+}
+
+export function OpenedList() {
+  const isEmpty = opened.value.length + unopened.value.length === 0;
+  return (
+    <section aria-labelledby="opened-title">
+      <div class="sidebar-title">
+        <h2 id="opened-title" class="eyebrow">
+          Opened
+        </h2>
+      </div>
+      {isEmpty && <p class="sidebar-note">Drop files or a folder anywhere on the page.</p>}
+      <ul class="plain-list items">
+        {unopened.value.map((problem) => (
+          <FailedCard key={problem} problem={problem} />
+        ))}
+        {opened.value.map((open) => (
+          <OpenedCard key={open.id} open={open} />
+        ))}
+      </ul>
+    </section>
+  );
+}

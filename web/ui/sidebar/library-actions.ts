@@ -1,0 +1,90 @@
+// What the user can do with the library. Each action shows its own progress and outcome.
+import { type LibraryEntry, library } from "../../api";
+import { askName, attempt, chooseFiles, download, formatCount, plural, toast } from "../kit";
+import {
+  closeOpen,
+  current,
+  entryLabel,
+  loadEntry,
+  type OpenCheckpoint,
+  pickAndOpen,
+  saveToLibrary,
+  showEntry,
+} from "../state";
+import { trainFrom } from "../train";
+
+export async function trainEntry(entry: LibraryEntry): Promise<void> {
+  const checkpoint = await loadEntry(entry);
+  if (checkpoint) await trainFrom(checkpoint, entry);
+}
+
+export async function renameEntry(entry: LibraryEntry): Promise<void> {
+  const name = await askName({ title: "Rename checkpoint", action: "Rename", name: entry.name });
+  if (name === undefined) return;
+  await attempt("Renaming", async () => {
+    await library.rename(entry.id, name);
+    if (current.value?.unchangedEntry.value?.id === entry.id) await showEntry({ ...entry, name, kind: "named" });
+  });
+}
+
+export async function duplicateEntry(entry: LibraryEntry): Promise<void> {
+  const name = `${entry.name} copy`;
+  const id = await attempt(`Copying ${entry.name}`, (task) => library.duplicate(entry.id, name, task));
+  if (id) toast(`Saved "${name}" in this browser.`);
+}
+
+/** A copy of what is open, edits included, in the library. */
+export async function duplicateOpen(open: OpenCheckpoint): Promise<void> {
+  const entry = open.unchangedEntry.value;
+  if (entry) await duplicateEntry(entry);
+  else await saveToLibrary(`${open.name} copy`, open.checkpoint.value, { parent: open.asParent() });
+}
+
+export async function downloadEntry(entry: LibraryEntry): Promise<void> {
+  const blob = await attempt(`Checking ${entry.name}`, (task) => library.file(entry.id, task));
+  const stem = entry.name.replace(/\.safetensors$/, "");
+  const needsStep = entry.run && entry.kind !== "named";
+  if (blob) download(blob, `${needsStep ? `${stem}-step-${entry.run?.step}` : stem}.safetensors`);
+}
+
+export async function undoRemove(entry: LibraryEntry): Promise<void> {
+  await attempt(`Bringing back ${entry.name}`, () => library.undoRemove(entry.id));
+}
+
+export async function removeEntry(entry: LibraryEntry): Promise<void> {
+  await attempt(`Deleting ${entry.name}`, async () => {
+    const shown = current.value?.unchangedEntry.value?.id === entry.id ? current.value : undefined;
+    await library.remove(entry.id);
+    if (shown) closeOpen(shown);
+    toast(`Deleted "${entryLabel(entry)}".`, { tone: "info", action: { label: "Undo", run: () => undoRemove(entry) } });
+  });
+}
+
+export async function uploadToLibrary(): Promise<void> {
+  for (const open of await pickAndOpen()) await saveToLibrary(open.name, open.original);
+}
+
+function reportProblems(problems: string[]): void {
+  const others = problems.length > 1 ? ` So ${problems.length > 2 ? "are" : "is"} ${problems.length - 1} more.` : "";
+  if (problems[0]) toast(problems[0] + others, { tone: "bad" });
+}
+
+export async function backUp(): Promise<void> {
+  const backup = await attempt("Backing up the library", (task) => library.backup(task));
+  if (!backup) return;
+  download(backup.zip, backup.zip.name);
+  reportProblems(backup.problems);
+}
+
+export const isBackupName = (name: string): boolean => /^weightroom-library.*\.zip$/i.test(name);
+
+/** Asks for the zip if none is given. */
+export async function restoreBackup(given?: File): Promise<void> {
+  const zip = given ?? (await chooseFiles({ multiple: false, accept: ".zip" }))[0];
+  const result = zip && (await attempt("Restoring the backup", (task) => library.restoreBackup(zip, task)));
+  if (!result) return;
+  const { added, skipped, problems } = result;
+  const already = skipped > 0 ? `; ${formatCount(skipped)} already here` : "";
+  toast(`Restored ${plural(added, "checkpoint")}${already}.`);
+  reportProblems(problems);
+}

@@ -1,0 +1,74 @@
+// Turns dropped and picked files into cards. Files that lack a companion wait here for the next drop.
+import { batch, signal } from "@preact/signals";
+import { type Opened, open, type Problem } from "../../api";
+import { attempt, chooseFiles, plural, toast } from "../kit";
+import { OpenCheckpoint } from "./open-checkpoint";
+import { activeTab, addOpen, closeOpen, isDrawerOpen, opened, showOpen } from "./workspace";
+
+/** Files that did not open. Each has a card. */
+export const unopened = signal<Problem[]>([]);
+
+let waiting: File[] = [];
+/** Drops are opened in turn, since each may complete the one before. */
+let queue: Promise<unknown> = Promise.resolve();
+
+const pathOf = (file: File) => file.webkitRelativePath || file.name;
+const haveSameFiles = (a: File[], b: File[]) => a.length === b.length && a.every((file) => b.includes(file));
+
+export function dismissProblem(problem: Problem): void {
+  unopened.value = unopened.value.filter((other) => other !== problem);
+  waiting = waiting.filter((file) => pathOf(file) !== problem.file);
+}
+
+export function closeCard(card: OpenCheckpoint): void {
+  waiting = waiting.filter((file) => !card.original.files.includes(file));
+  closeOpen(card);
+}
+
+/** `retried` are the files that had been waiting: their cards give way to the new outcome. */
+function takeIn(result: Opened, retried: File[], dropped: File[]): OpenCheckpoint[] {
+  const partial = opened.value.filter(({ original }) => original.files.some((file) => retried.includes(file)));
+  const isUnchanged = (files: File[]) => partial.some(({ original }) => haveSameFiles(original.files, files));
+  const fresh = result.checkpoints.filter(({ files }) => !isUnchanged(files));
+  const cards = fresh.map((checkpoint) => new OpenCheckpoint(checkpoint, checkpoint.name));
+  const paths = new Set([...retried, ...dropped].map(pathOf));
+  batch(() => {
+    for (const card of partial) {
+      const stays = result.checkpoints.some(({ files }) => haveSameFiles(files, card.original.files));
+      if (!stays && !card.canUndo.value) closeOpen(card);
+    }
+    unopened.value = [...unopened.value.filter(({ file }) => !paths.has(file)), ...result.unopened];
+    cards.forEach(addOpen);
+    const tab = activeTab.value;
+    if (cards[0]) showOpen(cards[0]);
+    // Files that are opened from these two tabs are meant for them.
+    if (tab === "compare" || tab === "merge") activeTab.value = tab;
+    if (result.unopened.length > 0) isDrawerOpen.value = true;
+  });
+  waiting = result.waiting;
+  return cards;
+}
+
+async function openNow(files: File[]): Promise<OpenCheckpoint[]> {
+  const retried = waiting;
+  const paths = new Set(files.map(pathOf));
+  const together = [...retried.filter((file) => !paths.has(pathOf(file))), ...files];
+  const result = await attempt(`Opening ${plural(files.length, "file")}`, (task) => open(together, task));
+  if (!result) return [];
+  if (result.checkpoints.length + result.unopened.length === 0) {
+    toast("There is no checkpoint among these files.", { tone: "warn" });
+  }
+  return takeIn(result, retried, files);
+}
+
+/** Resolves with the new cards. */
+export function openFiles(files: File[]): Promise<OpenCheckpoint[]> {
+  if (files.length === 0) return Promise.resolve([]);
+  const cards = queue.then(() => openNow(files));
+  queue = cards.catch(() => {});
+  return cards;
+}
+
+export async function pickAndOpen({ folder = false } = {}): Promise<OpenCheckpoint[]> {
+  return openFiles(await chooseFiles({ folder }));
+}

@@ -1,0 +1,97 @@
+// What can be done with the ticked variables, or with all of them when none is ticked.
+import { useMemo } from "preact/hooks";
+import type { Checkpoint } from "../../api";
+import { showCastDialog } from "../edit/CastDialog";
+import { showExportDialog } from "../edit/ExportDialog";
+import { showRenameDialog } from "../edit/RenameDialog";
+import { askName, attempt, Button, formatBytes, formatCount, plural } from "../kit";
+import { addToMerge } from "../merge/parts";
+import { type OpenCheckpoint, saveToLibrary } from "../state";
+import { restoreInto } from "../train";
+
+export function ActionBar({ open }: { open: OpenCheckpoint }) {
+  const checkpoint = open.checkpoint.value;
+  const ticked = open.ticked.value;
+  const { total } = checkpoint.summary;
+  const tickedBytes = useMemo(
+    () => checkpoint.variables.reduce((sum, { name, bytes }) => sum + (ticked.has(name) ? bytes : 0), 0),
+    [checkpoint, ticked],
+  );
+  const isPart = ticked.size > 0 && ticked.size < total.count;
+  const name = isPart ? `${open.name} selection` : open.name;
+
+  const clear = () => {
+    open.ticked.value = new Set();
+  };
+  const withSelection = (use: (selection: Checkpoint) => unknown) => async () => {
+    const selection = await attempt("Selecting", () => open.selection());
+    if (selection) await use(selection);
+  };
+  const keep = withSelection((selection) => {
+    open.edit(selection);
+    clear();
+  });
+  const drop = () =>
+    attempt("Removing", async () => {
+      const others = checkpoint.variables.map((variable) => variable.name).filter((other) => !ticked.has(other));
+      open.edit(await checkpoint.select(others));
+    });
+  const save = withSelection(async (selection) => {
+    const chosen = await askName({ title: "Save in this browser", action: "Save", name });
+    const isDerived = open.entry !== undefined || selection !== open.original;
+    if (chosen) await saveToLibrary(chosen, selection, { parent: isDerived ? open.asParent() : undefined });
+  });
+
+  return (
+    <div class="panel-foot row action-bar">
+      <p class="number" role="status">
+        {ticked.size > 0 ? (
+          <>
+            <strong>{formatCount(ticked.size)} selected</strong> · {formatBytes(tickedBytes)} ·{" "}
+            <button type="button" class="link" onClick={clear}>
+              Clear
+            </button>
+          </>
+        ) : (
+          <span class="muted">
+            All {plural(total.count, "variable")} · {formatBytes(total.bytes)}
+          </span>
+        )}
+      </p>
+      <div class="action-bar-buttons">
+        {isPart && (
+          <>
+            <Button variant="quiet" icon="check" onClick={keep}>
+              Keep only these
+            </Button>
+            <Button variant="quiet" icon="erase" onClick={drop}>
+              Remove
+            </Button>
+          </>
+        )}
+        <Button variant="quiet" icon="edit" onClick={() => showRenameDialog(open)}>
+          Rename…
+        </Button>
+        <Button variant="quiet" icon="cast" onClick={() => showCastDialog(open)}>
+          Cast…
+        </Button>
+        <Button variant="quiet" icon="merge" onClick={withSelection((selection) => addToMerge(selection, name))}>
+          Add to merge
+        </Button>
+        <Button variant="quiet" icon="restore" onClick={withSelection(restoreInto)}>
+          Restore into…
+        </Button>
+        <Button variant="quiet" icon="save" title="Keep it in this browser" onClick={save}>
+          Save…
+        </Button>
+      </div>
+      <Button
+        variant="primary"
+        icon="download"
+        onClick={withSelection((selection) => showExportDialog(selection, name))}
+      >
+        Export…
+      </Button>
+    </div>
+  );
+}

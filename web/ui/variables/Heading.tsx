@@ -1,0 +1,119 @@
+// The checkpoint's name, what it holds in words, and what can be done with the whole of it.
+import type { Problem } from "../../api";
+import { attempt, Badge, Button, formatName, IconButton, Notice, plural } from "../kit";
+import { duplicateOpen } from "../sidebar/library-actions";
+import type { OpenCheckpoint } from "../state";
+import { trainFrom } from "../train";
+
+const MOST_PROBLEMS = 200;
+
+async function check(open: OpenCheckpoint): Promise<void> {
+  const checkpoint = open.checkpoint.value;
+  const problems = await attempt(`Checking ${open.name}`, (task) => checkpoint.verify(task));
+  if (problems) open.recordCheck(checkpoint, problems);
+}
+
+function Problems({ open, problems }: { open: OpenCheckpoint; problems: Problem[] }) {
+  return (
+    <Notice tone="bad">
+      {problems.length > 1 && <strong>{plural(problems.length, "problem")}</strong>}
+      <ul class="plain-list problem-list" aria-label="Problems" tabIndex={0}>
+        {problems.slice(0, MOST_PROBLEMS).map((problem) => (
+          <li key={problem}>
+            {problem.message}{" "}
+            {open.variablesByName.value.has(problem.variable ?? "") && (
+              <button type="button" class="link" onClick={() => open.inspect(problem.variable)}>
+                Inspect
+              </button>
+            )}
+          </li>
+        ))}
+        {problems.length > MOST_PROBLEMS && <li>The Problems filter lists the variables of the rest.</li>}
+      </ul>
+    </Notice>
+  );
+}
+
+function Strip({ open }: { open: OpenCheckpoint }) {
+  const checkpoint = open.checkpoint.value;
+  const { strip } = checkpoint.summary;
+  if (!strip) return null;
+  return (
+    <div class="strip">
+      <Button icon="strip" onClick={() => attempt("Stripping", async () => open.edit(await checkpoint.strip()))}>
+        Strip optimizer state
+      </Button>
+      <p class="muted small">
+        {strip.saves} {strip.costs}
+      </p>
+    </div>
+  );
+}
+
+function Edits({ open }: { open: OpenCheckpoint }) {
+  if (!open.canUndo.value && !open.canRedo.value) return null;
+  const actions = (
+    <>
+      <Button size="small" icon="undo" disabled={!open.canUndo.value} onClick={() => open.undo()}>
+        Undo
+      </Button>
+      <Button size="small" icon="redo" disabled={!open.canRedo.value} onClick={() => open.redo()}>
+        Redo
+      </Button>
+    </>
+  );
+  const last = open.checkpoint.value.edits.at(-1)?.replace(/\.$/, "") ?? "Edited";
+  return (
+    <Notice actions={actions}>
+      {open.canUndo.value ? `${last}. The source is untouched: export or save to keep this.` : "Back to the original."}
+    </Notice>
+  );
+}
+
+export function Heading({ open }: { open: OpenCheckpoint }) {
+  const checkpoint = open.checkpoint.value;
+  const problems = open.problems.value;
+  const dropHint = () => {
+    open.hint.value = undefined;
+  };
+  return (
+    <div class="panel-head stack variables-head">
+      <div class="row">
+        <div class="variables-title">
+          <h2 class="truncate" title={open.name}>
+            {open.name}
+          </h2>
+          <Badge>{formatName(checkpoint.format)}</Badge>
+          <IconButton class="narrow-only" icon="info" label="About this checkpoint" onClick={() => open.inspect()} />
+        </div>
+        <Button
+          icon="shield"
+          title="Read the whole file: checksums, bounds, NaN and infinities"
+          onClick={() => check(open)}
+        >
+          Check
+        </Button>
+        <Button icon="copy" title="Keep a copy in this browser" onClick={() => duplicateOpen(open)}>
+          Duplicate
+        </Button>
+        <Button icon="play" onClick={() => trainFrom(checkpoint, open.unchangedEntry.value)}>
+          {"weightroom.run" in checkpoint.metadata ? "Resume" : "Train this"}
+        </Button>
+      </div>
+      <p class="summary">{checkpoint.summary.text}</p>
+      <Strip open={open} />
+      {open.hint.value && (
+        <Notice actions={<IconButton icon="close" label="Hide this hint" onClick={dropHint} />}>
+          {open.hint.value}
+        </Notice>
+      )}
+      <Edits open={open} />
+      {problems.length > 0 && <Problems open={open} problems={problems} />}
+      {problems.length === 0 && open.checked.value && (
+        <Notice tone="good">
+          No problems: every value was read, none is NaN or infinite, and any checksums that the file has match.
+        </Notice>
+      )}
+    </div>
+  );
+}
