@@ -1,0 +1,178 @@
+// A run's name, its controls and its running figures.
+import {
+  Badge,
+  Button,
+  Dialog,
+  formatCount,
+  formatNumber,
+  formatPercent,
+  Icon,
+  Menu,
+  Select,
+  showDialog,
+} from "../kit";
+import { isImage } from "./ExampleImage";
+import { BACKEND_NAMES, formatDuration } from "./format";
+import { NumberField } from "./NumberField";
+import { showRestoreDialog } from "./restore/RestoreDialog";
+import * as actions from "./runs/actions";
+import type { Run } from "./runs/run";
+
+const UNITS = [
+  { value: "epochs", label: "epochs" },
+  { value: "steps", label: "steps" },
+] as const;
+
+function askToClose(run: Run): void {
+  if (!run.isUnsaved.value || (run.isTraining.value && run.autosaves.value && run.incidents.value.length === 0)) {
+    void actions.close(run);
+    return;
+  }
+  showDialog((dismiss) => {
+    const finish = async (saves: boolean) => {
+      dismiss();
+      if (!saves || (await actions.saveByHand(run))) await actions.close(run);
+    };
+    const choices = (
+      <>
+        <Button onClick={dismiss}>Cancel</Button>
+        <Button variant="danger" onClick={() => finish(false)}>
+          Close without saving
+        </Button>
+        <Button variant="primary" onClick={() => finish(true)}>
+          Save and close
+        </Button>
+      </>
+    );
+    return (
+      <Dialog title={`Close ${run.identity.value.name}?`} onClose={dismiss} actions={choices}>
+        <p>The model has changed since it was last saved.</p>
+      </Dialog>
+    );
+  });
+}
+
+/** One button starts, pauses and resumes, so that the keyboard's focus stays on it. */
+function Transport({ run }: { run: Run }) {
+  const length = run.length.value;
+  const isTraining = run.isTraining.value;
+  const isUnderway = run.leg.value !== undefined;
+  const setLength = (change: Partial<typeof length>) => {
+    run.length.value = { ...run.length.value, ...change };
+  };
+  const press = (event: Event) => {
+    event.preventDefault();
+    if (isTraining) void run.pause();
+    else if (isUnderway) run.resume();
+    else run.start();
+  };
+  return (
+    <form class="row run-transport" onSubmit={press}>
+      <fieldset class="run-length" disabled={isUnderway}>
+        <NumberField
+          label="Train for"
+          live
+          min={1}
+          value={length.amount}
+          onChange={(amount) => setLength({ amount })}
+        />
+        <Select label="Unit" options={UNITS} value={length.unit} onChange={(unit) => setLength({ unit })} />
+      </fieldset>
+      <Button type="submit" variant="primary" class="run-go" icon={isTraining ? "pause" : "play"}>
+        {isTraining ? "Pause" : isUnderway ? "Resume" : "Start"}
+      </Button>
+      <Button icon="stop" disabled={!isUnderway} onClick={() => run.stop()}>
+        Stop
+      </Button>
+    </form>
+  );
+}
+
+function Figures({ run }: { run: Run }) {
+  const { step, stepsPerEpoch, history, learningRate } = run.status.value;
+  const pace = run.pace.value;
+  const leg = run.leg.value;
+  const dev = history.dev.at(-1);
+  const figures = {
+    Step: formatCount(step),
+    Epoch: (step / stepsPerEpoch).toFixed(1),
+    "Train loss": formatNumber(history.train.at(-1)?.loss, 3),
+    "Dev loss": formatNumber(dev?.loss, 3),
+    "Dev accuracy": dev ? formatPercent(dev.accuracy, 2) : "–",
+    "Rate now": formatNumber(learningRate, 3),
+    [isImage(run.trainer.data.shape) ? "Images a second" : "Rows a second"]: pace
+      ? formatCount(Math.round(pace.imagesPerSecond))
+      : "–",
+    "Time left": pace ? formatDuration(pace.secondsLeft) : "–",
+  };
+  return (
+    <>
+      <dl class="run-figures">
+        {Object.entries(figures).map(([name, figure]) => (
+          <div key={name}>
+            <dt>{name}</dt>
+            <dd class="number">{figure}</dd>
+          </div>
+        ))}
+      </dl>
+      {leg && <progress class="run-progress" aria-label={`Training to step ${leg.goal}`} value={run.fraction.value} />}
+    </>
+  );
+}
+
+function State({ run }: { run: Run }) {
+  if (run.isTraining.value) return <Badge tone="info">Training</Badge>;
+  return run.leg.value ? <Badge tone="warn">Paused</Badge> : <Badge>Ready</Badge>;
+}
+
+export function RunHeader({ run }: { run: Run }) {
+  const { name, parent } = run.identity.value;
+  const { backend, reason } = run.backend.value;
+  return (
+    <section class="card stack run-header" aria-label="Run">
+      <div class="row run-header-top">
+        <div class="row run-title">
+          <h2 class="truncate">{name}</h2>
+          <span role="status">
+            <State run={run} />
+          </span>
+          <Badge title={reason}>
+            <Icon name={backend === "webgpu" ? "gpu" : "cpu"} size={13} />
+            {BACKEND_NAMES[backend]}
+          </Badge>
+          {parent && (
+            <span class="muted small truncate">
+              from {parent.name}
+              {parent.step !== undefined && `, step ${formatCount(parent.step)}`}
+            </span>
+          )}
+        </div>
+        <Transport run={run} />
+        <div class="row">
+          <Button icon="save" onClick={() => actions.saveByHand(run)}>
+            Save…
+          </Button>
+          <Button icon="copy" onClick={() => actions.duplicate(run)}>
+            Duplicate
+          </Button>
+          <Menu
+            label="More for this run"
+            items={[
+              { label: "Look inside", icon: "eye", onSelect: () => actions.lookInside(run) },
+              { label: "Download", icon: "download", onSelect: () => actions.downloadRun(run) },
+              {
+                label: "Export under the source's names",
+                icon: "undo",
+                onSelect: () => actions.showUnderSourceNames(run),
+              },
+              { label: "Restore variables…", icon: "restore", onSelect: () => showRestoreDialog(run) },
+              { label: "Rename…", icon: "edit", onSelect: () => actions.rename(run) },
+              { label: "Close", icon: "close", onSelect: () => askToClose(run) },
+            ]}
+          />
+        </div>
+      </div>
+      <Figures run={run} />
+    </section>
+  );
+}

@@ -1,0 +1,113 @@
+// Lines over training steps, with a legend that reads their values at the pointer or at the end.
+import "uplot/dist/uPlot.min.css";
+import type { ComponentChildren } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import uPlot from "uplot";
+import { cssColour, formatCount, isDark, useSize } from "../../kit";
+import type { Line } from "./series";
+
+/** The room on each side of the plot, which whatever lines up with its steps must leave too. */
+export const MARGINS = { left: 50, right: 18 };
+
+interface Props {
+  title: string;
+  lines: Line[];
+  /** The last step on the axis. */
+  end: number;
+  height: number;
+  isLog?: boolean;
+  format: (value: number) => string;
+  children?: ComponentChildren;
+}
+
+function optionsFor({ lines, isLog, format }: Props, onHover: (step: number | undefined) => void) {
+  const axis: uPlot.Axis = {
+    stroke: cssColour("--muted"),
+    font: `11px ${cssColour("--font")}`,
+    grid: { stroke: cssColour("--border"), width: 1 },
+    ticks: { show: false },
+  };
+  const series = lines.map(({ colour, isDev }): uPlot.Series => {
+    const stroke = cssColour(colour);
+    const points = isDev ? { size: 5, space: 9, fill: stroke } : { show: false };
+    return { stroke, width: isDev ? 2 : 1.25, alpha: isDev ? 1 : 0.75, spanGaps: true, points };
+  });
+  const wholeSteps = [1, 2, 5].flatMap((digit) => Array.from({ length: 10 }, (_, power) => digit * 10 ** power));
+  return {
+    series: [{}, ...series],
+    scales: { x: { time: false, auto: false }, y: { distr: isLog ? 3 : 1 } },
+    axes: [
+      { ...axis, size: 24, space: 70, incrs: wholeSteps.sort((a, b) => a - b), values: (_, at) => at.map(formatCount) },
+      { ...axis, size: MARGINS.left, space: 26, values: (_, at) => at.map((one) => (one === null ? "" : format(one))) },
+    ],
+    padding: [8, MARGINS.right, 0, 0],
+    legend: { show: false },
+    cursor: { y: false, drag: { x: false, y: false }, points: { show: false } },
+    hooks: {
+      setCursor: [
+        (plot) => onHover((plot.cursor.left ?? -1) < 0 ? undefined : plot.posToVal(plot.cursor.left ?? 0, "x")),
+      ],
+    },
+  } satisfies Omit<uPlot.Options, "width" | "height">;
+}
+
+/** The point nearest to `step`, or the last. */
+function pointAt({ steps, values }: Line, step = Number.POSITIVE_INFINITY) {
+  const after = steps.findIndex((other) => other >= step);
+  const isEarlierNearer = step - (steps[after - 1] ?? Number.NEGATIVE_INFINITY) < (steps[after] ?? 0) - step;
+  const at = after < 0 ? -1 : after - Number(isEarlierNearer);
+  return steps.length > 0 ? { step: steps.at(at) ?? 0, value: values.at(at) ?? 0 } : undefined;
+}
+
+export function Chart(props: Props) {
+  const { title, lines, end, height, isLog, format, children } = props;
+  const holder = useRef<HTMLDivElement>(null);
+  const [plot, setPlot] = useState<uPlot>();
+  const [hovered, setHovered] = useState<number>();
+  const { width } = useSize(holder);
+  const look = JSON.stringify([lines.map(({ colour, isDev }) => [colour, isDev]), isLog, isDark.value, width, height]);
+
+  useEffect(() => {
+    if (width === 0 || !holder.current) return undefined;
+    const made = new uPlot({ ...optionsFor(props, setHovered), width, height }, [[]], holder.current);
+    setPlot(made);
+    return () => made.destroy();
+  }, [look]);
+
+  useEffect(() => {
+    // Nobody sees a chart that is behind another tab, and it is drawn again when it comes back.
+    if (!plot?.root.isConnected || plot.series.length !== lines.length + 1) return;
+    const drawable = (value: number) => (Number.isFinite(value) && (!isLog || value > 0) ? value : null);
+    plot.batch(() => {
+      plot.setData(uPlot.join(lines.map(({ steps, values }) => [steps, values.map(drawable)])), false);
+      plot.setScale("x", { min: 0, max: end });
+    });
+  }, [plot, lines, end]);
+
+  return (
+    <figure class="chart">
+      <figcaption class="row small">
+        <strong>{title}</strong>
+        {lines.map((line) => {
+          const point = pointAt(line, hovered);
+          return (
+            <span key={line.label} class="chart-key number">
+              <span class={line.isDev ? "swatch" : "swatch thin"} style={{ background: `var(${line.colour})` }} />
+              <span class="muted truncate">{line.label}</span>
+              {point && format(point.value)}
+              {point && hovered !== undefined && <span class="muted">at {formatCount(point.step)}</span>}
+            </span>
+          );
+        })}
+      </figcaption>
+      <div
+        ref={holder}
+        class="chart-plot"
+        style={{ height: `${height}px` }}
+        role="img"
+        aria-label={`${title} by step`}
+      />
+      {children}
+    </figure>
+  );
+}

@@ -1,0 +1,59 @@
+// Train and dev curves, for one run or for all that are open.
+import "./curves.css";
+import { signal } from "@preact/signals";
+import { Checkbox, formatNumber } from "../../kit";
+import { activeTab } from "../../state";
+import { Panel } from "../Panel";
+import type { Run } from "../runs/run";
+import { runs } from "../runs/store";
+import { Chart } from "./Chart";
+import { Marks } from "./Marks";
+import { linesOf } from "./series";
+
+const isLog = signal(false);
+const isOverlaid = signal(false);
+
+const formatLoss = (loss: number) => formatNumber(loss, 3);
+const formatAccuracy = (fraction: number) => `${Number((fraction * 100).toFixed(2))}%`;
+
+function Charts({ run }: { run: Run }) {
+  const shown = isOverlaid.value ? runs.value : [run];
+  const { loss, accuracy } = linesOf(shown);
+  const reach = shown.flatMap(({ status, leg }) => [status.value.step, leg.value?.goal ?? 0]);
+  const end = Math.max(...reach) || run.plannedSteps;
+  const isEmpty = loss.every(({ steps }) => steps.length === 0);
+  return (
+    <>
+      <Chart title="Loss" lines={loss} end={end} height={220} isLog={isLog.value} format={formatLoss}>
+        {isEmpty && <p class="muted chart-empty">The curves appear here as the model trains.</p>}
+      </Chart>
+      <Marks run={run} end={end} />
+      {run.trainer.data.sizes.dev > 0 && !isEmpty && (
+        <Chart title="Accuracy" lines={accuracy} end={end} height={110} format={formatAccuracy} />
+      )}
+    </>
+  );
+}
+
+export function Curves({ run }: { run: Run }) {
+  const toggle = (label: string, setting: typeof isLog) => (
+    <Checkbox
+      label={label}
+      value={setting.value}
+      onChange={(isOn) => {
+        setting.value = isOn;
+      }}
+    />
+  );
+  const tools = (
+    <div class="row small">
+      {runs.value.length > 1 && toggle("Overlay all runs", isOverlaid)}
+      {toggle("Log scale", isLog)}
+    </div>
+  );
+  return (
+    <Panel title="Curves" tools={tools} class="curves">
+      {activeTab.value === "train" && <Charts run={run} />}
+    </Panel>
+  );
+}

@@ -1,0 +1,88 @@
+// Edits a run's layer stack, and shows what becomes of each variable before anything changes.
+import { useState } from "preact/hooks";
+import type { LayerPlan } from "../../../api";
+import { toFailure } from "../../../api/errors";
+import { Badge, Button, Dialog, formatShape, Notice, showDialog, type Tone, useTask } from "../../kit";
+import { keepBeforeEdit } from "../runs/actions";
+import type { Run } from "../runs/run";
+import { LayerList, useLayerDraft } from "./LayerList";
+import type { LayerType } from "./layer-kinds";
+
+type Fate = LayerPlan["variables"][number]["fate"];
+
+const FATES: { fate: Fate; title: string; tone: Tone; about: string }[] = [
+  { fate: "kept", title: "Kept", tone: "good", about: "with their values and optimizer state" },
+  { fate: "new", title: "New", tone: "info", about: "start from fresh values" },
+  { fate: "reshaped", title: "Reshaped", tone: "warn", about: "lose their values and start afresh" },
+  { fate: "removed", title: "Removed", tone: "bad", about: "are dropped" },
+];
+
+function Fates({ plan }: { plan: LayerPlan }) {
+  return (
+    <section class="layer-fates" aria-label="What becomes of the variables">
+      {FATES.map(({ fate, title, tone, about }) => {
+        const variables = plan.variables.filter((variable) => variable.fate === fate);
+        if (variables.length === 0) return null;
+        return (
+          <div key={fate}>
+            <Badge tone={tone}>
+              {title}: {variables.length}
+            </Badge>{" "}
+            <span class="muted small">{about}</span>
+            <ul class="plain-list" aria-label={title}>
+              {variables.map(({ name, shape }) => (
+                <li key={name}>
+                  <span class="mono breakable">{name}</span> <span class="muted small">{formatShape(shape)}</span>
+                </li>
+              ))}
+            </ul>
+          </div>
+        );
+      })}
+    </section>
+  );
+}
+
+function LayerEditor({ run, appended, onClose }: { run: Run; appended?: LayerType; onClose: () => void }) {
+  const { trainer } = run;
+  const draft = useLayerDraft(trainer.model.layers, trainer.data.classes.length, appended);
+  const plan = useTask(() => trainer.planLayers(draft.layers), [draft.rows]);
+  const [outcome, setOutcome] = useState<{ isApplying?: boolean; problem?: string }>({});
+  const isChanged = JSON.stringify(draft.layers) !== JSON.stringify(trainer.model.layers);
+
+  const apply = async () => {
+    setOutcome({ isApplying: true });
+    try {
+      const losesValues = plan.value?.variables.some(({ fate }) => fate === "removed" || fate === "reshaped");
+      if (losesValues) await keepBeforeEdit(run);
+      await run.edit(() => trainer.setLayers(draft.layers));
+      onClose();
+    } catch (error) {
+      setOutcome({ problem: toFailure(error).message });
+    }
+  };
+  const problem = plan.error?.message ?? outcome.problem;
+  const actions = (
+    <>
+      {problem && (
+        <div class="dialog-problem">
+          <Notice tone="bad">{problem}</Notice>
+        </div>
+      )}
+      <Button onClick={onClose}>Cancel</Button>
+      <Button type="submit" variant="primary" disabled={!plan.value || !isChanged || outcome.isApplying}>
+        Apply
+      </Button>
+    </>
+  );
+  return (
+    <Dialog title="Edit layers" wide onClose={onClose} onSubmit={apply} actions={actions}>
+      <LayerList draft={draft} infos={plan.latest?.layers} />
+      {plan.latest && <Fates plan={plan.latest} />}
+    </Dialog>
+  );
+}
+
+export function showLayerEditor(run: Run, appended?: LayerType): void {
+  showDialog((close) => <LayerEditor run={run} appended={appended} onClose={close} />);
+}

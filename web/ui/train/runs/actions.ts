@@ -1,0 +1,130 @@
+// What the user can do with a run that is open. Each action shows its own failure.
+import { batch } from "@preact/signals";
+import type { Checkpoint, DataFiles, Model, RunSummary } from "../../../api";
+import { askName, attempt, formatCount } from "../../kit";
+import { downloadCheckpoint, saveToLibrary, showCheckpoint } from "../../state";
+import { addRun, launch, newIdentity } from "./launch";
+import type { BackendChoice } from "./preferences";
+import { Run } from "./run";
+import { activeRun, runs } from "./store";
+
+const nameAtStep = (run: Run) => `${run.identity.value.name} at step ${formatCount(run.trainer.status.step)}`;
+
+const asParent = (run: Run) => ({ name: run.identity.value.name, step: run.trainer.status.step });
+
+function snapshot(run: Run): Promise<Checkpoint | undefined> {
+  return attempt("Reading the model", () => run.trainer.checkpoint());
+}
+
+function summaryOf(run: Run): RunSummary {
+  const { step, history } = run.trainer.status;
+  const dev = history.dev.at(-1);
+  return { ...run.identity.value, step, ...(dev?.step === step && { devLoss: dev.loss, devAccuracy: dev.accuracy }) };
+}
+
+/** Resolves with whether it is in the library now. */
+async function save(run: Run, name: string): Promise<boolean> {
+  // Training waits, so that the step in the library is the step in the file.
+  const wasTraining = run.isTraining.value;
+  await run.pause();
+  const checkpoint = await snapshot(run);
+  const isSaved = Boolean(checkpoint && (await saveToLibrary(name, checkpoint, { run: summaryOf(run) })));
+  if (isSaved) run.isUnsaved.value = false;
+  if (wasTraining) run.resume();
+  return isSaved;
+}
+
+export async function saveByHand(run: Run): Promise<boolean> {
+  const name = await askName({ title: "Save a checkpoint", action: "Save", name: nameAtStep(run) });
+  return name !== undefined && save(run, name);
+}
+
+/** Later automatic saves would prune the last trace of values that an edit is about to overwrite. */
+export async function keepBeforeEdit(run: Run): Promise<void> {
+  await run.stop();
+  const wasTrainedHere = run.trainer.status.history.train.length > 0;
+  if (run.autosaves.value && wasTrainedHere && !run.isUnsaved.value) {
+    await save(run, `${run.identity.value.name} before the change`);
+  }
+}
+
+export async function duplicate(run: Run): Promise<void> {
+  await attempt(`Copying ${run.identity.value.name}`, async () => {
+    const trainer = await run.trainer.clone();
+    const parent = { ...asParent(run), step: trainer.status.step };
+    const copy = new Run(trainer, newIdentity(`${parent.name} copy`, parent), run.data, run.imported);
+    copy.length.value = run.length.value;
+    copy.wasRestored.value = run.wasRestored.value;
+    addRun(copy);
+    if (!run.autosaves.value) return;
+    await copy.setAutosave(true);
+    await save(copy, copy.identity.value.name);
+  });
+}
+
+export async function rename(run: Run): Promise<void> {
+  const name = await askName({ title: "Rename the run", action: "Rename", name: run.identity.value.name });
+  if (name === undefined) return;
+  run.identity.value = { ...run.identity.value, name };
+  if (run.autosaves.value) await attempt("Renaming", () => run.setAutosave(true));
+}
+
+export async function lookInside(run: Run): Promise<void> {
+  const checkpoint = await snapshot(run);
+  if (checkpoint) showCheckpoint(checkpoint, nameAtStep(run));
+}
+
+export async function downloadRun(run: Run): Promise<void> {
+  const checkpoint = await snapshot(run);
+  if (checkpoint) await downloadCheckpoint(checkpoint, `${run.identity.value.name}-step-${run.trainer.status.step}`);
+}
+
+/** Shows it in the Variables tab, which exports to any format. */
+export async function showUnderSourceNames(run: Run): Promise<void> {
+  const checkpoint = await attempt("Converting the variables", () => run.trainer.sourceCheckpoint());
+  if (checkpoint) showCheckpoint(checkpoint, `${run.identity.value.name} trained`);
+}
+
+export async function moveToBackend(run: Run, backend: BackendChoice): Promise<void> {
+  const wasTraining = run.isTraining.value;
+  await run.pause();
+  const from = await snapshot(run);
+  if (!from) return;
+  const { identity, data, imported, leg } = run;
+  const kept = leg.value;
+  const onReady = (moved: Run) => {
+    moved.leg.value = kept;
+    if (wasTraining) moved.resume();
+  };
+  await launch({ identity: identity.value, options: { from, data, backend }, imported, replaces: run, onReady });
+}
+
+/** An import that is still as it came is made again in place. Anything else stays, and the result is a new run. */
+function successorOf(run: Run) {
+  const isUntouched =
+    run.imported !== undefined && run.revision.value === 0 && run.status.value.step === run.imported.step;
+  const identity = isUntouched ? run.identity.value : newIdentity(run.identity.value.name, asParent(run));
+  return { identity, replaces: isUntouched ? run : undefined };
+}
+
+export async function importAgain(run: Run, model: Model): Promise<void> {
+  await run.stop();
+  await launch({ ...successorOf(run), options: { from: run.imported?.source, data: run.data, model } });
+}
+
+export async function changeData(run: Run, data: "mnist" | DataFiles): Promise<void> {
+  await run.stop();
+  const successor = successorOf(run);
+  // Importing again ranks the candidate models on the new data.
+  const from = successor.replaces ? run.imported?.source : await snapshot(run);
+  const imported = successor.replaces ? undefined : run.imported;
+  if (from) await launch({ ...successor, imported, options: { from, data, allowNewData: true } });
+}
+
+export async function close(run: Run): Promise<void> {
+  batch(() => {
+    runs.value = runs.value.filter((other) => other !== run);
+    if (activeRun.value === run) activeRun.value = runs.value.at(-1);
+  });
+  await attempt("Closing the run", () => run.dispose());
+}

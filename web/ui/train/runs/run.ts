@@ -1,0 +1,233 @@
+// One trainer as the page sees it: its state as signals, and start, pause, resume and stop.
+import { batch, computed, signal } from "@preact/signals";
+import type {
+  Checkpoint,
+  ImportReport,
+  RestoreReport,
+  RunIdentity,
+  Settings,
+  Trainer,
+  TrainerEvent,
+  TrainerOptions,
+} from "../../../api";
+import { toFailure } from "../../../api/errors";
+import { formatCount, plural } from "../../kit";
+
+export interface Length {
+  amount: number;
+  unit: "epochs" | "steps";
+}
+
+/** Something that the user must hear of. There is at most one of each kind. */
+export interface Incident {
+  kind: "diverged" | "save-failed" | "recovered" | "early" | "failed";
+  message: string;
+}
+
+type Pace = Extract<TrainerEvent, { type: "progress" }>;
+
+let lastKey = 0;
+
+export class Run {
+  readonly key = ++lastKey;
+  readonly identity;
+  readonly backend;
+  readonly model;
+  /** Follows training. Whatever need not, reads `setup`. */
+  readonly status;
+  /** The status as of the last change, start or stop. */
+  readonly setup;
+  readonly length = signal<Length>({ amount: 5, unit: "epochs" });
+  readonly isTraining = signal(false);
+  /** The steps that training goes from and to. It outlasts a pause. */
+  readonly leg = signal<{ from: number; goal: number } | undefined>(undefined);
+  readonly pace = signal<Pace | undefined>(undefined);
+  readonly incidents = signal<Incident[]>([]);
+  readonly autosaves = signal(false);
+  /** Counts the times that the variables have changed, other than in the middle of training. */
+  readonly revision = signal(0);
+  /** Whether closing the run would lose something. */
+  readonly isUnsaved = signal(false);
+  readonly wasRestored = signal(false);
+  /** The step at which the frozen layers were last chosen. */
+  frozenAt: number;
+
+  /** Whether any variable holds more than its first, random values. */
+  readonly hasLearned = computed(() => this.setup.value.step > 0 || this.wasRestored.value || Boolean(this.imported));
+
+  readonly fraction = computed(() => {
+    const leg = this.leg.value;
+    return leg && (this.status.value.step - leg.from) / (leg.goal - leg.from);
+  });
+
+  #training: Promise<void> | undefined;
+
+  readonly #unsubscribe: () => void;
+
+  constructor(
+    readonly trainer: Trainer,
+    identity: RunIdentity,
+    readonly data: TrainerOptions["data"],
+    readonly imported?: { source: Checkpoint; report: ImportReport; step: number },
+  ) {
+    this.identity = signal(identity);
+    this.backend = signal({ backend: trainer.backend, reason: trainer.backendReason });
+    this.model = signal(trainer.model);
+    this.status = signal(trainer.status);
+    this.setup = signal(trainer.status);
+    this.frozenAt = trainer.status.step;
+    this.#unsubscribe = trainer.subscribe((event) => this.#hear(event));
+  }
+
+  /** How many steps the length in the form comes to. */
+  get plannedSteps(): number {
+    const { amount, unit } = this.length.value;
+    return unit === "steps" ? amount : amount * this.setup.value.stepsPerEpoch;
+  }
+
+  start(goal = this.trainer.status.step + this.plannedSteps): void {
+    if (this.isTraining.value) return;
+    this.leg.value = { from: this.trainer.status.step, goal };
+    this.resume();
+  }
+
+  resume(): void {
+    const leg = this.leg.value;
+    if (leg && !this.isTraining.value) this.#training = this.#train(leg.goal);
+  }
+
+  async pause(): Promise<void> {
+    // A trainer that cannot pause has failed, which its `train` reports.
+    if (this.isTraining.value) await this.trainer.pause().catch(() => {});
+    await this.#training;
+  }
+
+  async stop(): Promise<void> {
+    await this.pause();
+    this.leg.value = undefined;
+  }
+
+  async configure(settings: Partial<Settings>): Promise<void> {
+    await this.trainer.configure(settings);
+    this.#refresh();
+  }
+
+  /** Training goes on afterwards, if it was going. */
+  async freeze(layers: string[]): Promise<void> {
+    const wasTraining = this.isTraining.value;
+    await this.pause();
+    await this.trainer.freeze(layers);
+    this.frozenAt = this.trainer.status.step;
+    this.#refresh();
+    if (wasTraining) this.resume();
+  }
+
+  /** Stops training for something that changes the variables. */
+  async edit<Result>(change: (trainer: Trainer) => Promise<Result>): Promise<Result> {
+    await this.stop();
+    const result = await change(this.trainer);
+    this.frozenAt = this.trainer.status.step;
+    batch(() => {
+      this.#refresh();
+      this.revision.value++;
+      this.isUnsaved.value = true;
+    });
+    return result;
+  }
+
+  restore(source: Checkpoint, strict: boolean): Promise<RestoreReport> {
+    return this.edit(async (trainer) => {
+      const report = await trainer.restore(source, { strict });
+      this.wasRestored.value = true;
+      return report;
+    });
+  }
+
+  async setAutosave(isOn: boolean): Promise<void> {
+    await this.trainer.setAutosave(isOn ? { run: this.identity.value } : undefined);
+    this.autosaves.value = isOn;
+    this.dismiss("save-failed");
+  }
+
+  dismiss(...kinds: Incident["kind"][]): void {
+    const others = this.incidents.value.filter(({ kind }) => !kinds.includes(kind));
+    if (others.length < this.incidents.value.length) this.incidents.value = others;
+  }
+
+  async dispose(): Promise<void> {
+    await this.stop();
+    this.#unsubscribe();
+    await this.trainer.dispose();
+  }
+
+  async #train(goal: number): Promise<void> {
+    batch(() => {
+      this.isTraining.value = this.isUnsaved.value = true;
+      this.dismiss("diverged", "early", "failed");
+    });
+    let isOver = true;
+    try {
+      // Not awaited, so that a pause finds the training that it is to end. The trainer keeps the order.
+      const before = this.hasLearned.value && this.trainer.status.history.dev.length === 0 && this.#markDev();
+      const [{ stopped, step }] = await Promise.all([
+        this.trainer.train({ steps: goal - this.trainer.status.step }),
+        before,
+      ]);
+      isOver = stopped !== "paused" || step >= goal;
+      if (isOver) await this.#markDev();
+      if (stopped === "early") this.#report("early", this.#whyStoppedEarly());
+    } catch (error) {
+      const { code, message } = toFailure(error);
+      isOver = false;
+      this.#report(code === "diverged" ? "diverged" : "failed", message);
+    }
+    batch(() => {
+      this.#refresh();
+      this.isTraining.value = false;
+      this.pace.value = undefined;
+      this.revision.value++;
+      if (isOver) this.leg.value = undefined;
+      this.isUnsaved.value = !this.autosaves.value || this.incidents.value.some(({ kind }) => kind === "save-failed");
+    });
+  }
+
+  /** Gives the dev curve a point at this step, so that it reaches both ends of the training. */
+  async #markDev(): Promise<void> {
+    const { step, history, settings } = this.trainer.status;
+    if (settings.devEvery > 0 && history.dev.at(-1)?.step !== step) await this.trainer.recordDev();
+  }
+
+  #whyStoppedEarly(): string {
+    const { step, best, settings } = this.trainer.status;
+    const since = best ? ` since step ${formatCount(best.step)}` : "";
+    const evaluations = plural(settings.patience, "evaluation");
+    return `Stopped early at step ${formatCount(step)}: the dev loss has not improved in ${evaluations}${since}.`;
+  }
+
+  #report(kind: Incident["kind"], message: string): void {
+    this.incidents.value = [...this.incidents.value.filter((other) => other.kind !== kind), { kind, message }];
+  }
+
+  #refresh(): void {
+    const { trainer } = this;
+    batch(() => {
+      this.backend.value = { backend: trainer.backend, reason: trainer.backendReason };
+      this.model.value = trainer.model;
+      this.status.value = this.setup.value = { ...trainer.status };
+    });
+  }
+
+  #hear(event: TrainerEvent): void {
+    if (event.type === "saved") this.dismiss("save-failed");
+    else if (event.type === "save-failed") this.#report("save-failed", event.error.message);
+    else if (event.type === "recovered") {
+      this.#report("recovered", event.message);
+      this.#refresh();
+    } else if (this.isTraining.value) {
+      batch(() => {
+        this.pace.value = event;
+        this.status.value = { ...this.trainer.status };
+      });
+    }
+  }
+}

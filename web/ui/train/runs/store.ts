@@ -1,0 +1,32 @@
+// The runs that this tab has open, and the one that is on its way.
+import { computed, signal } from "@preact/signals";
+import type { Checkpoint, LoadProgress, RunIdentity, TrainerOptions } from "../../../api";
+import type { Failure } from "../../../api/errors";
+import type { Run } from "./run";
+
+/** All that is needed to make a run, so that one that fails can be tried again with a change. */
+export interface RunRequest {
+  identity: RunIdentity;
+  options: TrainerOptions;
+  /** The other framework's checkpoint that the model came from. */
+  imported?: Run["imported"];
+  /** Closed once the new run is there. */
+  replaces?: Run;
+  onReady?: (run: Run) => void;
+}
+
+export interface PendingRun {
+  request: RunRequest;
+  progress?: LoadProgress;
+  failure?: Failure;
+  cancel(): void;
+}
+
+export const runs = signal<Run[]>([]);
+/** Without one, the tab shows how to start a run. */
+export const activeRun = signal<Run | undefined>(undefined);
+export const pending = signal<PendingRun | undefined>(undefined);
+/** Waits for the user to make a model to restore it into. */
+export const awaitingModel = signal<Checkpoint | undefined>(undefined);
+
+export const backendInUse = computed(() => (activeRun.value ?? runs.value.at(-1))?.backend.value);

@@ -1,0 +1,14 @@
+// The optimizers as the page offers them.
+import type { Optimizer } from "../../../api";
+
+export const OPTIMIZERS = [
+  { value: "adam", label: "Adam" },
+  { value: "adamw", label: "AdamW" },
+  { value: "sgd", label: "SGD" },
+] as const;
+
+/** A rate that most small models learn at. One optimizer's is far too high or low for another. */
+export const USUAL_RATES: Record<Optimizer["name"], number> = { adam: 0.001, adamw: 0.001, sgd: 0.1 };
+
+/** PyTorch's, which the trainer uses when none is given. */
+export const DEFAULT_DECAY: Record<Optimizer["name"], number> = { adam: 0, adamw: 0.01, sgd: 0 };

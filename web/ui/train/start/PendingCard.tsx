@@ -1,0 +1,79 @@
+// A run on its way: the progress of loading it, or what stands in the way and how to get past that.
+import type { LoadProgress, TrainerOptions } from "../../../api";
+import type { Failure } from "../../../api/errors";
+import { Button, Notice, Progress } from "../../kit";
+import { DataPicker, useDataChoice } from "../data/DataPicker";
+import { Panel } from "../Panel";
+import { launch, newIdentity } from "../runs/launch";
+import { wantBackend, wantedBackend } from "../runs/preferences";
+import type { PendingRun, RunRequest } from "../runs/store";
+
+const STAGES: Record<LoadProgress["stage"], string> = {
+  engine: "Loading the training engine",
+  data: "Loading the data",
+  model: "Building the model",
+};
+
+/** A run saved here knows how its files are read, so only the files are asked for. */
+const NEEDS_SAME_FILES = ["data-required", "data-changed"];
+const NEEDS_OTHER_DATA = ["data-mismatch", "too-few-outputs", "invalid-data", "ambiguous-data"];
+
+function Obstacle({ request, failure, cancel }: { request: RunRequest; failure: Failure; cancel: () => void }) {
+  const { code, message } = failure;
+  const { identity, options } = request;
+  const wantsSameFiles = NEEDS_SAME_FILES.includes(code);
+  const asksForData = options.from !== undefined && (wantsSameFiles || NEEDS_OTHER_DATA.includes(code));
+  const data = useDataChoice(typeof options.data === "object" ? options.data : { train: [] }, !wantsSameFiles);
+  const isOnGpu = (options.backend ?? wantedBackend.value) === "webgpu";
+
+  const retry = (change: TrainerOptions = {}) => launch({ ...request, options: { ...options, ...change } });
+  /** Under its own id, so that it does not prune the saves of the run that it came from. */
+  const branch = (suffix: string, change: TrainerOptions = {}) =>
+    launch({
+      ...request,
+      identity: newIdentity(`${identity.name} ${suffix}`, { name: identity.name }),
+      options: { ...options, ...change },
+    });
+  const useCpu = () => {
+    wantBackend("auto");
+    return retry({ backend: "cpu" });
+  };
+
+  return (
+    <>
+      <Notice tone={code === "data-required" || code === "data-mismatch" ? "info" : "bad"}>{message}</Notice>
+      {asksForData && <DataPicker choice={data} filesOnly />}
+      <div class="row">
+        {asksForData && (
+          <Button variant="primary" disabled={!data.ready} onClick={() => retry({ data: data.ready })}>
+            Use this data
+          </Button>
+        )}
+        {code === "data-changed" && (
+          <Button onClick={() => branch("on new data", { allowNewData: true })}>Train on it anyway</Button>
+        )}
+        {code === "too-few-outputs" && <Button onClick={() => retry({ newHead: true })}>Replace the last layer</Button>}
+        {code === "run-busy" && (
+          <Button variant="primary" onClick={() => branch("copy")}>
+            Train a copy
+          </Button>
+        )}
+        {!asksForData && code !== "run-busy" && isOnGpu && <Button onClick={useCpu}>Use the CPU</Button>}
+        {!asksForData && code !== "unsupported-model" && <Button onClick={() => retry()}>Try again</Button>}
+        <Button onClick={cancel}>Cancel</Button>
+      </div>
+    </>
+  );
+}
+
+export function PendingCard({ pending: { request, progress, failure, cancel } }: { pending: PendingRun }) {
+  return (
+    <Panel title={`${failure ? "Before training" : "Preparing"} ${request.identity.name}`} class="start-screen">
+      {failure ? (
+        <Obstacle request={request} failure={failure} cancel={cancel} />
+      ) : (
+        <Progress label={STAGES[progress?.stage ?? "engine"]} fraction={progress?.fraction} onCancel={cancel} />
+      )}
+    </Panel>
+  );
+}
