@@ -1,0 +1,109 @@
+import { readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { expect, FIXTURES, fixturePaths, pickFiles, test } from "../support";
+import { madeFile, safetensorsFile, vector } from "../support/made-files";
+import {
+  button,
+  inspect,
+  inspector,
+  openByClicking,
+  openedList,
+  openFixture,
+  rowOf,
+  table,
+} from "../support/workspace";
+
+const adamFile = (part: string) => fixturePaths("checkpoints/tf1-adam").filter((path) => path.includes(part));
+
+for (const [first, second] of [
+  [".data-", ".index"],
+  [".index", ".data-"],
+] as const) {
+  test(`a lone ${first} names its companion, and a second pick completes it`, async ({ app }) => {
+    await pickFiles(app, adamFile(first));
+    await expect(openedList(app).getByRole("alert")).toContainText(`my_nn_model.ckpt${second}`);
+    await pickFiles(app, adamFile(second));
+    await expect(openedList(app).getByRole("alert")).toHaveCount(0);
+    await expect(openedList(app).getByRole("listitem")).toHaveCount(1);
+    await expect(app.getByText("6 weights, 12 Adam slots")).toBeVisible();
+  });
+}
+
+test("a bad file gets a card with its problem, and leaves the others alone", async ({ app }) => {
+  await openFixture(app, "tf1-adam");
+  const pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12345\n";
+  await pickFiles(app, [madeFile("model.safetensors", pointer), madeFile("empty.pt", "")]);
+  const cardOf = (name: string) => openedList(app).getByRole("listitem").filter({ hasText: name });
+  await expect(cardOf("model.safetensors")).toContainText("LFS");
+  await expect(cardOf("empty.pt").getByRole("alert")).toContainText("empty");
+  await expect(rowOf(app, "weights/W1")).toBeVisible();
+  await button(app, "Dismiss empty.pt").click();
+  await expect(openedList(app).getByRole("listitem")).toHaveCount(2);
+});
+
+test("a picked folder opens", async ({ app }) => {
+  const chooser = app.waitForEvent("filechooser");
+  await button(app, "Open folder").click();
+  await (await chooser).setFiles(join(FIXTURES, "checkpoints/tf1-adam/trained_models"));
+  await expect(rowOf(app, "biases/b1/Adam")).toBeVisible();
+});
+
+test("folders and files dropped together all appear", async ({ app }) => {
+  const files = ["tf1-adam/trained_models", "mnist-pytorch-cnn/cnn.pt"].map((path) =>
+    join(FIXTURES, "checkpoints", path),
+  );
+  const browser = await app.context().newCDPSession(app);
+  for (const type of ["dragEnter", "dragOver", "drop"] as const) {
+    await browser.send("Input.dispatchDragEvent", {
+      type,
+      x: 700,
+      y: 400,
+      data: { items: [], files, dragOperationsMask: 1 },
+    });
+  }
+  await expect(openedList(app).getByRole("listitem")).toHaveCount(2);
+  await expect(openedList(app)).toContainText("my_nn_model");
+  await expect(openedList(app)).toContainText("PyTorch");
+});
+
+test("a flipped bit shows on reading that variable, and Check finds it too", async ({ app }) => {
+  const files = adamFile("my_nn_model").map((path) => madeFile(basename(path), readFileSync(path)));
+  const data = files.find(({ name }) => name.includes(".data-"))?.buffer as Buffer;
+  data.writeUInt8(data.readUInt8(0) ^ 1, 0);
+  await openByClicking(app, files);
+  await inspect(app, "biases/b1");
+  await expect(inspector(app).getByRole("alert")).toContainText("checksum");
+  await expect(openedList(app)).toContainText("1 problem");
+  await button(app, "Check").click();
+  await button(app, "Problems 1").click();
+  await expect(table(app).getByRole("checkbox", { name: /^Select biases\// })).toHaveCount(1);
+});
+
+test("hostile names and metadata stay text", async ({ app }) => {
+  const markup = `<img src=x onerror="document.title='run'"><b>bold</b>`;
+  const names = [markup, "__proto__", "constructor"];
+  const tensors = names.map((name): [string, ReturnType<typeof vector>] => [name, vector(1, 2)]);
+  await openByClicking(app, [safetensorsFile("<i>slanted.safetensors", tensors, { "<u>key</u>": markup })]);
+  await expect(inspector(app).getByRole("definition").first()).toHaveText(markup);
+  for (const name of names) {
+    await inspect(app, name);
+    await expect(inspector(app).getByRole("code")).toHaveText(name);
+  }
+  await button(app, "Duplicate").click();
+  await expect(app.getByRole("region", { name: "In this browser" })).toContainText("<i>slanted");
+  await button(app, "Export…").click();
+  await expect(app.getByRole("region", { name: "Python" })).toBeVisible();
+  await expect(app.locator("b, i, u, img[src=x]")).toHaveCount(0);
+  await expect(app).toHaveTitle("Weightroom");
+});
+
+test("the viewer's samples open what they promise", async ({ app }) => {
+  await app.getByRole("button", { name: "What are b1/Adam" }).click();
+  await expect(rowOf(app, "biases/b1/Adam_1")).toContainText("2nd moment");
+  await button(app, "Samples").click();
+  await app.getByRole("menuitem", { name: "just some variables" }).click();
+  await expect(app.getByText("110 weights")).toBeVisible();
+  await button(app, "Samples").click();
+  await app.getByRole("menuitem", { name: "two checkpoints" }).click();
+  await expect(app.getByText("3 collisions, 3 unresolved")).toBeVisible();
+});
