@@ -1,3 +1,4 @@
-export { WeightroomError } from "./errors";
 export type * from "../library/types";
 export type * from "./checkpoint/types";
+export { WeightroomError } from "./errors";
+export * from "./trainer";

@@ -18,6 +18,8 @@ export interface TrainerOptions extends Partial<Settings> {
   data?: "mnist" | DataFiles;
   /** Goes on with `from` although the data differs from what it was saved with, instead of `data-changed`. */
   allowNewData?: boolean;
+  /** With `from`: replaces the last layer with a new one that has an output for each class of the data. */
+  newHead?: boolean;
   /** Saves to the library while training. Rejects with `run-busy` if another trainer, in any tab, has this run. */
   autosave?: Autosave;
   onProgress?: (progress: LoadProgress) => void;
@@ -133,12 +135,16 @@ export interface Trainer {
   train(amount: { steps: number } | { epochs: number }): Promise<TrainResult>;
   /** Ends the running `train`, which resolves with `stopped: "paused"`. */
   pause(): Promise<void>;
-  /** Takes effect at the next step, also during `train`. */
+  /** Takes effect at the next step, also during `train`. A schedule that is given starts over. */
   configure(settings: Partial<Settings>): Promise<void>;
+  /** Starts, changes or ends autosaving. Rejects with `run-busy`, changing nothing, if the run is taken. */
+  setAutosave(autosave: Autosave | undefined): Promise<void>;
   /** Returns a function that unsubscribes. */
   subscribe(listener: (event: TrainerEvent) => void): () => void;
 
   evaluate(split: "dev" | "test"): Promise<Score>;
+  /** Adds the dev score at this step to the history, unless it is there already or there is no dev set. */
+  recordDev(): Promise<void>;
   analyse(split: "dev" | "test"): Promise<Analysis>;
   /** Logits, a row for each input. Images are given as pixel / 255. */
   predict(inputs: Float32Array): Promise<Float32Array>;

@@ -1,0 +1,59 @@
+//! Small loops that several kernels share.
+
+use wide::f32x4;
+
+use crate::ops::LANES;
+
+#[inline(always)]
+pub fn load(values: &[f32], at: usize) -> f32x4 {
+    f32x4::from(<[f32; LANES]>::try_from(&values[at..at + LANES]).expect("a slice of four"))
+}
+
+/// # Safety
+/// Four floats must be readable at `pointer`.
+#[inline(always)]
+pub unsafe fn load_unchecked(pointer: *const f32) -> f32x4 {
+    // SAFETY: the caller's promise.
+    unsafe { pointer.cast::<f32x4>().read_unaligned() }
+}
+
+#[inline(always)]
+pub fn store(values: &mut [f32], at: usize, vector: f32x4) {
+    values[at..at + LANES].copy_from_slice(vector.as_array());
+}
+
+/// Unlike `max`, lets NaN through, so that a diverged run is noticed.
+pub fn rectify_all(values: &mut [f32]) {
+    for value in values {
+        *value = if *value < 0.0 { 0.0 } else { *value };
+    }
+}
+
+pub fn keep_where_positive(values: &mut [f32], signs: &[f32]) {
+    for (value, &sign) in values.iter_mut().zip(signs) {
+        *value = if sign > 0.0 { *value } else { 0.0 };
+    }
+}
+
+#[inline(always)]
+pub fn add(sums: &mut [f32], values: &[f32]) {
+    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+}
+
+/// Each matrix comes with the distance between its rows.
+pub fn transpose([rows, columns]: [usize; 2], from: (&[f32], usize), to: (&mut [f32], usize)) {
+    let [whole_rows, whole_columns] = [rows, columns].map(|length| length - length % LANES);
+    for row in (0..whole_rows).step_by(LANES) {
+        for column in (0..whole_columns).step_by(LANES) {
+            let block = f32x4::transpose(std::array::from_fn(|i| load(from.0, (row + i) * from.1 + column)));
+            for (i, vector) in block.into_iter().enumerate() {
+                store(to.0, (column + i) * to.1 + row, vector);
+            }
+        }
+    }
+    for row in 0..rows {
+        for column in if row < whole_rows { whole_columns } else { 0 }..columns {
+            to.0[column * to.1 + row] = from.0[row * from.1 + column];
+        }
+    }
+}

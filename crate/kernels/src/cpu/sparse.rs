@@ -1,0 +1,165 @@
+//! Products of a sparse vector and a dense matrix.
+//!
+//! Most of what training multiplies is zero: background pixels, ReLU's outputs, and three quarters of a gradient that
+//! came through max-pooling. WebAssembly has neither wide vectors nor fused multiply-add, so skipping those is what
+//! lets it keep up with native code.
+
+use wide::f32x4;
+
+use super::simd::{load, load_unchecked, store};
+use crate::ops::LANES;
+
+/// The most vectors that one pass keeps in registers.
+const BLOCK: usize = 8;
+
+/// A factor, and where the values that it multiplies begin.
+#[derive(Clone, Copy, Default)]
+pub struct Term {
+    pub offset: u32,
+    pub factor: f32,
+}
+
+/// Lists of terms, end to end.
+#[derive(Default)]
+pub struct Lists {
+    terms: Vec<Term>,
+    ends: Vec<usize>,
+    /// No term's offset is above this, which is what makes the unchecked loads safe.
+    largest_offset: usize,
+}
+
+/// Calls `visit` with the position of each value that is not zero.
+#[inline(always)]
+fn for_each_nonzero(values: &[f32], mut visit: impl FnMut(usize)) {
+    let (blocks, rest) = values.as_chunks::<64>();
+    for (index, block) in blocks.iter().enumerate() {
+        let mut mask = 0u64;
+        for at in (0..64).step_by(LANES) {
+            mask |= u64::from(load(block, at).simd_ne(f32x4::ZERO).to_bitmask()) << at;
+        }
+        while mask != 0 {
+            visit(index * 64 + mask.trailing_zeros() as usize);
+            mask &= mask - 1;
+        }
+    }
+    let mut mask = rest.iter().enumerate().fold(0u64, |mask, (at, &value)| mask | u64::from(value != 0.0) << at);
+    while mask != 0 {
+        visit(blocks.len() * 64 + mask.trailing_zeros() as usize);
+        mask &= mask - 1;
+    }
+}
+
+impl Lists {
+    /// A list for each row of a matrix, whose offsets are the column times `step`.
+    pub fn of_rows(matrix: &[f32], columns: usize, step: usize) -> Self {
+        let mut terms = Vec::with_capacity(matrix.len());
+        let mut ends = Vec::with_capacity(matrix.len() / columns);
+        let spare = terms.spare_capacity_mut();
+        let mut count = 0;
+        for row in matrix.chunks_exact(columns) {
+            for_each_nonzero(row, |column| {
+                spare[count].write(Term { offset: (column * step) as u32, factor: row[column] });
+                count += 1;
+            });
+            ends.push(count);
+        }
+        // SAFETY: the first `count` terms were written above.
+        unsafe { terms.set_len(count) };
+        Self { terms, ends, largest_offset: (columns - 1) * step }
+    }
+
+    /// A list for each column of a matrix, whose offsets are the row times `step`.
+    pub fn of_columns(matrix: &[f32], columns: usize, step: usize) -> Self {
+        let rows = Self::of_rows(matrix, columns, 1);
+        let mut next = vec![0; columns];
+        for term in &rows.terms {
+            next[term.offset as usize] += 1;
+        }
+        next.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        let mut terms = vec![Term::default(); rows.terms.len()];
+        for row in 0..rows.ends.len() {
+            for &Term { offset, factor } in rows.list(row).terms {
+                let place = &mut next[offset as usize];
+                terms[*place] = Term { offset: (row * step) as u32, factor };
+                *place += 1;
+            }
+        }
+        Self { terms, ends: next, largest_offset: (rows.ends.len() - 1) * step }
+    }
+
+    #[inline(always)]
+    pub fn list(&self, index: usize) -> List<'_> {
+        let start = if index == 0 { 0 } else { self.ends[index - 1] };
+        List { terms: &self.terms[start..self.ends[index]], largest_offset: self.largest_offset }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct List<'a> {
+    terms: &'a [Term],
+    largest_offset: usize,
+}
+
+/// Expands `$body` with the constant `$name` set to `$count`, from 1 to [`BLOCK`].
+macro_rules! with_constant {
+    ($name:ident = $count:expr, $body:expr) => {
+        with_constant!($name, $count, $body, 1 2 3 4 5 6 7 8)
+    };
+    ($name:ident, $count:expr, $body:expr, $($value:literal)*) => {
+        match $count {
+            $($value => { const $name: usize = $value; $body })*
+            _ => unreachable!("a block has 1 to 8 vectors"),
+        }
+    };
+}
+
+impl<'a> List<'a> {
+    /// # Safety
+    /// No term's offset may be above `largest_offset`.
+    #[inline(always)]
+    pub unsafe fn new(terms: &'a [Term], largest_offset: usize) -> Self {
+        Self { terms, largest_offset }
+    }
+
+    /// `sums[i] += factor * source[offset + i]` for each term. `sums` is a whole number of vectors.
+    #[inline(always)]
+    pub fn add_rows(self, sums: &mut [f32], source: &[f32]) {
+        assert!(self.largest_offset + sums.len() <= source.len());
+        for (index, block) in sums.chunks_mut(BLOCK * LANES).enumerate() {
+            let source = source[index * BLOCK * LANES..].as_ptr();
+            // SAFETY: by the assertion, the block's last vector lies inside `source` at every offset.
+            with_constant!(N = block.len() / LANES, unsafe { self.add::<N>(block, source, |i| i * LANES) });
+        }
+    }
+
+    /// As [`add_rows`](Self::add_rows), but vector `i` of `sums` reads from `offset + starts[i]`.
+    #[inline(always)]
+    pub fn add_scattered(self, sums: &mut [f32], source: &[f32], starts: &[usize]) {
+        for (block, starts) in sums.chunks_mut(BLOCK * LANES).zip(starts.chunks(BLOCK)) {
+            assert!(starts.iter().all(|start| self.largest_offset + start + LANES <= source.len()));
+            with_constant!(N = starts.len(), {
+                let starts: [usize; N] = std::array::from_fn(|i| starts[i]);
+                // SAFETY: by the assertion, each vector lies inside `source` at every offset.
+                unsafe { self.add::<N>(block, source.as_ptr(), |i| starts[i]) }
+            });
+        }
+    }
+
+    /// # Safety
+    /// A vector must be readable at `source + offset + start(i)` for each term and each `i` below `N`.
+    #[inline(always)]
+    unsafe fn add<const N: usize>(self, sums: &mut [f32], source: *const f32, start: impl Fn(usize) -> usize) {
+        let sums = &mut sums[..N * LANES];
+        let mut registers: [f32x4; N] = std::array::from_fn(|i| load(sums, i * LANES));
+        for term in self.terms {
+            let factor = f32x4::splat(term.factor);
+            for (i, register) in registers.iter_mut().enumerate() {
+                // SAFETY: the caller's promise.
+                *register += factor * unsafe { load_unchecked(source.add(term.offset as usize).add(start(i))) };
+            }
+        }
+        for (i, register) in registers.into_iter().enumerate() {
+            store(sums, i * LANES, register);
+        }
+    }
+}

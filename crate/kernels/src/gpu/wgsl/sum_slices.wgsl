@@ -1,0 +1,20 @@
+// Adds up the slices of a parameter gradient.
+
+struct Info { count: u32, slices: u32 }
+
+@group(0) @binding(0) var<storage, read> slices: array<vec4f>;
+@group(0) @binding(1) var<storage, read_write> total: array<vec4f>;
+@group(0) @binding(2) var<storage, read> info: Info;
+
+@compute @workgroup_size(GROUP)
+fn main(place: Place) {
+    let at = thread_index(place);
+    if at >= info.count {
+        return;
+    }
+    var sum = vec4f();
+    for (var slice = 0u; slice < info.slices; slice++) {
+        sum += slices[slice * info.count + at];
+    }
+    total[at] = sum;
+}

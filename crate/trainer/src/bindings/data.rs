@@ -1,0 +1,74 @@
+//! Training data, loaded before there is a model.
+
+use wasm_bindgen::prelude::*;
+use weightroom_core::{Error, Result};
+use weightroom_data::{Content, File, Files, Loaded, NamedArray};
+
+use super::{Outcome, bytes_field, field, from_js, items, to_js};
+use crate::file;
+use crate::run::DataRecord;
+
+#[wasm_bindgen]
+pub struct Data {
+    #[wasm_bindgen(skip)]
+    pub loaded: Loaded,
+    #[wasm_bindgen(skip)]
+    pub is_own: bool,
+}
+
+/// What the run in a checkpoint's `metadata` was trained on.
+fn saved_data(metadata: JsValue) -> Result<Option<DataRecord>> {
+    let metadata: Option<file::Metadata> = from_js(metadata, "invalid-argument", "The checkpoint's metadata")?;
+    Ok(file::read_run(&metadata.unwrap_or_default())?.map(|run| run.data))
+}
+
+fn named_array(array: JsValue) -> Result<NamedArray> {
+    let text = |name| field(&array, name).as_string().unwrap_or_default();
+    Ok(NamedArray {
+        name: text("name"),
+        dtype: text("dtype"),
+        shape: from_js(field(&array, "shape"), "invalid-data", "An array's shape")?,
+        bytes: bytes_field(&array, "bytes").unwrap_or_default(),
+        strings: items(&field(&array, "strings")).iter().filter_map(JsValue::as_string).collect(),
+    })
+}
+
+fn data_file(file: JsValue) -> Result<File> {
+    let content = match bytes_field(&file, "bytes") {
+        Some(bytes) => Content::Bytes(bytes),
+        None => Content::Arrays(items(&field(&file, "arrays")).into_iter().map(named_array).collect::<Result<_>>()?),
+    };
+    Ok(File { name: field(&file, "name").as_string().unwrap_or_default(), content })
+}
+
+#[wasm_bindgen]
+impl Data {
+    /// Throws if the run in `metadata` was trained on files of the user's.
+    #[wasm_bindgen(js_name = requireNoFiles)]
+    pub fn require_no_files(metadata: JsValue) -> Outcome<()> {
+        let Some(DataRecord { name, schema: Some(_), .. }) = saved_data(metadata)? else { return Ok(()) };
+        let message =
+            format!("This run was trained on {name}, which a checkpoint does not hold. Give that data again.");
+        Err(Error::new("data-required", message).into())
+    }
+
+    pub fn mnist(train_images: &[u8], train_labels: &[u8], test_images: &[u8], test_labels: &[u8]) -> Outcome<Data> {
+        Ok(Self {
+            loaded: weightroom_data::mnist([train_images, train_labels, test_images, test_labels])?,
+            is_own: false,
+        })
+    }
+
+    /// `data` is a `ReadData` of data-files.ts. The run in `metadata`, if any, lends its columns and classes.
+    pub fn read(data: JsValue, metadata: JsValue) -> Outcome<Data> {
+        let list = |split| items(&field(&data, split)).into_iter().map(data_file).collect::<Result<Vec<_>>>();
+        let files = Files { train: list("train")?, dev: list("dev")?, test: list("test")? };
+        let options = from_js(field(&data, "options"), "invalid-data", "A data option")?;
+        let known = saved_data(metadata)?.and_then(|record| record.schema);
+        Ok(Self { loaded: weightroom_data::load(files, &options, known.as_ref())?, is_own: true })
+    }
+
+    pub fn summary(&self) -> JsValue {
+        to_js(&self.loaded.summary)
+    }
+}

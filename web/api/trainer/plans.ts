@@ -1,0 +1,24 @@
+// How each preset is best trained.
+import type { Preset, Settings } from "./model";
+
+export interface PresetPlan {
+  settings: Partial<Settings>;
+  epochs: number;
+}
+
+const MNIST_TRAINING_EXAMPLES = 55_000;
+
+/** Recommended settings and length. Only "best" takes its own by default, since its accuracy depends on them. */
+export function presetPlan(preset: Preset, examples = MNIST_TRAINING_EXAMPLES): PresetPlan {
+  if (preset === "softmax") {
+    return { settings: { optimizer: { name: "sgd", learningRate: 0.5 }, batchSize: 100 }, epochs: 5 };
+  }
+  const batchSize = 64;
+  if (preset !== "best")
+    return { settings: { optimizer: { name: "adam", learningRate: 0.001 }, batchSize }, epochs: 5 };
+
+  const epochs = 4;
+  const steps = epochs * Math.max(1, Math.floor(examples / batchSize));
+  const schedule = { type: "cosine", steps, warmup: Math.floor(steps / 10) } as const;
+  return { settings: { optimizer: { name: "adamw", learningRate: 0.005 }, schedule, batchSize, shift: 1 }, epochs };
+}

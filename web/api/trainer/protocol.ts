@@ -1,0 +1,30 @@
+// What passes between a trainer and its worker, besides the calls of `Host`.
+import type { ReadData } from "./data-files";
+import type { Model, Settings } from "./model";
+import type { Source } from "./source";
+import type { Autosave, Backend, LoadProgress, RunStatus, TrainerEvent, TrainerOptions } from "./types";
+
+export interface StartRequest {
+  backend: Backend;
+  /** Undefined is MNIST too, unless `source` was trained on something else. */
+  data: "mnist" | ReadData | undefined;
+  source?: Source | undefined;
+  options: Partial<Settings> & Pick<TrainerOptions, "model" | "allowNewData" | "newHead">;
+  autosave?: Autosave | undefined;
+}
+
+export interface Snapshot {
+  step: number;
+  /** A checkpoint file. */
+  bytes: Uint8Array<ArrayBuffer>;
+}
+
+/** Notices share a channel with the answers to calls, so one sent during a call arrives before its answer. */
+export type Notice =
+  /** The worker holds the Web Lock of this name for as long as it lives. */
+  | { notice: "alive"; lock: string }
+  | { notice: "loading"; progress: LoadProgress }
+  | { notice: "status"; model: Model; status: RunStatus }
+  | ({ notice: "snapshot" } & Snapshot)
+  | { notice: "event"; event: TrainerEvent }
+  | { notice: "fatal"; message: string };

@@ -1,0 +1,48 @@
+// Reads a checkpoint's values for the trainer's worker, which has no file readers of its own.
+import type { Checkpoint, Task, Variable } from "../checkpoint/types";
+import { WeightroomError } from "../errors";
+
+/** The largest trainable model with Adam's two slots, and some room. */
+const MAX_VALUES = 100_000_000;
+/** Any other numeric type is quantised, and `read` gives its blocks as they are stored. */
+const PLAIN_TYPE = /^(bool|(bf|[fiuc])\d.*)$/;
+
+export interface Source extends Pick<Checkpoint, "name" | "format" | "metadata" | "values"> {
+  /** `data` is absent for a variable that was not read. */
+  variables: (Variable & { data?: Uint8Array })[];
+}
+
+export function valueCount(shape: number[]): number {
+  return shape.reduce((count, length) => count * length, 1);
+}
+
+/** Lists every variable, and reads the numeric ones that are `wanted`. */
+export async function readSource(
+  checkpoint: Checkpoint,
+  wanted: (variable: Variable) => boolean = () => true,
+  task: Task = {},
+): Promise<Source> {
+  if (typeof checkpoint?.read !== "function") {
+    throw new WeightroomError("invalid-argument", "That is not a checkpoint. Pass one from open() or library.load().");
+  }
+  const { name, format, metadata, values } = checkpoint;
+  const chosen = new Set(checkpoint.variables.filter((variable) => variable.dtype !== "string" && wanted(variable)));
+  if ([...chosen].reduce((sum, { shape }) => sum + valueCount(shape), 0) > MAX_VALUES) {
+    throw new WeightroomError(
+      "unsupported-model",
+      `${name} has over ${MAX_VALUES / 1e6} million values, too many to train in a tab. Select a part of it.`,
+    );
+  }
+  const variables: Source["variables"] = [];
+  let dequantised: Checkpoint | undefined;
+  for (const variable of checkpoint.variables) {
+    if (!chosen.has(variable)) variables.push(variable);
+    else if (PLAIN_TYPE.test(variable.dtype))
+      variables.push({ ...variable, data: await checkpoint.read(variable.name, task) });
+    else {
+      dequantised ??= await checkpoint.cast("f32");
+      variables.push({ ...variable, dtype: "f32", data: await dequantised.read(variable.name, task) });
+    }
+  }
+  return { name, format, metadata, values, variables };
+}

@@ -1,0 +1,60 @@
+// Downloads an engine and MNIST, with progress.
+import testImages from "../../../generated/mnist/test-images.idx.bin?url";
+import testLabels from "../../../generated/mnist/test-labels.idx.bin?url";
+import trainImages from "../../../generated/mnist/train-images.idx.bin?url";
+import trainLabels from "../../../generated/mnist/train-labels.idx.bin?url";
+import type * as Bindings from "../../../generated/trainer-cpu/trainer-cpu";
+import cpuWasm from "../../../generated/trainer-cpu/trainer-cpu_bg.wasm?url";
+import gpuWasm from "../../../generated/trainer-gpu/trainer-gpu_bg.wasm?url";
+import { WeightroomError } from "../../errors";
+import type { Backend, LoadProgress } from "../types";
+import { notify } from "./notify";
+
+export type Session = Bindings.Session;
+export type Engine = Pick<typeof Bindings, "Data" | "Session"> & { memory: WebAssembly.Memory };
+
+async function download(url: string, what: string, stage?: LoadProgress["stage"]): Promise<Uint8Array<ArrayBuffer>> {
+  try {
+    const response = await fetch(url);
+    if (!response.ok || !response.body) throw new Error(`status ${response.status}`);
+    // The length of a compressed response says nothing about how many bytes will come out of it.
+    const total = response.headers.has("Content-Encoding") ? 0 : Number(response.headers.get("Content-Length"));
+    let received = 0;
+    const counter = new TransformStream<Uint8Array, Uint8Array>({
+      transform(chunk, controller) {
+        received += chunk.length;
+        if (stage && total) notify({ notice: "loading", progress: { stage, fraction: Math.min(1, received / total) } });
+        controller.enqueue(chunk);
+      },
+    });
+    return new Uint8Array(await new Response(response.body.pipeThrough(counter)).arrayBuffer());
+  } catch (error) {
+    const cause = error instanceof Error ? error.message : error;
+    throw new WeightroomError(
+      "download-failed",
+      `${what} could not be downloaded (${cause}). Check the connection and try again, or reload the page.`,
+    );
+  }
+}
+
+export async function loadEngine(backend: Backend): Promise<Engine> {
+  notify({ notice: "loading", progress: { stage: "engine" } });
+  const wasm = await download(backend === "cpu" ? cpuWasm : gpuWasm, "The training engine", "engine");
+  const bindings =
+    backend === "cpu"
+      ? await import("../../../generated/trainer-cpu/trainer-cpu")
+      : await import("../../../generated/trainer-gpu/trainer-gpu");
+  const { memory } = await bindings.default({ module_or_path: wasm });
+  bindings.onFatal((message: string) => notify({ notice: "fatal", message }));
+  return { Data: bindings.Data, Session: bindings.Session, memory };
+}
+
+export async function loadMnist({ Data }: Engine): Promise<Bindings.Data> {
+  const files = await Promise.all([
+    download(trainImages, "MNIST", "data"),
+    download(trainLabels, "MNIST"),
+    download(testImages, "MNIST"),
+    download(testLabels, "MNIST"),
+  ]);
+  return Data.mnist(...files);
+}

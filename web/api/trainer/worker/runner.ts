@@ -1,0 +1,159 @@
+// Drives training from the worker, whose speed a hidden tab does not change, and keeps the page's copy of it fresh.
+import { toFailure } from "../../errors";
+import type { Autosave, RunStatus, TrainResult } from "../types";
+import { Autosaver } from "./autosaver";
+import type { Session } from "./load";
+import { notify } from "./notify";
+import { Speedometer } from "./speedometer";
+
+/** A crash costs the steps since the last snapshot. They are taken this often, within this share of the time. */
+const SNAPSHOT_MILLISECONDS = 2000;
+const SNAPSHOT_SHARE = 0.02;
+
+interface Advance {
+  step: number;
+  loss: number;
+  improved: boolean;
+  outOfPatience: boolean;
+}
+
+/** A timer is clamped to 4 ms, and `scheduler.yield()` lets no message in. */
+const yieldChannel = new MessageChannel();
+function readMessages(): Promise<unknown> {
+  return new Promise((resolve) => {
+    yieldChannel.port1.onmessage = resolve;
+    yieldChannel.port2.postMessage(null);
+  });
+}
+
+export class Runner {
+  readonly #session: Session;
+  #autosaver: Autosaver | undefined;
+  #queue: Promise<unknown> = Promise.resolve();
+  #paused = false;
+  /** Set while training. */
+  #goal: number | undefined;
+  #loss = Number.NaN;
+  #snapshot = { time: 0, cost: 0 };
+
+  constructor(session: Session, autosave: Autosave | undefined) {
+    this.#session = session;
+    this.#autosaver = autosave && new Autosaver(autosave);
+  }
+
+  /** The session takes one call at a time. During training, others get their turn between slices. */
+  use<T>(work: (session: Session) => T | Promise<T>): Promise<T> {
+    const result = this.#queue.then(async () => {
+      try {
+        return await work(this.#session);
+      } catch (error) {
+        // The session has gone back to its last snapshot.
+        if (toFailure(error).code === "diverged") this.#publish();
+        throw error;
+      }
+    });
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+
+  /** Recovery repeats only steps, so any other change is followed by a snapshot. */
+  change<T>(work: (session: Session) => T | Promise<T>, isBest?: (result: T) => boolean): Promise<T> {
+    return this.use(async (session) => {
+      const result = await work(session);
+      await this.#takeSnapshot(isBest?.(result) ? "best" : undefined);
+      this.#publish();
+      return result;
+    });
+  }
+
+  async recordDev(): Promise<void> {
+    await this.change((session) => session.recordDev(), Boolean);
+    await this.#autosaver?.idle();
+  }
+
+  async setAutosave(autosave: Autosave | undefined): Promise<void> {
+    await this.use(async () => {
+      await this.#autosaver?.idle();
+      this.#autosaver = autosave && new Autosaver(autosave);
+    });
+  }
+
+  pause(): void {
+    this.#paused = true;
+  }
+
+  /** Repeats steps that a lost worker had taken. Nothing is saved or reported, since that was done the first time. */
+  catchUp(step: number): Promise<void> {
+    return this.change(async (session) => {
+      while (session.step() < step) this.#loss = ((await session.advance(step)) as Advance).loss;
+    });
+  }
+
+  async train(goal: number): Promise<TrainResult> {
+    [this.#paused, this.#goal] = [false, goal];
+    let step = await this.use((session) => session.step());
+    let outOfPatience = false;
+    const speedometer = new Speedometer(step);
+    try {
+      if (this.#autosaver) await this.use(() => this.#takeSnapshot("auto"));
+      while (step < goal && !this.#paused && !outOfPatience) {
+        ({ step, outOfPatience } = await this.use(() => this.#slice(goal, speedometer)));
+        if (step < goal) await readMessages();
+      }
+    } catch (error) {
+      // A run that ended by itself must not look interrupted. After a crash it must, and the session is unusable.
+      if (!["internal", "gpu-lost"].includes(toFailure(error).code)) await this.#finish();
+      throw error;
+    }
+    await this.#finish();
+    return { step, loss: this.#loss, ...(step < goal && { stopped: outOfPatience ? "early" : "paused" }) };
+  }
+
+  async #slice(goal: number, speedometer: Speedometer): Promise<Advance> {
+    const advance: Advance = await this.#session.advance(goal);
+    const { step, loss } = advance;
+    this.#loss = loss;
+    if (this.#autosaver && advance.improved) await this.#takeSnapshot("best");
+    else if (this.#autosaver?.isDue) await this.#takeSnapshot("auto");
+    else if (this.#snapshotIsDue(SNAPSHOT_MILLISECONDS)) await this.#takeSnapshot();
+
+    const stepsPerSecond = speedometer.read(step, step === goal);
+    if (stepsPerSecond !== undefined) {
+      const batch = Math.min(this.#publish().settings.batchSize, this.#session.data.sizes.train);
+      const speed = { imagesPerSecond: stepsPerSecond * batch, secondsLeft: (goal - step) / stepsPerSecond };
+      notify({ notice: "event", event: { type: "progress", step, goal, loss, ...speed } });
+    }
+    return advance;
+  }
+
+  async #finish(): Promise<void> {
+    this.#goal = undefined;
+    await this.use(async () => {
+      if (this.#autosaver || this.#snapshotIsDue(0)) await this.#takeSnapshot("auto");
+      this.#publish();
+    });
+    await this.#autosaver?.idle();
+  }
+
+  #snapshotIsDue(interval: number): boolean {
+    return performance.now() - this.#snapshot.time >= Math.max(interval, this.#snapshot.cost / SNAPSHOT_SHARE);
+  }
+
+  async #takeSnapshot(saveAs?: "auto" | "best"): Promise<void> {
+    const started = performance.now();
+    const { bytes, sound }: { bytes: Uint8Array<ArrayBuffer>; sound: boolean } = await this.#session.snapshot();
+    if (sound) {
+      if (saveAs) this.#autosaver?.save(saveAs, bytes, this.#session.status(), this.#goal);
+      notify({ notice: "snapshot", step: this.#session.step(), bytes }, [bytes.buffer]);
+    } else if (saveAs) {
+      this.#autosaver?.skip("The weights or the loss have exploded, so the earlier saves were kept. Lower the rate.");
+    }
+    this.#snapshot = { time: performance.now(), cost: performance.now() - started };
+  }
+
+  #publish(): RunStatus {
+    const status: RunStatus = this.#session.status();
+    notify({ notice: "status", model: this.#session.model(), status });
+    return status;
+  }
+}
