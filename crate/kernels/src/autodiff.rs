@@ -51,7 +51,7 @@ impl<B: Kernels> Backward<B, 1> for Stateless {
 }
 
 impl<B: Kernels> Backward<B, 2> for Linear {
-    type State = LinearTrace<Tensor<B>>;
+    type State = LinearTrace<B>;
 
     fn backward(self, ops: Ops<Self::State, 2>, graph: &mut Graph, _: &mut Checkpointer) {
         propagate::<B, _>(ops, graph, |trace, gradient, wanted| B::linear_backward(&self, trace, gradient, wanted));

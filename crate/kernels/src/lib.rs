@@ -19,12 +19,11 @@ use ops::{Activation, BatchNorm, Dropout, Gather, Linear, Pick, Pooling, Update}
 
 /// What a [`Linear`] layer's backward pass needs from its forward pass.
 #[derive(Clone, Debug)]
-pub struct LinearTrace<T> {
-    pub input: T,
-    pub parameters: T,
-    pub output: T,
-    /// With fused pooling: the bits of a `u32` for each output, the position of the maximum within its cell.
-    pub winners: Option<T>,
+pub struct LinearTrace<B: Kernels> {
+    pub input: Tensor<B>,
+    pub parameters: Tensor<B>,
+    pub output: Tensor<B>,
+    pub notes: B::Notes,
 }
 
 #[derive(Clone, Debug)]
@@ -54,6 +53,8 @@ type Tensor<B> = FloatTensor<B>;
 pub trait Kernels: Backend {
     /// A copy of a set of examples on the device, if the device needs one.
     type Stored;
+    /// Whatever else a linear layer's forward pass leaves for its backward pass, such as where each maximum was.
+    type Notes: Clone + Send + std::fmt::Debug + 'static;
 
     fn upload(values: Vec<f32>, device: &Self::Device) -> Tensor<Self>;
     fn download(tensors: Vec<Tensor<Self>>) -> impl Future<Output = Result<Vec<Vec<f32>>>>;
@@ -64,10 +65,10 @@ pub trait Kernels: Backend {
     /// Makes a batch. `affine` holds a scale for each channel, then an offset for each, which is added first.
     fn gather(op: &Gather, from: (&Inputs, &Self::Stored), affine: &Tensor<Self>, picks: &[Pick]) -> Tensor<Self>;
 
-    fn linear_forward(op: &Linear, input: Tensor<Self>, parameters: Tensor<Self>) -> LinearTrace<Tensor<Self>>;
+    fn linear_forward(op: &Linear, input: Tensor<Self>, parameters: Tensor<Self>) -> LinearTrace<Self>;
     fn linear_backward(
         op: &Linear,
-        trace: LinearTrace<Tensor<Self>>,
+        trace: LinearTrace<Self>,
         gradient: Tensor<Self>,
         wanted: Wanted,
     ) -> Gradients<Tensor<Self>>;

@@ -9,6 +9,9 @@ pub fn batch(op: &Gather, inputs: &Inputs, affine: &[f32], picks: &[Pick]) -> Ve
     let (length, pixels) = (op.values(), op.rows * op.columns);
     let (scales, offsets) = affine.split_at(op.channels);
     let is_identity = scales.iter().all(|&scale| scale == 1.0) && offsets.iter().all(|&offset| offset == 0.0);
+    if let Inputs::Pixels(bytes) = inputs {
+        prefetch(bytes, length, picks);
+    }
     let mut batch = Vec::with_capacity(picks.len() * length);
     let mut scratch = vec![0.0; length];
     for (index, pick) in picks.iter().enumerate() {
@@ -33,6 +36,13 @@ pub fn batch(op: &Gather, inputs: &Inputs, affine: &[f32], picks: &[Pick]) -> Ve
         }
     }
     batch
+}
+
+/// Shuffled examples are far apart in memory, and wasm has no prefetch instruction. Reading a byte of each cache line
+/// in a loop that does nothing else lets the misses overlap.
+fn prefetch(bytes: &[u8], length: usize, picks: &[Pick]) {
+    let lines = picks.iter().flat_map(|pick| bytes[pick.example as usize * length..][..length].iter().step_by(64));
+    std::hint::black_box(lines.fold(0, |all, byte| all | byte));
 }
 
 fn shift(op: &Gather, [down, right]: [i8; 2], from: &[f32], to: &mut [f32]) {

@@ -38,8 +38,17 @@ fn gradients(examples: usize, Gradients { input, parameters }: Gradients<Vec<f32
     Gradients { input: input.map(|values| matrix(examples, values)), parameters: parameters.map(|all| matrix(1, all)) }
 }
 
+#[derive(Clone, Debug)]
+pub enum Notes {
+    /// The inputs that are not zero.
+    Dense(sparse::Lists),
+    /// With fused pooling, the bits of a `u32` for each output: the position of its maximum within its cell.
+    Convolution(Option<Vec<f32>>),
+}
+
 impl Kernels for Flex {
     type Stored = ();
+    type Notes = Notes;
 
     fn upload(values: Vec<f32>, _: &Self::Device) -> FlexTensor {
         matrix(1, values)
@@ -61,19 +70,20 @@ impl Kernels for Flex {
         matrix(picks.len(), gather::batch(op, inputs, values(affine), picks))
     }
 
-    fn linear_forward(op: &Linear, input: FlexTensor, parameters: FlexTensor) -> LinearTrace<FlexTensor> {
-        let (output, winners) = if op.is_dense() {
-            (dense::forward(op, values(&input), values(&parameters)), None)
+    fn linear_forward(op: &Linear, input: FlexTensor, parameters: FlexTensor) -> LinearTrace<Self> {
+        let (output, notes) = if op.is_dense() {
+            let (output, inputs) = dense::forward(op, values(&input), values(&parameters));
+            (output, Notes::Dense(inputs))
         } else {
-            convolution::forward(op, values(&input), values(&parameters))
+            let (output, winners) = convolution::forward(op, values(&input), values(&parameters));
+            (output, Notes::Convolution(winners))
         };
-        let batch = |values| matrix(examples(&input), values);
-        LinearTrace { output: batch(output), winners: winners.map(batch), input, parameters }
+        LinearTrace { output: matrix(examples(&input), output), notes, input, parameters }
     }
 
     fn linear_backward(
         op: &Linear,
-        trace: LinearTrace<FlexTensor>,
+        trace: LinearTrace<Self>,
         mut gradient: FlexTensor,
         wanted: Wanted,
     ) -> Gradients<FlexTensor> {
@@ -81,10 +91,11 @@ impl Kernels for Flex {
             simd::keep_where_positive(gradient.storage_mut(), values(&trace.output));
         }
         let (input, parameters, gradient) = (values(&trace.input), values(&trace.parameters), values(&gradient));
-        let found = if op.is_dense() {
-            dense::backward(op, input, parameters, gradient, wanted)
-        } else {
-            convolution_backward::backward(op, input, parameters, gradient, trace.winners.as_ref().map(values), wanted)
+        let found = match &trace.notes {
+            Notes::Dense(inputs) => dense::backward(op, inputs, parameters, gradient, wanted),
+            Notes::Convolution(winners) => {
+                convolution_backward::backward(op, input, parameters, gradient, winners.as_deref(), wanted)
+            }
         };
         gradients(examples(&trace.input), found)
     }

@@ -13,14 +13,14 @@ use crate::ops::LANES;
 const BLOCK: usize = 8;
 
 /// A factor, and where the values that it multiplies begin.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Term {
     pub offset: u32,
     pub factor: f32,
 }
 
 /// Lists of terms, end to end.
-#[derive(Default)]
+#[derive(Clone, Debug)]
 pub struct Lists {
     terms: Vec<Term>,
     ends: Vec<usize>,
@@ -68,29 +68,11 @@ impl Lists {
         Self { terms, ends, largest_offset: (columns - 1) * step }
     }
 
-    /// A list for each column of a matrix, whose offsets are the row times `step`.
-    pub fn of_columns(matrix: &[f32], columns: usize, step: usize) -> Self {
-        let rows = Self::of_rows(matrix, columns, 1);
-        let mut next = vec![0; columns];
-        for term in &rows.terms {
-            next[term.offset as usize] += 1;
-        }
-        next.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        let mut terms = vec![Term::default(); rows.terms.len()];
-        for row in 0..rows.ends.len() {
-            for &Term { offset, factor } in rows.list(row).terms {
-                let place = &mut next[offset as usize];
-                terms[*place] = Term { offset: (row * step) as u32, factor };
-                *place += 1;
-            }
-        }
-        Self { terms, ends: next, largest_offset: (rows.ends.len() - 1) * step }
-    }
-
-    #[inline(always)]
-    pub fn list(&self, index: usize) -> List<'_> {
-        let start = if index == 0 { 0 } else { self.ends[index - 1] };
-        List { terms: &self.terms[start..self.ends[index]], largest_offset: self.largest_offset }
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = List<'_>> {
+        self.ends.iter().enumerate().map(|(index, &end)| {
+            let start = if index == 0 { 0 } else { self.ends[index - 1] };
+            List { terms: &self.terms[start..end], largest_offset: self.largest_offset }
+        })
     }
 }
 
@@ -129,6 +111,28 @@ impl<'a> List<'a> {
             let source = source[index * BLOCK * LANES..].as_ptr();
             // SAFETY: by the assertion, the block's last vector lies inside `source` at every offset.
             with_constant!(N = block.len() / LANES, unsafe { self.add::<N>(block, source, |i| i * LANES) });
+        }
+    }
+
+    /// `sums[offset + i] += factor * row[i]` for each term. `row` is a whole number of vectors.
+    #[inline(always)]
+    pub fn add_to_rows(self, sums: &mut [f32], row: &[f32]) {
+        assert!(self.largest_offset + row.len() <= sums.len());
+        for (index, block) in row.chunks(BLOCK * LANES).enumerate() {
+            let sums = sums[index * BLOCK * LANES..].as_mut_ptr();
+            with_constant!(N = block.len() / LANES, {
+                let registers: [f32x4; N] = std::array::from_fn(|i| load(block, i * LANES));
+                for term in self.terms {
+                    let factor = f32x4::splat(term.factor);
+                    for (i, register) in registers.into_iter().enumerate() {
+                        // SAFETY: by the assertion, the block's last vector lies inside `sums` at every offset.
+                        unsafe {
+                            let sum = sums.add(term.offset as usize).add(i * LANES);
+                            sum.cast::<f32x4>().write_unaligned(load_unchecked(sum) + factor * register);
+                        }
+                    }
+                }
+            });
         }
     }
 

@@ -1,6 +1,6 @@
 //! Dense and convolution layers on the GPU.
 
-use burn_wgpu::CubeTensor;
+use burn_wgpu::{CubeBackend, CubeTensor};
 
 use super::launch::{GROUP, Launch, Shader, empty, shader};
 use super::{examples, windowed};
@@ -22,7 +22,7 @@ fn launch(shader: Shader, op: &Linear) -> Launch {
         .with("BIAS", op.bias.into())
 }
 
-pub fn forward(op: &Linear, input: CubeTensor, parameters: CubeTensor) -> LinearTrace<CubeTensor> {
+pub fn forward(op: &Linear, input: CubeTensor, parameters: CubeTensor) -> LinearTrace<CubeBackend> {
     let (batch, vectors) = (examples(&input), op.width() / LANES);
     let output = empty(&input, batch, op.outputs());
     if op.is_dense() {
@@ -33,19 +33,19 @@ pub fn forward(op: &Linear, input: CubeTensor, parameters: CubeTensor) -> Linear
             &[&input, &parameters, &output],
             &[batch as u32],
         );
-        return LinearTrace { input, parameters, output, winners: None };
+        return LinearTrace { input, parameters, output, notes: None };
     }
     let pooled = op.pool > 1;
     let winners = if pooled { empty(&input, batch, op.outputs()) } else { empty(&input, 1, 1) };
     let cells = batch * op.outputs() / op.filters;
     let threads = if pooled { cells } else { cells.div_ceil(BLOCK) } * vectors;
     launch(shader!("convolution"), op).run(threads, &[&input, &parameters, &output, &winners], &[batch as u32]);
-    LinearTrace { input, parameters, output, winners: pooled.then_some(winners) }
+    LinearTrace { input, parameters, output, notes: pooled.then_some(winners) }
 }
 
 pub fn backward(
     op: &Linear,
-    trace: LinearTrace<CubeTensor>,
+    trace: LinearTrace<CubeBackend>,
     gradient: CubeTensor,
     wanted: Wanted,
 ) -> Gradients<CubeTensor> {
@@ -56,7 +56,7 @@ pub fn backward(
     let mut sums = gradient.clone();
     if op.relu || op.pool > 1 || op.width() != op.filters {
         sums = empty(&gradient, windows, op.width());
-        let winners = trace.winners.as_ref().unwrap_or(&trace.output);
+        let winners = trace.notes.as_ref().unwrap_or(&trace.output);
         launch(shader!("sum_gradient"), op).run(windows * vectors, &[&gradient, &trace.output, winners, &sums], &info);
     }
 

@@ -65,6 +65,8 @@ fn activation(op: Activation, backward: bool) -> Launch {
 
 impl Kernels for CubeBackend {
     type Stored = CubeTensor;
+    /// With fused pooling, the position of each maximum within its cell.
+    type Notes = Option<CubeTensor>;
 
     fn upload(values: Vec<f32>, device: &Self::Device) -> CubeTensor {
         from_bytes(bytemuck::cast_slice(&values), device)
@@ -111,13 +113,13 @@ impl Kernels for CubeBackend {
         elementwise(Launch::new(shader!("gather"), &constants), &[stored, affine], batch, &info)
     }
 
-    fn linear_forward(op: &Linear, input: CubeTensor, parameters: CubeTensor) -> LinearTrace<CubeTensor> {
+    fn linear_forward(op: &Linear, input: CubeTensor, parameters: CubeTensor) -> LinearTrace<Self> {
         linear::forward(op, input, parameters)
     }
 
     fn linear_backward(
         op: &Linear,
-        trace: LinearTrace<CubeTensor>,
+        trace: LinearTrace<Self>,
         gradient: CubeTensor,
         wanted: Wanted,
     ) -> Gradients<CubeTensor> {
