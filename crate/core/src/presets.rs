@@ -15,7 +15,7 @@ pub fn layers(name: &str, classes: usize) -> Result<Vec<Layer>> {
         "mlp" => hidden,
         "cnn" => [block("conv1", 8, 5), block("conv2", 16, 5), linear].concat(),
         "convnet" => [block("conv1", 32, 3), block("conv2", 64, 3), linear].concat(),
-        "best" => [block("conv1", 16, 5), block("conv2", 32, 5), hidden].concat(),
+        "best" => [block("conv1", 8, 5), block("conv2", 24, 5), hidden].concat(),
         _ => {
             let message = format!("There is no preset \"{name}\". Use {}, or a list of layers.", NAMES.join(", "));
             return Err(Error::new("invalid-model", message));

@@ -17,8 +17,9 @@ export function presetPlan(preset: Preset, examples = MNIST_TRAINING_EXAMPLES): 
   if (preset !== "best")
     return { settings: { optimizer: { name: "adam", learningRate: 0.001 }, batchSize }, epochs: 5 };
 
-  const epochs = 4;
+  const epochs = 5;
   const steps = epochs * Math.max(1, Math.floor(examples / batchSize));
   const schedule = { type: "cosine", steps, warmup: Math.floor(steps / 10) } as const;
-  return { settings: { optimizer: { name: "adamw", learningRate: 0.005 }, schedule, batchSize, shift: 1 }, epochs };
+  const optimizer = { name: "adamw", learningRate: 0.005, weightDecay: 0.05 } as const;
+  return { settings: { optimizer, schedule, batchSize, shift: 1 }, epochs };
 }
