@@ -1,3 +1,10 @@
-import "../api";
+// Starts the page.
+import "./styles/index.css";
+import { render } from "preact";
+import { workOffline } from "../offline/register";
+import { App } from "./shell/App";
+import { watchLibrary } from "./state";
 
-document.title = "Weightroom";
+render(<App />, document.getElementById("app") as HTMLElement);
+watchLibrary();
+void workOffline();
