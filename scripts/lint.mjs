@@ -14,6 +14,7 @@ run("ruff", ["format", "--check"]);
 
 announce("TypeScript");
 runTool("tsc", []);
+runTool("tsc", ["-p", "tests"]);
 
 announce("Clippy");
 const clippy = (...args) => run("cargo", ["clippy", ...args, "--", "-D", "warnings"]);
