@@ -1,4 +1,4 @@
-//! Prints what Weightroom makes of data files: `cargo run -p weightroom-data --example describe -- FILE...`
+//! Prints what training would make of data files: `cargo run -p weightroom-data --example describe -- FILE...`.
 
 use std::error::Error;
 use std::process::ExitCode;
@@ -6,17 +6,22 @@ use std::process::ExitCode;
 use weightroom_data::{Content, File, Files, Options, load};
 
 fn describe() -> Result<(), Box<dyn Error>> {
-    let mut files = Files::default();
-    for name in std::env::args().skip(1) {
-        files.train.push(File { content: Content::Bytes(std::fs::read(&name)?), name });
-    }
-    let loaded = load(files, &Options::default(), None)?;
-    loaded.summary.notes.iter().for_each(|note| eprintln!("{note}"));
-    println!("shape {:?}, {:?}", loaded.dataset.shape, loaded.summary.sizes);
-    println!("classes {:?}, fingerprint {}", loaded.dataset.classes, loaded.fingerprint);
+    let read = |name: String| std::fs::read(&name).map(|bytes| File { name, content: Content::Bytes(bytes) });
+    let train = std::env::args().skip(1).map(read).collect::<Result<_, _>>()?;
+    let loaded = load(Files { train, ..Files::default() }, &Options::default(), None)?;
+    let summary = &loaded.summary;
+    println!("{} examples of {:?}, fingerprint {}", summary.sizes.train, summary.shape, loaded.fingerprint);
+    println!("classes: {}", loaded.dataset.classes.join(", ").to_lowercase());
+    summary.notes.iter().for_each(|note| eprintln!("{note}"));
     Ok(())
 }
 
 fn main() -> ExitCode {
-    describe().inspect_err(|error| eprintln!("{error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    describe().map_or_else(
+        |error| {
+            eprintln!("{error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use weightroom_core::Result;
 use weightroom_core::shapes::{count, spell};
+use weightroom_values::DType;
 
 use crate::text::{list, name_key, words};
 use crate::{Content, File, NamedArray, invalid, sets};
@@ -77,7 +78,13 @@ fn take_pair(members: &mut Vec<Member>, label: Option<&str>) -> Option<Pair> {
     let inputs = (0..members.len()).filter(|&at| members.len() > 1 && !members[at].array.shape.is_empty()).max_by_key(
         |&at| {
             let (member, shape) = (&members[at], &members[at].array.shape);
-            (shape.len() > 1, !says(member, &LABEL_WORDS), says(member, &INPUT_WORDS), count(shape))
+            (
+                shape.len() > 1,
+                !says(member, &LABEL_WORDS),
+                says(member, &INPUT_WORDS),
+                !is_one_hot(&member.array),
+                count(shape),
+            )
         },
     )?;
     let examples = members[inputs].array.shape[0];
@@ -89,6 +96,15 @@ fn take_pair(members: &mut Vec<Member>, label: Option<&str>) -> Option<Pair> {
     })?;
     let labels_member = members.remove(labels);
     Some(Pair { inputs: members.remove(inputs - usize::from(labels < inputs)), labels: labels_member })
+}
+
+/// Judged by the first rows.
+fn is_one_hot(array: &NamedArray) -> bool {
+    let ([_, columns @ 2..], width @ 1..) = (&array.shape[..], DType::parse(&array.dtype).width()) else {
+        return false;
+    };
+    let is_set = |value: &&[u8]| value.iter().any(|&byte| byte != 0);
+    array.bytes.chunks(columns.saturating_mul(width)).take(64).all(|row| row.chunks(width).filter(is_set).count() == 1)
 }
 
 fn unpaired(members: &[Member]) -> weightroom_core::Error {

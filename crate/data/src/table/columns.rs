@@ -191,10 +191,14 @@ fn choose_shape(
         |feature: &Feature| name_key(&columns[feature.column]).replace(|letter: char| !letter.is_alphabetic(), "");
     let named_pixels = all(&|feature| ["pixel", "pix", "px"].contains(&stem(feature).as_str()));
     let numbered = all(&|feature| stem(feature) == stem(&schema.features[0]));
-    let in_range =
-        all(&|it| it.categories.is_empty() && profiles[it.column].min >= 0.0 && profiles[it.column].max <= 255.0);
-    let bytes =
-        in_range && all(&|it| !profiles[it.column].has_fractions) && !all(&|it| profiles[it.column].max <= 16.0);
+    let total =
+        |part: fn(&Profile) -> usize| schema.features.iter().map(|it| part(&profiles[it.column])).sum::<usize>();
+    // A few cells that are not bytes are slips to report, and no reason to leave every pixel unscaled.
+    let bytes = all(&|it| it.categories.is_empty())
+        && total(|it| it.non_bytes) <= total(|it| it.numbers) / 1000
+        && total(|it| usize::from(it.max > 16.0)) > total(|it| it.non_bytes);
+    let in_range = bytes
+        || all(&|it| it.categories.is_empty() && profiles[it.column].min >= 0.0 && profiles[it.column].max <= 255.0);
     let side = inputs.isqrt();
     schema.shape = match &options.shape {
         Some(shape) if count(shape) == inputs => shape.clone(),

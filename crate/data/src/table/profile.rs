@@ -13,6 +13,8 @@ pub struct Profile {
     /// Cells that are neither numbers nor missing.
     pub texts: usize,
     pub has_fractions: bool,
+    /// Numbers that a pixel's byte cannot hold.
+    pub non_bytes: usize,
     /// Of the numbers and zero.
     pub min: f64,
     pub max: f64,
@@ -49,6 +51,7 @@ impl Profile {
         };
         self.increments += usize::from(self.numbers > 0 && value == self.last + 1.0);
         self.numbers += 1;
+        self.non_bytes += usize::from(f64::from(value as u8) != value);
         self.has_fractions |= value.fract() != 0.0;
         (self.min, self.max, self.last) = (self.min.min(value), self.max.max(value), value);
     }

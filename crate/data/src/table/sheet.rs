@@ -52,14 +52,16 @@ impl Sheet {
 
         let header: Vec<String> = header.iter().flat_map(|&at| &sample[at].cells).map(|it| it.to_string()).collect();
         let named = !header.is_empty();
+        let unnamed = usize::from(header.len() + 1 == width && has_row_numbers(&sample[first..]));
         let name = |column: usize| {
             // NumPy starts a header with "# ".
-            let name = header.get(column).map(|name| tidy(name.strip_prefix("# ").unwrap_or(name)));
+            let name =
+                header.get(column.wrapping_sub(unnamed)).map(|name| tidy(name.strip_prefix("# ").unwrap_or(name)));
             name.filter(|name| !name.is_empty()).unwrap_or_else(|| default_name(column))
         };
         // A delimiter at the end of each row adds no column.
         let used = |record: &Record| record.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
-        let limit = if named { header.len() } else { width };
+        let limit = if named { unnamed + header.len() } else { width };
         let in_header = header.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
         let width = sample[first..].iter().map(used).max().unwrap_or_default().max(in_header).min(limit);
         let columns: Vec<String> = (0..width).map(name).collect();
@@ -108,6 +110,11 @@ impl Sheet {
     }
 }
 
+/// R writes them with no cell in the header.
+fn has_row_numbers(records: &[Record]) -> bool {
+    records.len() > 2 && records.iter().zip(1..).all(|(record, row)| digits(record.cell(0)) == Some(f64::from(row)))
+}
+
 fn usual_width(records: &[Record]) -> usize {
     let mut counts = BTreeMap::new();
     records.iter().for_each(|record| *counts.entry(record.cells.len()).or_insert(0) += 1);
@@ -129,7 +136,8 @@ fn find_delimiter(text: &str) -> Option<u8> {
 
 /// The positions in `sample` of the header and of the first row of data.
 fn find_start(sample: &[Record], width: usize, has_header: Option<bool>) -> (Option<usize>, usize) {
-    let is_full = |record: &Record| record.filled().count() * 2 > width;
+    // A row of dashes is no header and no data: it stands where units would.
+    let is_full = |record: &Record| record.filled().count() * 2 > width && !record.filled().all(is_missing);
     let first_full = sample.iter().position(is_full).unwrap_or_default();
     if has_header == Some(false) {
         return (None, first_full);
@@ -145,8 +153,7 @@ fn find_start(sample: &[Record], width: usize, has_header: Option<bool>) -> (Opt
         if at == first_full && (has_header == Some(true) || (!has_category && names_columns(record, below))) {
             return false;
         }
-        let is_blank = record.filled().all(is_missing);
-        is_blank || numbers == record.filled().count() || (is_full(record) && (numbers > 0 || has_category))
+        numbers == record.filled().count() || (is_full(record) && (numbers > 0 || has_category))
     };
     let first = (0..sample.len()).find(|&at| is_data(at)).unwrap_or(sample.len().min(first_full + 1));
     // Of group names, column names and units, the column names are the ones that all differ.

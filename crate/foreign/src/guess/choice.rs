@@ -39,7 +39,9 @@ pub const ORDERS: [([Step; 3], f64); 5] = {
 /// Keras's batch norm, and that of tf.layers. The momentum is the share replaced.
 const KERAS_NORM: (f64, f64) = (1e-3, 0.01);
 /// The rarity of a block that differs from the one before.
-const CHANGE: f64 = 4.0;
+const CHANGE: f64 = 5.0;
+/// The rarity of an average over windows that overlap.
+const BLUR: f64 = 10.0;
 
 /// Of a layer with a kernel and what follows it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -80,7 +82,7 @@ impl Choice {
         let (mut activations, mut orders, mut averages) = (Vec::new(), Vec::new(), Vec::new());
         let mut is_flat = space.shape.len() == 1;
         let mut units = skeleton.units.iter().peekable();
-        let mut block = 0;
+        let (mut block, mut blurs) = (0, false);
         while let Some(unit) = units.next() {
             let next_kernel = [unit].into_iter().chain(units.clone()).find(|unit| unit.kind != Kind::Norm);
             let is_image_norm = unit.kind == Kind::Norm && block == 0 && size(unit).inputs == space.shape[0];
@@ -123,6 +125,8 @@ impl Choice {
             layers.extend(global.map(|size| pooling(!self.global_max, Pool { size, stride: None, padding: None })));
             activations.extend((!is_last).then_some(style.activation));
             orders.extend((has_order && !is_last).then_some(order));
+            // It would often beat a true stride, since blurring before taking every other value helps a model.
+            blurs |= style.average && pool.is_some_and(|pool| pool.stride.is_some());
             averages.extend(pool.map(|_| usize::from(style.average)));
         }
         layers.extend((!is_flat).then_some(Layer::Flatten));
@@ -141,10 +145,17 @@ impl Choice {
             + sequence_rarity(&activations, |activation| ACTIVATIONS[activation].1)
             + sequence_rarity(&orders, |order| ORDERS[order].1)
             + sequence_rarity(&averages, |average| 1.5 * average as f64)
+            + if blurs { BLUR } else { 0.0 }
             + 3.0 * f64::from(u8::from(self.global_max) + u8::from(convention != skeleton.convention));
         let units = skeleton.units.clone();
         let plan = Plan { model, units, convention, scaling: scaling.title, probe: Probe::None, rarity };
         plan.is_filled_by(&plan.bind(source).ok()?).then_some(plan)
+    }
+
+    /// With either kind of pooling, since the wrong kind can hide the right shape.
+    pub fn reshaped(&self, stages: &[Stage]) -> [Self; 2] {
+        [false, true]
+            .map(|average| Self { stages: stages.to_vec(), ..self.restyled(|_, style| style.average = average) })
     }
 
     pub fn restyled(&self, change: impl Fn(usize, &mut Style)) -> Self {

@@ -87,7 +87,7 @@ impl Problem {
             (Some(Padding::Same), same),
             (each(kernel / 2), numbered + if kernel % 2 == 0 { 1.0 } else { 0.0 }),
             (each(1), numbered + if kernel % 2 == 0 { 0.5 } else { 2.0 }),
-            (each(2), numbered + 3.0),
+            (each(2), numbered + 4.0),
         ];
         paddings.sort_by(|a, b| f64::total_cmp(&a.1, &b.1));
         let pool = |size, stride, padding| Some(Pool { size, stride, padding });
@@ -101,8 +101,8 @@ impl Problem {
             (pool(3, Some(2), Some(Padding::Same)), same + 2.5),
             (pool(3, Some(2), each(1)), numbered + 2.5),
             (pool(3, None, Some(Padding::Same)), same + 3.5),
-            (pool(2, None, each(1)), numbered + 4.0),
-            (pool(2, Some(1), None), 5.0),
+            (pool(2, None, each(1)), numbered + 5.0),
+            (pool(2, Some(1), None), 7.0),
         ];
         let mut seen = Vec::new();
         let mut stages = Vec::new();

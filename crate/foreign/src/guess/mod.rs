@@ -20,9 +20,14 @@ use skeleton::Skeleton;
 
 const MAX_PASSES: usize = 4;
 /// Below this skill, the search may be stuck, and starts again from elsewhere.
-const CONVINCING: f64 = 0.8;
+const CONVINCING: f64 = 0.88;
 /// The common scalings, activations and orders are tried in every combination, since each can hide another.
 const COMMON: usize = 3;
+const COMMON_SHAPES: usize = 12;
+/// Adding a branch that a model was not trained with nearly always harms it, so a small gain is telling.
+const CLEAR_LEAD: f64 = 1.0;
+const RESIDUAL: &str = "starts a residual branch: the weights work better with its input added back later (if the \
+                        model has no such branch, give its layers as the model option)";
 
 pub struct Space<'a> {
     inventory: &'a Inventory<'a>,
@@ -50,7 +55,7 @@ pub fn choose(inventory: &Inventory, judge: &mut Judge, warnings: &mut Vec<Strin
     let mut best = space.descend((commonest.clone(), start.clone()), judge)?;
     for restart in space.restarts(&start) {
         if judge.skill(&best.0) < CONVINCING && judge.has_budget() {
-            let winner = space.step(&best, [space.shapes(&restart), space.orders(&restart)].concat(), judge)?;
+            let winner = space.step(&best, [space.common_shapes(&restart), space.orders(&restart)].concat(), judge)?;
             best = if winner.1 == best.1 { best } else { space.descend(winner, judge)? };
         }
     }
@@ -61,6 +66,7 @@ pub fn choose(inventory: &Inventory, judge: &mut Judge, warnings: &mut Vec<Strin
 }
 
 type Candidate = (Plan, Choice);
+type Moves<'a> = fn(&Space<'a>, &Choice) -> Vec<Choice>;
 
 impl<'a> Space<'a> {
     fn new(inventory: &'a Inventory, judge: &Judge) -> Result<Self> {
@@ -92,15 +98,19 @@ impl<'a> Space<'a> {
         Some(Choice { skeleton, scaling: 0, stages, styles, global_max: false, other_flatten: false })
     }
 
+    /// Common choices settle first: while a model is still far from right, rare ones often help it by accident.
     fn descend(&self, mut best: Candidate, judge: &mut Judge) -> Result<Candidate> {
-        let groups = [Self::shapes, Self::common_styles, Self::orders, Self::single_changes];
-        let mut unchanged = 0;
-        for (turn, moves) in groups.iter().cycle().take(MAX_PASSES * groups.len()).enumerate() {
-            let next = self.step(&best, moves(self, &best.1), judge)?;
-            unchanged = if next.1 == best.1 { unchanged + 1 } else { 0 };
-            best = next;
-            if unchanged == groups.len() || (turn >= groups.len() && !judge.has_budget()) {
-                break;
+        let common: &[Moves] = &[Self::common_shapes, Self::common_styles, Self::orders];
+        let all: &[Moves] = &[Self::shapes, Self::single_changes, Self::common_styles, Self::orders];
+        for groups in [common, all] {
+            let mut unchanged = 0;
+            for (turn, moves) in groups.iter().cycle().take(MAX_PASSES * groups.len()).enumerate() {
+                let next = self.step(&best, moves(self, &best.1), judge)?;
+                unchanged = if next.1 == best.1 { unchanged + 1 } else { 0 };
+                best = next;
+                if unchanged == groups.len() || (turn >= groups.len() && !judge.has_budget()) {
+                    break;
+                }
             }
         }
         Ok(best)
@@ -119,11 +129,13 @@ impl<'a> Space<'a> {
     }
 
     fn shapes(&self, choice: &Choice) -> Vec<Choice> {
-        let stages = self.geometries[choice.skeleton]
-            .iter()
-            .cloned()
-            .chain(self.problems[choice.skeleton].neighbours(&choice.stages));
-        stages.map(|stages| Choice { stages, ..choice.clone() }).collect()
+        let near = self.problems[choice.skeleton].neighbours(&choice.stages);
+        self.geometries[choice.skeleton].iter().chain(&near).flat_map(|stages| choice.reshaped(stages)).collect()
+    }
+
+    fn common_shapes(&self, choice: &Choice) -> Vec<Choice> {
+        let shapes = self.geometries[choice.skeleton].iter().take(COMMON_SHAPES).flat_map(|it| choice.reshaped(it));
+        shapes.flat_map(|choice| (0..COMMON).map(move |scaling| Choice { scaling, ..choice.clone() })).collect()
     }
 
     fn common_styles(&self, choice: &Choice) -> Vec<Choice> {
@@ -164,8 +176,8 @@ impl<'a> Space<'a> {
     }
 
     fn restarts(&self, start: &Choice) -> Vec<Choice> {
-        let mut choices: Vec<_> = (1..COMMON).map(|scaling| Choice { scaling, ..start.clone() }).collect();
-        choices.extend((1..COMMON).map(|activation| start.restyled(|_, style| style.activation = activation)));
+        let activated = |activation| start.restyled(|_, style| style.activation = activation);
+        let mut choices: Vec<_> = (1..COMMON).map(activated).collect();
         choices.push(start.restyled(|_, style| style.order = 1));
         choices.push(Choice { other_flatten: true, ..start.clone() });
         choices
@@ -174,27 +186,30 @@ impl<'a> Space<'a> {
     /// Refuses a model that works clearly better with a residual branch, and warns of a likely other activation.
     fn probe(&self, best: &Candidate, start: &Choice, judge: &mut Judge, warnings: &mut Vec<String>) -> Result<()> {
         // A missing branch distorts the other choices, so the common ones are probed too.
-        let common = self.geometries[start.skeleton]
-            .iter()
-            .take(8)
-            .flat_map(|stages| (0..COMMON).map(|scaling| Choice { scaling, stages: stages.clone(), ..start.clone() }));
-        let bases = [best.0.clone()].into_iter().chain(common.filter_map(|choice| choice.plan(self)));
-        let mut plans = vec![best.0.clone()];
-        plans.extend(probes::with_other_activations(&best.0));
-        plans.extend(bases.flat_map(|plan| probes::with_skips(&plan)).take(judge.field_size(&best.0)));
-        let winner = &plans[judge.race(&plans)?];
-        match &winner.probe {
-            _ if judge.is_near_chance(winner) => {}
-            Probe::None => {}
-            Probe::Activation(other) => warnings.push(format!(
-                "The weights fit {} better than any activation that can be trained here. If that is what the model \
-                 has, this is only an approximation of it.",
-                OTHER_ACTIVATIONS[*other].0
-            )),
-            Probe::Skips(skips) => {
-                let layer = winner.model.layers[skips[0].0].name().unwrap_or_default();
-                let fault = "starts a residual branch: the weights work clearly better with its input added back later";
-                return Err(in_the_way(layer, fault));
+        let common = self.common_shapes(start).into_iter().filter_map(|choice| choice.plan(self));
+        let bases = [best.0.clone()].into_iter().chain(common);
+        let skips = bases.flat_map(|plan| probes::with_skips(&plan)).take(judge.field_size(&best.0)).collect();
+        for probes in [skips, probes::with_other_activations(&best.0)] {
+            let plans = [vec![best.0.clone()], probes].concat();
+            let winner = &plans[judge.race(&plans)?];
+            match &winner.probe {
+                _ if judge.is_near_chance(winner) => {}
+                Probe::None => {}
+                Probe::Activation(other) => warnings.push(format!(
+                    "The weights fit {} better than any activation that can be trained here. If that is what the \
+                     model has, this is only an approximation of it.",
+                    OTHER_ACTIVATIONS[*other].0
+                )),
+                Probe::Skips(skips) => {
+                    let layer = winner.model.layers[skips[0].0].name().unwrap_or_default();
+                    if judge.lead(winner, &best.0) > CLEAR_LEAD {
+                        return Err(in_the_way(layer, RESIDUAL));
+                    }
+                    warnings.push(format!(
+                        "The weights work slightly better with a residual branch around \"{layer}\". If the model has \
+                         one, this chain of layers is only an approximation of it."
+                    ));
+                }
             }
         }
         Ok(())

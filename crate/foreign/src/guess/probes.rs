@@ -5,8 +5,8 @@ use weightroom_core::shapes::infer;
 
 use crate::plan::{OTHER_ACTIVATIONS, Plan, Probe, is_activation};
 
-/// An accusation needs a clear win.
-const SKIP_RARITY: f64 = 8.0;
+/// A branch around one layer is only a change to its weights, which luck can favour.
+const SHORT_SKIP_RARITY: f64 = 1.5;
 const ACTIVATION_RARITY: f64 = 5.0;
 
 /// `plan` with a branch around one or two layers that keep their input's shape, and with one around each such run.
@@ -25,15 +25,16 @@ pub fn with_skips(plan: &Plan) -> Vec<Plan> {
             shapes[run[0]..=to].iter().all(|shape| shape.input[1..] == shapes[to].input[1..]).then_some((run[0], to))
         };
         let skips = hidden.windows(span).filter_map(skip).filter(|&(from, to)| shapes[from].input == shapes[to].input);
+        let rarity = plan.rarity + if span == 1 { SHORT_SKIP_RARITY } else { 0.0 };
+        let probe = |skips| Plan { probe: Probe::Skips(skips), rarity, ..plan.clone() };
         let mut all: Vec<(usize, usize)> = Vec::new();
         for skip in skips {
-            probes.push(vec![skip]);
+            probes.push(probe(vec![skip]));
             all.extend(all.last().is_none_or(|last| last.1 <= skip.0).then_some(skip));
         }
-        probes.extend((all.len() > 1).then_some(all));
+        probes.extend((all.len() > 1).then(|| probe(all)));
     }
-    let probe = |skips| Plan { probe: Probe::Skips(skips), rarity: plan.rarity + SKIP_RARITY, ..plan.clone() };
-    probes.into_iter().map(probe).collect()
+    probes
 }
 
 pub fn with_other_activations(plan: &Plan) -> Vec<Plan> {

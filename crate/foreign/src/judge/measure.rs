@@ -15,7 +15,9 @@ use crate::plan::{OTHER_ACTIVATIONS, Plan, Probe, is_activation};
 
 /// Examples in one forward pass.
 const BATCH: usize = 64;
-const TEMPERATURE_WEIGHT: f64 = 0.3;
+/// A briefly trained model is often too unsure of itself, and seldom much too sure.
+const SHARPENING_WEIGHT: f64 = 0.15;
+const SOFTENING_WEIGHT: f64 = 0.6;
 const STATISTICS_WEIGHT: f64 = 0.3;
 /// Running statistics differ from those of the data by about this much even in the true model.
 const STATISTICS_FLOOR: f64 = 0.01;
@@ -50,7 +52,7 @@ impl Outcome {
         let (own, others) = (smoothed(self.loss(), examples), smoothed(other.loss(), examples));
         let differences = self.losses.iter().zip(&other.losses).map(|(a, b)| (a / own - b / others, 1.0));
         // A few examples may hold none of the hard ones.
-        Spread::of(differences).std / examples.sqrt() + 3.0 / examples
+        Spread::of(differences).std / examples.sqrt() + 6.0 / examples
     }
 }
 
@@ -83,9 +85,8 @@ impl Trial {
         let examples = self.examples() as f64;
         let cost = |log_scale: f64| {
             let loss = self.losses(log_scale.exp()).sum::<f64>() / examples;
-            // A model too sure of itself on new data is common, so the charge grows slowly.
-            smoothed(loss, examples).ln()
-                + TEMPERATURE_WEIGHT * (log_scale.hypot(0.5) - 0.5) * 2.0_f64.min(1.0 + log_scale.abs())
+            let weight = if log_scale > 0.0 { SHARPENING_WEIGHT } else { SOFTENING_WEIGHT };
+            smoothed(loss, examples).ln() + weight * (log_scale.hypot(0.5) - 0.5)
         };
         let log_scale = minimise(cost, -8.0, 4.0);
         let cost = cost(log_scale) + STATISTICS_WEIGHT * self.statistics_cost(plan, state);

@@ -100,7 +100,9 @@ impl<'a, 'f> Judge<'a, 'f> {
                 self.advance(trial, round)?;
             }
             runners.sort_by(|a, b| self.cost(a.1, round).total_cmp(&self.cost(b.1, round)));
-            let (leader, places) = (runners[0].1, (runners.len() / GROWTH).max(3));
+            // A few easy examples tell good plans apart poorly, so as many go on as can be afforded.
+            let affordable = PLAN_BUDGET / GROWTH / effort(&plans[0]) / self.rounds[round];
+            let (leader, places) = (runners[0].1, (runners.len() / GROWTH).max(affordable).max(3));
             let mut place = 0;
             runners.retain(|&(position, trial)| {
                 place += 1;
@@ -122,6 +124,12 @@ impl<'a, 'f> Judge<'a, 'f> {
     /// Whether a plan does so little better than guessing that its loss is no evidence.
     pub fn is_near_chance(&self, plan: &Plan) -> bool {
         self.find(plan).is_some() && self.skill(plan) < 0.1
+    }
+
+    /// By how many points of rarity `winner` has beaten `other`. Both have run all rounds.
+    pub fn lead(&self, winner: &Plan, other: &Plan) -> f64 {
+        let cost = |plan| self.find(plan).map_or(0.0, |trial| self.cost(trial, self.rounds.len() - 1));
+        (cost(other) - cost(winner)) / self.point()
     }
 
     /// Scores the strongest rivals of `winner` on as many examples as it has had, for the report.
@@ -169,10 +177,13 @@ impl<'a, 'f> Judge<'a, 'f> {
         &self.trials[trial].1.outcomes[round]
     }
 
-    /// A rarer plan has to win by a margin, which is wider when there are fewer examples to trust.
     fn cost(&self, trial: usize, round: usize) -> f64 {
-        let examples = self.rounds[self.rounds.len() - 1] as f64;
-        self.outcome(trial, round).cost + self.trials[trial].0.rarity * (0.01 + 0.4 / examples.sqrt())
+        self.outcome(trial, round).cost + self.trials[trial].0.rarity * self.point()
+    }
+
+    /// The margin by which a plan has to win for each point of rarity. It is wider with fewer examples to trust.
+    fn point(&self) -> f64 {
+        0.01 + 0.4 / (self.rounds[self.rounds.len() - 1] as f64).sqrt()
     }
 
     fn advance(&mut self, trial: usize, round: usize) -> Result<()> {
