@@ -128,7 +128,7 @@ export interface Stats {
   firstInf?: number[];
   /** Equal bins that span `start` to `end`. */
   histogram?: { start: number; end: number; counts: number[] };
-  /** `bad` means that the bytes are damaged and these figures with them: show `problem`. */
+  /** `bad`, given only with `allowDamaged`: the bytes are damaged and these figures with them. Show `problem`. */
   checksum: "ok" | "bad" | "none";
   problem?: Problem;
 }
@@ -294,7 +294,8 @@ export interface Checkpoint {
   /** Little-endian, C order; quantised GGUF as stored. Rejects with `checksum` if the bytes are damaged. */
   read(name: string, task?: Task): Promise<Uint8Array>;
   readStrings(name: string, task?: Task): Promise<Uint8Array[]>;
-  stats(name: string, task?: Task): Promise<Stats>;
+  /** Rejects with `checksum` too, unless `allowDamaged`. */
+  stats(name: string, options?: Task & { allowDamaged?: boolean }): Promise<Stats>;
   /** Checksums, bounds, NaN and infinities. Rejects only when aborted. */
   verify(task?: Task): Promise<Problem[]>;
 
@@ -324,17 +325,4 @@ export interface Checkpoint {
   planExport(format: ExportFormat, options?: ExportOptions): Promise<ExportPlan>;
   /** `npy` gives a file for each variable, and `csv` takes one small variable. The files outlive the checkpoint. */
   export(format: ExportFormat, options?: ExportOptions & Task): Promise<File[]>;
-}
-
-/** The functions of web/api/checkpoint/index.ts. */
-export interface CheckpointFunctions {
-  /** A file's path is its webkitRelativePath, else its name, which may contain "/". Never rejects for bad files. */
-  open(files: File[], task?: Task): Promise<Opened>;
-  merge(parts: Checkpoint[], options?: MergeOptions): Promise<Checkpoint>;
-  previewMerge(parts: Checkpoint[], options?: MergeOptions): Promise<MergePreview>;
-  /** Sorted by change, the largest first. */
-  compare(a: Checkpoint, b: Checkpoint, task?: Task): Promise<Difference[]>;
-  /** One safetensors file that holds any checkpoint whole, for storing. */
-  pack(checkpoint: Checkpoint, task?: Task): Promise<Blob>;
-  unpack(blob: Blob, name: string): Promise<Checkpoint>;
 }

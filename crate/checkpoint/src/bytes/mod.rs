@@ -1,0 +1,15 @@
+//! Where bytes are ([`Data`]) and how to get them ([`Files`]).
+
+mod checks;
+mod cursor;
+mod data;
+mod files;
+pub(crate) mod gather;
+mod memory;
+mod streams;
+pub(crate) mod strings;
+
+pub(crate) use cursor::{Cursor, little_endian, put_varint};
+pub use data::{Absence, Data, FileId, Slice, Span, TextLayout};
+pub use files::{CHUNK, Files, Host};
+pub use memory::Memory;

@@ -1,0 +1,82 @@
+//! Edits. Each makes a new index and copies no values.
+
+mod cast;
+mod merge;
+mod rename;
+
+use std::collections::{HashMap, HashSet};
+
+use weightroom_core::model::Model;
+use weightroom_core::{Result, metadata, shapes};
+
+pub use self::cast::{CastPreview, cast, cast_target, preview_cast};
+pub use self::merge::{Keep, MergeOptions, MergePreview, merge, preview_merge};
+pub use self::rename::{RenamePreview, Rule, preview_rename, rename};
+use crate::formats::object_graph::SAVE_COUNTER;
+use crate::index::{Index, Variable};
+use crate::{DType, text};
+
+pub fn select(index: &Index, names: &[String]) -> Result<Index> {
+    let (positions, wanted) = (index.positions(), names.iter().map(String::as_str).collect::<HashSet<_>>());
+    if let Some(name) = names.iter().find(|name| !positions.contains_key(name.as_str())) {
+        return Err(index.unknown(name));
+    }
+    let kept = index.variables.iter().filter(|variable| wanted.contains(variable.name.as_str())).cloned().collect();
+    let of = text::counted(index.variables.len() as u64, "variable");
+    Ok(edited(index, kept, format!("Selected {} of {of}", text::grouped(wanted.len() as u64))))
+}
+
+pub fn strip(index: &Index) -> Index {
+    let kept = index.variables.iter().filter(|variable| !variable.role().is_optimizer_state()).cloned().collect();
+    let mut stripped = edited(index, kept, "Stripped optimizer state".into());
+    stripped.values.retain(|value| !value.name.contains("param_groups."));
+    stripped
+}
+
+/// `source` with other variables, less whatever no longer holds.
+fn edited(source: &Index, mut variables: Vec<Variable>, description: String) -> Index {
+    let present: HashSet<String> = variables.iter().map(|variable| variable.name.clone()).collect();
+    for meaning in variables.iter_mut().map(|variable| &mut variable.meaning) {
+        if let Some(owner) = meaning.owner.take_if(|owner| !present.contains(owner)) {
+            meaning.note = Some(format!("Its weight, {owner}, has been left out."));
+        }
+    }
+    let mut kept = source.metadata.clone();
+    kept.retain(|key, _| key != metadata::RUN && key != metadata::CHECKSUM);
+    if !kept.get(metadata::MODEL).is_some_and(|model| model_fits(model, &variables)) {
+        kept.retain(|key, _| key != metadata::MODEL && key != metadata::FORMAT);
+    }
+    let counter =
+        source.get(SAVE_COUNTER).ok().filter(|counter| counter.dtype == DType::I64 && counter.shape.is_empty());
+    let problems =
+        source.problems.iter().filter(|problem| problem.variable.as_ref().is_none_or(|name| present.contains(name)));
+    Index {
+        name: source.name.clone(),
+        format: source.format.clone(),
+        metadata: kept,
+        variables,
+        values: source.values.clone(),
+        files: source.files.clone(),
+        problems: problems.cloned().collect(),
+        edits: source.edits.iter().cloned().chain([description]).collect(),
+        save_counter: counter
+            .filter(|counter| counter.damage().is_none())
+            .map(|counter| counter.data.clone())
+            .or(source.save_counter.clone()),
+        original: None,
+    }
+}
+
+fn model_fits(description: &str, variables: &[Variable]) -> bool {
+    let layers =
+        serde_json::from_slice::<Model>(description.as_bytes()).ok().and_then(|model| shapes::infer(&model).ok());
+    let shapes: HashMap<&str, &[u64]> =
+        variables.iter().map(|variable| (variable.name.as_str(), &variable.shape[..])).collect();
+    layers.is_some_and(|layers| {
+        layers.iter().flat_map(|layer| &layer.variables).all(|needed| {
+            shapes
+                .get(needed.name.as_str())
+                .is_some_and(|shape| shape.iter().copied().eq(needed.shape.iter().map(|&n| n as u64)))
+        })
+    })
+}

@@ -1,0 +1,55 @@
+//! Tensor values in a repeated protobuf field, as TensorFlow's V1 files and ONNX keep them.
+
+use weightroom_core::Result;
+use weightroom_values::DType;
+
+use crate::bytes::{Cursor, Data, TextLayout, strings};
+use crate::containers::protobuf::Field;
+use crate::errors::damaged;
+use crate::limits;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Encoding {
+    Raw,
+    Varints,
+    Strings,
+}
+
+/// One packed field stays where it is. Strings and unpacked items are collected.
+#[derive(Default)]
+pub struct Repeated {
+    encoding: Option<Encoding>,
+    first: Option<Field>,
+    collected: Vec<u8>,
+}
+
+impl Repeated {
+    pub fn add(&mut self, cursor: &mut Cursor, field: Field, encoding: Encoding) -> Result<()> {
+        if self.encoding.replace(encoding).is_none() && encoding != Encoding::Strings {
+            self.first = Some(field);
+            return Ok(());
+        }
+        for field in self.first.take().into_iter().chain([field]) {
+            cursor.seek(field.start)?;
+            match encoding {
+                Encoding::Strings => strings::put_prefixed(&mut self.collected, field.bytes(cursor)?),
+                _ => self.collected.extend(field.bytes(cursor)?),
+            }
+        }
+        limits::check(self.collected.len() as u64, limits::DECODED_BYTES, "the size of an unpacked tensor")
+    }
+
+    pub fn finish(self, cursor: &Cursor, dtype: DType, count: u64) -> Result<Data> {
+        let data = self.first.map_or(Data::Inline(self.collected), |field| field.data(cursor));
+        let width = dtype.width() as u64;
+        match self.encoding {
+            Some(Encoding::Strings) | None if dtype == DType::String => Ok(data.text(TextLayout::Prefixed)),
+            _ if matches!(dtype, DType::Opaque(_)) => Ok(data),
+            Some(Encoding::Varints) if (1..=8).contains(&width) && count <= data.size() => {
+                Ok(Data::Varints { of: Box::new(data), width: width as u8, size: count * width })
+            }
+            Some(Encoding::Raw) | None if dtype.bytes(count) == Some(data.size()) => Ok(data),
+            _ => Err(damaged("the values of a tensor do not fit its type and shape")),
+        }
+    }
+}

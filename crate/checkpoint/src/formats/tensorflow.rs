@@ -1,0 +1,130 @@
+//! What TensorFlow's two formats share: the table, dtype numbers, shapes and slices.
+
+use weightroom_core::{Error, Result};
+use weightroom_values::DType;
+
+use super::{tf_bundle, tf_v1};
+use crate::bytes::{Cursor, Data, Slice};
+use crate::containers::protobuf::Field;
+use crate::containers::table;
+use crate::errors::damaged;
+use crate::index::{Index, Variable};
+use crate::limits;
+use crate::open::Context;
+
+const DTYPES: [(u64, DType); 16] = [
+    (1, DType::F32),
+    (2, DType::F64),
+    (3, DType::I32),
+    (4, DType::U8),
+    (5, DType::I16),
+    (6, DType::I8),
+    (7, DType::String),
+    (8, DType::C64),
+    (9, DType::I64),
+    (10, DType::Bool),
+    (14, DType::Bf16),
+    (17, DType::U16),
+    (18, DType::C128),
+    (19, DType::F16),
+    (22, DType::U32),
+    (23, DType::U64),
+];
+
+pub fn dtype_numbered(number: u64) -> DType {
+    match number {
+        // The quantised types are plain integers.
+        11 => DType::I8,
+        12 => DType::U8,
+        13 => DType::I32,
+        15 => DType::I16,
+        16 => DType::U16,
+        21 => DType::opaque("variant"),
+        24 => DType::F8E5M2,
+        25 => DType::F8E4M3,
+        _ => DTYPES
+            .iter()
+            .find(|entry| entry.0 == number)
+            .map_or_else(|| DType::opaque(&format!("tf_{number}")), |entry| entry.1),
+    }
+}
+
+/// Only for the types that TensorFlow restores.
+pub fn number_of(dtype: DType) -> Option<u64> {
+    DTYPES.iter().find(|entry| entry.1 == dtype).map(|entry| entry.0)
+}
+
+/// The value under the empty key tells the formats apart: in V1 its first field is a message.
+pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
+    let mut first = None;
+    let stopped = table::entries(context.files, file, false, &mut |key, cursor, _| {
+        first = Some((key.is_empty(), cursor.byte()?));
+        Err(Error::new("found", ""))
+    });
+    match first {
+        Some((true, 0x0a)) => tf_v1::read(context, file),
+        Some(_) => tf_bundle::read(context, file),
+        None => Err(stopped.err().unwrap_or_else(|| damaged("its table is empty"))),
+    }
+}
+
+/// The first two numbers of each message in a repeated field.
+fn axes(cursor: &mut Cursor, message: Field, number: u64) -> Result<Vec<[Option<u64>; 2]>> {
+    let mut axes = Vec::new();
+    message.fields(cursor, &mut |cursor, axis| {
+        if axis.number == number {
+            let mut numbers = [None; 2];
+            axis.fields(cursor, &mut |_, field| {
+                if let 1 | 2 = field.number {
+                    numbers[field.number as usize - 1] = Some(field.value);
+                }
+                Ok(())
+            })?;
+            axes.push(numbers);
+        }
+        limits::check(axes.len() as u64, limits::RANK, "a tensor's rank")
+    })?;
+    Ok(axes)
+}
+
+pub fn shape(cursor: &mut Cursor, message: Field) -> Result<Vec<u64>> {
+    Ok(axes(cursor, message, 2)?.into_iter().map(|[size, _]| size.unwrap_or(0)).collect())
+}
+
+/// For each axis a start and a length; no length means the whole axis.
+pub type Extents = Vec<(u64, Option<u64>)>;
+
+pub fn extents(cursor: &mut Cursor, message: Field) -> Result<Extents> {
+    Ok(axes(cursor, message, 1)?.into_iter().map(|[start, length]| (start.unwrap_or(0), length)).collect())
+}
+
+/// The corner and shape of a slice that lies within `whole`.
+pub fn place(extents: &Extents, whole: &[u64]) -> Result<(Vec<u64>, Vec<u64>)> {
+    let placed = extents.iter().zip(whole).map(|(&(start, length), &size)| {
+        let length = length.unwrap_or(size);
+        start.checked_add(length).filter(|&end| end <= size).map(|_| (start, length))
+    });
+    let placed: Option<(Vec<u64>, Vec<u64>)> = placed.collect();
+    placed.filter(|_| extents.len() == whole.len()).ok_or_else(|| damaged("a slice lies outside its variable"))
+}
+
+/// A variable from slices that cover it exactly once.
+pub fn assemble(name: String, dtype: DType, shape: Vec<u64>, mut slices: Vec<Slice>) -> Result<Variable> {
+    limits::check(slices.len() as u64, limits::SLICES, "the number of slices of one variable")?;
+    let count = |slice: &Slice| slice.shape.iter().product::<u64>();
+    let overlap = |a: &Slice, b: &Slice| {
+        let end = |slice: &Slice, axis: usize| slice.start[axis] + slice.shape[axis];
+        (0..shape.len()).all(|axis| a.start[axis].max(b.start[axis]) < end(a, axis).min(end(b, axis)))
+    };
+    let whole = Variable::count_of(&shape)?;
+    let disjoint = slices.iter().enumerate().all(|(at, a)| !slices[..at].iter().any(|b| overlap(a, b)));
+    let sized = slices.iter().all(|slice| dtype.bytes(count(slice)).is_none_or(|bytes| bytes == slice.data.size()));
+    if !disjoint || !sized || slices.iter().map(count).sum::<u64>() != whole {
+        return Err(damaged(format!("the slices of {name} do not add up to it")));
+    }
+    let data = match slices.len() {
+        1 => slices.remove(0).data,
+        _ => Data::Sliced { width: dtype.width() as u8, shape: shape.clone(), slices },
+    };
+    Variable::new(name, dtype, shape, data)
+}

@@ -1,0 +1,164 @@
+//! TensorFlow's bundle: an index table, and data files that it points into.
+
+use std::collections::{BTreeMap, HashMap};
+
+use weightroom_core::Result;
+use weightroom_values::DType;
+use weightroom_values::checksum::{self, Kind};
+
+use super::object_graph;
+use super::tensorflow::{self, Extents};
+use crate::bytes::{Cursor, Data, Slice, TextLayout, strings};
+use crate::containers::{protobuf, table};
+use crate::errors::{damaged, unsupported};
+use crate::index::{Index, Variable};
+use crate::open::{Context, Wanted, names};
+use crate::{limits, roles, text};
+
+#[derive(Default)]
+struct Entry {
+    dtype: u64,
+    shape: Vec<u64>,
+    shard: u64,
+    offset: u64,
+    size: u64,
+    crc: u32,
+    slices: Vec<Extents>,
+}
+
+impl Entry {
+    fn parse(cursor: &mut Cursor, end: u64) -> Result<Self> {
+        let mut entry = Self::default();
+        protobuf::fields(cursor, end, &mut |cursor, field| {
+            match field.number {
+                1 => entry.dtype = field.value,
+                2 => entry.shape = tensorflow::shape(cursor, field)?,
+                3 => entry.shard = field.value,
+                4 => entry.offset = field.value,
+                5 => entry.size = field.value,
+                6 => entry.crc = checksum::unmask(field.value as u32),
+                7 => entry.slices.push(tensorflow::extents(cursor, field)?),
+                _ => {}
+            }
+            limits::check(entry.slices.len() as u64, limits::SLICES, "the number of slices of one variable")
+        })?;
+        limits::check(entry.offset.max(entry.size), limits::ELEMENTS * 16, "a tensor's offset or size")?;
+        Ok(entry)
+    }
+
+    fn data(&self, shard: &Data) -> Data {
+        let stored = shard.part(self.offset, self.size);
+        match tensorflow::dtype_numbered(self.dtype) {
+            DType::String => stored.text(TextLayout::TensorFlow(self.crc)),
+            DType::Opaque(_) => stored,
+            _ => stored.checked(Kind::Castagnoli, self.crc),
+        }
+    }
+}
+
+pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
+    let (mut shard_count, mut entries, mut slices) = (None, Vec::new(), HashMap::new());
+    table::entries(context.files, file, true, &mut |key, cursor, end| {
+        match key.first() {
+            None => protobuf::fields(cursor, end, &mut |_, field| match (field.number, field.value) {
+                (2, 1) => Err(unsupported("it was written on a big-endian machine")),
+                (number, value) => {
+                    shard_count = if number == 1 { Some(value) } else { shard_count };
+                    Ok(())
+                }
+            })?,
+            Some(0) => drop(slices.insert(key.to_vec(), Entry::parse(cursor, end)?)),
+            Some(_) => entries.push((text::lossy(key), Entry::parse(cursor, end)?)),
+        }
+        limits::check((entries.len() + slices.len()) as u64, limits::VARIABLES, "the number of variables")
+    })?;
+    let shard_count = shard_count.ok_or_else(|| damaged("it has no bundle header"))?;
+    limits::check(shard_count, limits::SHARDS, "the number of data files")?;
+    let stored = entries.iter().map(|(_, entry)| entry).filter(|entry| entry.slices.is_empty()).chain(slices.values());
+    let shards = find_shards(context, shard_count, stored.collect())?;
+
+    text::sort(&mut entries, |a, b| (a.1.shard, a.1.offset).cmp(&(b.1.shard, b.1.offset)));
+    let mut index = Index::new("tf-bundle");
+    for (name, entry) in entries {
+        let dtype = tensorflow::dtype_numbered(entry.dtype);
+        let parts = entry.slices.iter().map(|extents| {
+            let part = slices.get(&slice_key(&name, extents));
+            let part = part.filter(|part| part.dtype == entry.dtype && part.slices.is_empty());
+            let part = part.ok_or_else(|| damaged(format!("a slice of {name} is not in its index")))?;
+            let (start, shape) = tensorflow::place(extents, &entry.shape)?;
+            Ok(Slice { start, shape, data: part.data(&shards[&part.shard]) })
+        });
+        let parts = parts.collect::<Result<Vec<_>>>()?;
+        index.push(match parts.is_empty() {
+            true => Variable::new(name, dtype, entry.shape.clone(), entry.data(&shards[&entry.shard]))?,
+            false => tensorflow::assemble(name, dtype, entry.shape, parts)?,
+        })?;
+    }
+    if let Err(error) = apply_graph(context, &mut index) {
+        context.warn(error);
+    }
+    roles::from_names(&mut index.variables, true);
+    index.name = names::bundle_name(context.path());
+    Ok(index)
+}
+
+/// The data files that hold anything, by number.
+fn find_shards(context: &mut Context, count: u64, entries: Vec<&Entry>) -> Result<BTreeMap<u64, Data>> {
+    let mut by_shard: BTreeMap<u64, Vec<&Entry>> = BTreeMap::new();
+    entries.into_iter().for_each(|entry| by_shard.entry(entry.shard).or_default().push(entry));
+    if by_shard.last_key_value().is_some_and(|(&last, _)| last >= count) {
+        return Err(damaged("a variable lies in a data file that its header does not count"));
+    }
+    let (prefix, files) = (names::bundle_prefix(names::file_name(context.path())), context.files);
+    let mut shards = BTreeMap::new();
+    for number in 0..count {
+        let name = format!("{prefix}.data-{number:05}-of-{count:05}");
+        let Some(entries) = by_shard.get(&number) else {
+            context.claim_if_present(&name);
+            continue;
+        };
+        // The checksum of a small tensor tells the right file from one that only has the right name or size.
+        let probe = entries.iter().filter(|entry| entry.size > 0).min_by_key(|entry| (entry.size < 16, entry.size));
+        let fits =
+            |shard: &Data| probe.is_some_and(|probe| files.intact(&probe.data(shard), 1 << 20) == Ok(Some(true)));
+        let size = entries.iter().map(|entry| entry.offset + entry.size).max();
+        shards.insert(number, context.companion(&name, Wanted { size, fits: Some(&fits) }));
+    }
+    Ok(shards)
+}
+
+fn apply_graph(context: &Context, index: &mut Index) -> Result<()> {
+    let Ok(graph) = index.get(object_graph::KEY) else { return Ok(()) };
+    if graph.dtype != DType::String || graph.count() != 1 || graph.damage().is_some() {
+        return Ok(());
+    }
+    let mut strings = strings::read(context.files, &graph.data, 1)?;
+    if strings.intact == Some(false) {
+        return Err(damaged("its object graph fails its checksum, so roles come from names alone"));
+    }
+    object_graph::apply(context.files, &Data::Inline(strings.items.remove(0)), &mut index.variables)
+}
+
+fn slice_key(name: &str, extents: &Extents) -> Vec<u8> {
+    let mut key = [&[0], name.as_bytes(), &[0, 1]].concat();
+    key.extend(if extents.is_empty() { vec![0] } else { vec![1, extents.len() as u8] });
+    for number in extents.iter().flat_map(|&(start, length)| [start as i64, length.map_or(-1, |length| length as i64)])
+    {
+        // An order-preserving signed number: as many leading one bits as it has bytes.
+        let bytes = (64 - number.max(0).leading_zeros() as usize) / 7 + 1;
+        let encoded = i128::from(number) ^ (((1 << bytes) - 1) << (7 * bytes));
+        key.extend(&encoded.to_be_bytes()[16 - bytes..]);
+    }
+    key
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slice_keys_use_order_preserving_numbers() {
+        let key = slice_key("w", &vec![(63, Some(64)), (8192, None), (1 << 20, Some(8191))]);
+        assert_eq!(key, b"\0w\0\x01\x01\x03\xbf\xc0\x40\xe0\x20\0\x7f\xf0\x10\0\0\xdf\xff");
+    }
+}

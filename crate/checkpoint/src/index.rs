@@ -1,0 +1,222 @@
+//! A checkpoint as plain data: its variables, what they mean, and where their bytes are.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+use weightroom_core::{Error, Result};
+use weightroom_values::DType;
+
+use crate::bytes::{Data, FileId};
+use crate::errors::{damaged, explain, unsupported};
+use crate::{limits, text};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    #[default]
+    Weight,
+    Buffer,
+    Slot,
+    Optimizer,
+    Counter,
+    Metadata,
+}
+
+impl Role {
+    pub fn is_optimizer_state(self) -> bool {
+        matches!(self, Self::Slot | Self::Optimizer)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SlotKind {
+    FirstMoment,
+    SecondMoment,
+    Momentum,
+    Step,
+    #[default]
+    Other,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Slot {
+    pub kind: SlotKind,
+    /// As the framework calls it: `Adam_1`, `m`, `exp_avg`.
+    pub name: String,
+    /// Such as "Adam"; empty when the file does not say.
+    pub optimizer: String,
+    /// In TF2, the object paths of the optimizer that refers to this slot.
+    pub holders: Vec<String>,
+}
+
+/// All that is known about a variable besides its values. Packed checkpoints store this as JSON.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Meaning {
+    pub role: Role,
+    pub owner: Option<String>,
+    pub slot: Option<Slot>,
+    /// TF2 object paths, escaped as in keys, shortest first.
+    pub paths: Vec<String>,
+    /// The name that a TF2 object graph records.
+    pub full_name: Option<String>,
+    pub label: Option<String>,
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variable {
+    pub name: String,
+    pub dtype: DType,
+    pub shape: Vec<u64>,
+    pub data: Data,
+    pub meaning: Meaning,
+}
+
+impl Variable {
+    /// Refuses what is past the limits, and data of the wrong size.
+    pub fn new(name: String, dtype: DType, shape: Vec<u64>, data: Data) -> Result<Self> {
+        limits::check(name.len() as u64, limits::NAME_BYTES, "the length of a name")?;
+        match dtype.bytes(Self::count_of(&shape)?) {
+            Some(bytes) if bytes != data.size() => Err(damaged(format!(
+                "{name} is {dtype} {}, which takes {bytes} bytes, but {} are stored",
+                text::shape(&shape),
+                data.size()
+            ))),
+            _ => Ok(Self { name, dtype, shape, data, meaning: Meaning::default() }),
+        }
+    }
+
+    /// The number of elements. Once this has passed, no product of the lengths overflows.
+    pub fn count_of(shape: &[u64]) -> Result<u64> {
+        limits::check(shape.len() as u64, limits::RANK, "a tensor's rank")?;
+        let bound = shape.iter().fold(1u64, |total, &length| total.saturating_mul(length.max(1)));
+        limits::check(bound, limits::ELEMENTS, "a tensor's number of elements")?;
+        Ok(shape.iter().product())
+    }
+
+    pub fn count(&self) -> u64 {
+        self.shape.iter().product()
+    }
+
+    pub fn role(&self) -> Role {
+        self.meaning.role
+    }
+
+    pub fn label(&self) -> &str {
+        self.meaning.label.as_deref().unwrap_or(&self.name)
+    }
+
+    /// "f32 4x5".
+    pub fn signature(&self) -> String {
+        format!("{} {}", self.dtype, text::shape(&self.shape))
+    }
+
+    /// Why the bytes are not there to read.
+    pub fn damage(&self) -> Option<Error> {
+        self.data.absence().map(|absence| self.explain(absence.error()))
+    }
+
+    pub fn explain(&self, error: Error) -> Error {
+        explain(&self.name, error)
+    }
+
+    /// The same values in a type of fixed width, which for a quantised variable is f32.
+    pub fn elements(&self) -> Result<(DType, Data)> {
+        match self.dtype {
+            DType::Quantised(_) => Ok((DType::F32, self.data.clone().converted(self.dtype, DType::F32, self.count()))),
+            DType::String | DType::Opaque(_) => {
+                Err(self.explain(unsupported(format!("values of type {} do not decode to numbers", self.dtype))))
+            }
+            dtype => Ok((dtype, self.data.clone())),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Problem {
+    pub file: String,
+    pub variable: Option<String>,
+    pub code: String,
+    pub message: String,
+}
+
+impl Problem {
+    pub fn new(file: &str, error: Error) -> Self {
+        Self { file: file.into(), variable: None, code: error.code.into(), message: error.message }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlainValue {
+    pub name: String,
+    pub value: String,
+}
+
+/// A file that a checkpoint was opened from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub id: FileId,
+    pub path: String,
+    /// Of its two ends, to notice a changed file in browsers that do not.
+    pub fingerprint: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Index {
+    pub name: String,
+    pub format: String,
+    pub metadata: BTreeMap<String, String>,
+    pub variables: Vec<Variable>,
+    pub values: Vec<PlainValue>,
+    pub files: Vec<Origin>,
+    pub problems: Vec<Problem>,
+    pub edits: Vec<String>,
+    /// TF2's `save_counter`, kept for the next export when a selection leaves it out.
+    pub save_counter: Option<Data>,
+    /// The whole safetensors file, for as long as this is exactly that file.
+    pub original: Option<Data>,
+}
+
+impl Index {
+    pub fn new(format: &str) -> Self {
+        Self { format: format.into(), ..Self::default() }
+    }
+
+    pub fn push(&mut self, variable: Variable) -> Result<()> {
+        self.variables.push(variable);
+        limits::check(self.variables.len() as u64, limits::VARIABLES, "the number of variables")
+    }
+
+    pub fn get(&self, name: &str) -> Result<&Variable> {
+        self.variables.iter().find(|variable| variable.name == name).ok_or_else(|| self.unknown(name))
+    }
+
+    pub fn unknown(&self, name: &str) -> Error {
+        let message = format!("{} has no variable called {}. Use a name from its list.", self.name, text::quoted(name));
+        Error::new("unknown-variable", message)
+    }
+
+    pub fn positions(&self) -> HashMap<&str, usize> {
+        self.variables.iter().enumerate().map(|(position, variable)| (variable.name.as_str(), position)).collect()
+    }
+
+    /// A problem with one variable, under the name of the file that holds it.
+    pub fn problem_with(&self, variable: &Variable, error: Error) -> Problem {
+        let id = variable.data.first_span().map(|span| span.file);
+        let file = self.files.iter().find(|file| Some(file.id) == id).or(self.files.first());
+        let path = file.map_or(&self.name, |file| &file.path);
+        Problem { variable: Some(variable.name.clone()), ..Problem::new(path, error) }
+    }
+
+    /// For passing between workers; not a stored format.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        postcard::to_allocvec(self).expect("an index is plain data")
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        postcard::from_bytes(bytes).expect("the bytes came from to_bytes")
+    }
+}

@@ -1,0 +1,148 @@
+//! What a reader is given: the other files of the drop, and a place to report problems that are not fatal.
+
+use std::collections::HashMap;
+
+use weightroom_core::Error;
+
+use super::names;
+use super::sniff::Kind;
+use crate::bytes::{Data, FileId, Files};
+use crate::errors::{explain, incomplete};
+use crate::index::Problem;
+use crate::text;
+
+pub struct Item {
+    /// For a member of a zip, the zip's.
+    pub id: FileId,
+    pub path: String,
+    pub data: Data,
+    pub kind: Kind,
+    /// It is part of a checkpoint, or has been reported.
+    pub claimed: bool,
+}
+
+#[derive(Default)]
+pub struct Pile {
+    pub items: Vec<Item>,
+    by_name: HashMap<String, Vec<usize>>,
+    by_size: HashMap<u64, Vec<usize>>,
+}
+
+impl Pile {
+    pub fn add(&mut self, item: Item) {
+        self.by_name.entry(names::plain(&item.path)).or_default().push(self.items.len());
+        self.by_size.entry(item.data.size()).or_default().push(self.items.len());
+        self.items.push(item);
+    }
+}
+
+/// What is known about a companion besides its name.
+#[derive(Clone, Copy, Default)]
+pub struct Wanted<'a> {
+    pub size: Option<u64>,
+    /// Proof by content.
+    pub fits: Option<&'a dyn Fn(&Data) -> bool>,
+}
+
+pub struct Context<'a> {
+    pub files: &'a Files,
+    pub(super) pile: &'a Pile,
+    /// The file being read.
+    pub(super) current: usize,
+    /// All the files of this checkpoint so far.
+    pub(super) used: Vec<usize>,
+    pub(super) missing: Vec<String>,
+    pub(super) problems: Vec<Problem>,
+}
+
+const PROBLEMS_KEPT: usize = 200;
+
+impl<'a> Context<'a> {
+    pub(super) fn new(files: &'a Files, pile: &'a Pile, current: usize) -> Self {
+        Self { files, pile, current, used: vec![current], missing: Vec::new(), problems: Vec::new() }
+    }
+
+    pub fn path(&self) -> &'a str {
+        &self.pile.items[self.current].path
+    }
+
+    pub fn warn(&mut self, error: Error) {
+        self.report(self.path(), error);
+    }
+
+    pub fn warn_about(&mut self, variable: &str, error: Error) {
+        let error = explain(&format!("{variable} in {}", names::file_name(self.path())), error);
+        if self.problems.len() < PROBLEMS_KEPT {
+            self.problems.push(Problem { variable: Some(variable.into()), ..Problem::new(self.path(), error) });
+        }
+    }
+
+    pub(super) fn report(&mut self, path: &str, error: Error) {
+        let problem = Problem::new(path, explain(names::file_name(path), error));
+        if self.problems.len() < PROBLEMS_KEPT && !self.problems.contains(&problem) {
+            self.problems.push(problem);
+        }
+    }
+
+    /// The bytes of a file that this one names, which are absent if it was not given.
+    pub fn companion(&mut self, name: &str, wanted: Wanted) -> Data {
+        let Some(found) = self.claim(name, wanted) else { return Data::missing(name) };
+        let Item { path, data, .. } = &self.pile.items[found];
+        if let Some(size) = wanted.size.filter(|&size| size > data.size()) {
+            let (have, need) = (text::grouped(data.size()), text::grouped(size));
+            self.report(path, incomplete(format!("it has {have} of its {need} bytes")));
+        }
+        data.clone()
+    }
+
+    /// For a file that belongs here but holds nothing needed.
+    pub fn claim_if_present(&mut self, name: &str) -> bool {
+        let found = self.find(name, Wanted::default());
+        self.used.extend(found);
+        found.is_some()
+    }
+
+    pub(super) fn claim(&mut self, name: &str, wanted: Wanted) -> Option<usize> {
+        let Some(found) = self.find(name, wanted) else {
+            self.missing.push(name.into());
+            return None;
+        };
+        self.used.push(found);
+        let item = &self.pile.items[found];
+        if matches!(item.kind, Kind::LfsPointer | Kind::WebPage) || (item.kind == Kind::Empty && wanted.size != Some(0))
+        {
+            self.report(&item.path, super::diagnose::diagnose(self.files, item));
+        }
+        (!matches!(item.kind, Kind::LfsPointer | Kind::WebPage)).then_some(found)
+    }
+
+    /// By name, forgiving accidents but never taking another folder's file; failing that, by content.
+    fn find(&self, name: &str, wanted: Wanted) -> Option<usize> {
+        let (items, path) = (&self.pile.items, names::beside(self.path(), name));
+        let copy = |path| names::split_copy(names::file_name(path)).1;
+        let same_folder = |at: usize| names::folder(&items[at].path).eq_ignore_ascii_case(names::folder(&path));
+        let loose = |at: usize| names::folder(&items[at].path).is_empty() || names::folder(self.path()).is_empty();
+        let fits = |at: usize| wanted.fits.is_some_and(|fits| fits(&items[at].data));
+        let whole = |at: usize| wanted.size.is_none_or(|size| items[at].data.size() >= size);
+
+        let named = self.pile.by_name.get(&names::plain(&path)).into_iter().flatten().copied();
+        let named: Vec<usize> = named.filter(|&at| same_folder(at) || (loose(at) && !items[at].claimed)).collect();
+        let best = named.iter().copied().max_by_key(|&at| {
+            let usable = !matches!(items[at].kind, Kind::LfsPointer | Kind::WebPage | Kind::Empty);
+            let same_copy = copy(&items[at].path) == copy(self.path());
+            (
+                named.len() > 1 && fits(at),
+                whole(at),
+                usable,
+                same_folder(at),
+                same_copy,
+                !items[at].claimed,
+                items[at].path == path,
+            )
+        });
+        let sized = wanted.size.and_then(|size| self.pile.by_size.get(&size)).into_iter().flatten().copied();
+        best.or_else(|| {
+            sized.filter(|&at| !items[at].claimed && (same_folder(at) || loose(at))).take(16).find(|&at| fits(at))
+        })
+    }
+}

@@ -1,0 +1,128 @@
+//! File names, and the accidents that happen to them.
+
+use crate::text;
+
+/// What browsers and editors append.
+const APPENDED: [&str; 5] = [".crdownload", ".part", ".download", ".partial", ".txt"];
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or_default()
+}
+
+/// With its slash; empty for a loose file.
+pub fn folder(path: &str) -> &str {
+    &path[..path.len() - file_name(path).len()]
+}
+
+/// The file name without its extension.
+pub fn stem(path: &str) -> &str {
+    let name = file_name(path);
+    name.rsplit_once('.').map(|(stem, _)| stem).filter(|stem| !stem.is_empty()).unwrap_or(name)
+}
+
+/// `relative`, taken from the folder of `path`.
+pub fn beside(path: &str, relative: &str) -> String {
+    let mut parts = Vec::new();
+    for part in folder(path).split('/').chain(relative.split(['/', '\\'])) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
+
+/// A name without a browser's " (1)", and that number.
+pub fn split_copy(name: &str) -> (String, &str) {
+    let found = name.rmatch_indices('(').find_map(|(at, _)| {
+        let (number, rest) = name[at + 1..].split_once(')')?;
+        (text::is_number(number) && (rest.is_empty() || rest.starts_with('.')))
+            .then(|| ([name[..at].trim_end(), rest].concat(), number))
+    });
+    found.unwrap_or((name.into(), ""))
+}
+
+fn without_appended(name: &str) -> &str {
+    let appended = |ending: &&str| name.to_ascii_lowercase().ends_with(ending);
+    APPENDED.into_iter().find(appended).map_or(name, |ending| &name[..name.len() - ending.len()])
+}
+
+/// The same for every accident of one name.
+pub fn plain(path: &str) -> String {
+    split_copy(without_appended(file_name(path))).0.to_lowercase()
+}
+
+pub fn is_unfinished(path: &str) -> bool {
+    APPENDED[..4].iter().any(|ending| path.to_ascii_lowercase().ends_with(ending))
+}
+
+/// What comes before `.index` or `.data-00000-of-00001`.
+pub fn bundle_prefix(name: &str) -> String {
+    stem(&split_copy(without_appended(name)).0).into()
+}
+
+/// A SavedModel's bundle is always `variables/variables`, so its folder names it.
+pub fn bundle_name(path: &str) -> String {
+    let model = folder(path).strip_suffix("/variables/").filter(|_| stem(path) == "variables");
+    model.map_or(stem(path), file_name).into()
+}
+
+/// The parts of `model-00002-of-00005.safetensors`.
+pub struct Shard<'a> {
+    pub before: &'a str,
+    pub number: u64,
+    pub count: u64,
+    pub after: &'a str,
+    digits: [usize; 2],
+}
+
+impl<'a> Shard<'a> {
+    pub fn parse(name: &'a str) -> Option<Self> {
+        let at = name.to_ascii_lowercase().rfind("-of-")?;
+        let (left, right) = (&name[..at], &name[at + 4..]);
+        let (before, after) = (
+            left.trim_end_matches(|c: char| c.is_ascii_digit()),
+            right.trim_start_matches(|c: char| c.is_ascii_digit()),
+        );
+        let (number, count) = (&left[before.len()..], &right[..right.len() - after.len()]);
+        let digits = [number.len(), count.len()];
+        (3..=6).contains(&count.len()).then_some(Self {
+            before,
+            number: number.parse().ok()?,
+            count: count.parse().ok()?,
+            after,
+            digits,
+        })
+    }
+
+    pub fn sibling(&self, number: u64) -> String {
+        format!(
+            "{}{number:0a$}-of-{:0b$}{}",
+            self.before,
+            self.count,
+            self.after,
+            a = self.digits[0],
+            b = self.digits[1]
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn accidents_leave_the_plain_name() {
+        for name in [
+            "run/model.ckpt (1).index",
+            "MODEL.CKPT.INDEX",
+            "model(2).ckpt.index",
+            "model.ckpt.index (12)",
+            "model.ckpt.index.txt",
+        ] {
+            assert_eq!(plain(name), "model.ckpt.index");
+        }
+        assert_eq!(beside("a/b/model.json", "./../w.bin"), "a/w.bin");
+    }
+}

@@ -1,0 +1,134 @@
+//! Hands a file to its reader, and joins checkpoints that come as several whole files.
+
+use std::collections::BTreeSet;
+
+use weightroom_core::{Error, Result};
+
+use super::context::{Context, Wanted};
+use super::diagnose::diagnose;
+use super::names::{self, Shard};
+use super::sniff::Kind;
+use crate::containers::{json, zip};
+use crate::errors::{damaged, incomplete};
+use crate::formats::{gguf, keras, numpy, onnx, pytorch, safetensors, tensorflow, tfjs};
+use crate::index::Index;
+use crate::{limits, roles};
+
+pub enum Content {
+    Checkpoint(Box<Index>),
+    /// A zip of other files.
+    Bundle(zip::Archive),
+    Other,
+}
+
+/// The current file, with all its shards if it is one or lists them.
+pub fn read(context: &mut Context) -> Result<Content> {
+    let item = &context.pile.items[context.current];
+    if item.kind == Kind::Json {
+        return read_json(context);
+    }
+    let name = names::split_copy(names::file_name(&item.path)).0;
+    let shard = Shard::parse(&name).filter(|shard| shard.count > 1 && !shard.before.ends_with(".data-"));
+    let Some(shard) = shard.filter(|_| item.kind < Kind::State) else { return read_one(context) };
+    limits::check(shard.count, limits::SHARDS, "the number of shards")?;
+    // Most writers count from 1, and some from 0.
+    let from_zero = context.claim_if_present(&shard.sibling(0));
+    let to_count = context.claim_if_present(&shard.sibling(shard.count)) || !(from_zero || item.kind == Kind::Table);
+    let numbers = u64::from(!from_zero && to_count)..shard.count + u64::from(to_count);
+    let mut index = join(context, numbers.map(|number| shard.sibling(number)).collect())?;
+    index.name = shard.before.trim_end_matches(['-', '_', '.']).into();
+    Ok(Content::Checkpoint(Box::new(index)))
+}
+
+fn read_one(context: &mut Context) -> Result<Content> {
+    let item = &context.pile.items[context.current];
+    let reader = match item.kind {
+        Kind::Table => tensorflow::read,
+        Kind::Onnx => onnx::read,
+        Kind::Safetensors => safetensors::read,
+        Kind::Hdf5 => keras::read_hdf5,
+        Kind::Gguf => gguf::read,
+        Kind::Npy => numpy::read_array,
+        Kind::Pickle => pytorch::read_legacy,
+        Kind::Zip => return read_zip(context, zip::read(context.files, &item.data)?),
+        _ => return Ok(Content::Other),
+    };
+    reader(context, &item.data).map(|index| Content::Checkpoint(Box::new(index)))
+}
+
+fn read_zip(context: &mut Context, archive: zip::Archive) -> Result<Content> {
+    let names = || archive.members.iter().map(|member| member.name.as_str());
+    if archive.truncated {
+        context.warn(incomplete(
+            "the directory at the end of its zip is missing, so only what comes before the cut is listed",
+        ));
+    }
+    let is_keras = names().any(|name| name == keras::WEIGHTS) || names().take(2).eq(["metadata.json", keras::CONFIG]);
+    let index = match pytorch::folder(&archive) {
+        Some(folder) => pytorch::read_archive(context, &archive, folder)?,
+        None if is_keras => keras::read_archive(context, &archive)?,
+        None if names().all(|name| name.ends_with(".npy") || name.ends_with('/')) => {
+            numpy::read_archive(context, &archive)?
+        }
+        None => return Ok(Content::Bundle(archive)),
+    };
+    Ok(Content::Checkpoint(Box::new(index)))
+}
+
+fn read_json(context: &mut Context) -> Result<Content> {
+    let data = &context.pile.items[context.current].data;
+    let mentions = |bytes: &[u8], word: &[u8]| bytes.windows(word.len()).any(|window| window == word);
+    // Tokenizers and other large JSON files are common in model folders, and are not worth parsing.
+    let ends = [context.files.head(data, 1 << 16)?, context.files.tail(data, 1 << 16)?].concat();
+    let words = ["\"weight_map\"", "\"weightsManifest\"", "\"modelTopology\"", "\"paths\"", "\"weights\""];
+    let expected =
+        names::plain(context.path()) == "model.json" || names::plain(context.path()).ends_with(".index.json");
+    if !expected && !words.iter().any(|word| mentions(&ends, word.as_bytes())) {
+        return Ok(Content::Other);
+    }
+    let document = json::parse(&context.files.header(data)?)?;
+    let index = if let Some(map) = document["weight_map"].as_object() {
+        let shards: BTreeSet<String> = map.values().map(json::plain).collect();
+        limits::check(shards.len() as u64, limits::SHARDS, "the number of shards")?;
+        let mut index = join(context, shards.into_iter().collect())?;
+        let listed = index.positions();
+        let lost = map.keys().find(|name| !listed.contains_key(name.as_str()));
+        if let Some(name) = lost.filter(|_| context.missing.is_empty() && context.problems.is_empty()) {
+            context.warn(damaged(format!("it lists {name}, which none of its shards holds")));
+        }
+        index.name = names::file_name(context.path()).split('.').next().unwrap_or_default().into();
+        index
+    } else if !tfjs::groups(&document).is_empty() {
+        tfjs::read(context, &document)?
+    } else {
+        return Ok(Content::Other);
+    };
+    Ok(Content::Checkpoint(Box::new(index)))
+}
+
+/// A shard that is missing or broken is reported, and the others still list.
+fn join(context: &mut Context, shards: Vec<String>) -> Result<Index> {
+    let (primary, mut joined) = (context.current, None::<Index>);
+    for name in shards {
+        let Some(found) = context.claim(&name, Wanted::default()) else { continue };
+        context.current = found;
+        match read_one(context) {
+            Ok(Content::Checkpoint(mut shard)) => {
+                super::report_cuts(context, &shard, context.path());
+                let whole = joined.get_or_insert_with(|| Index::new(&shard.format));
+                shard.variables.drain(..).try_for_each(|variable| whole.push(variable))?;
+                whole.values.append(&mut shard.values);
+                shard.metadata.into_iter().for_each(|(key, value)| drop(whole.metadata.entry(key).or_insert(value)));
+            }
+            Ok(_) => context.warn(diagnose(context.files, &context.pile.items[found])),
+            Err(error) => context.warn(error),
+        }
+        context.current = primary;
+    }
+    let mut joined =
+        joined.ok_or_else(|| Error::new("not-a-checkpoint", format!("{} lists no shards.", context.path())))?;
+    if joined.format == "safetensors" {
+        roles::from_names(&mut joined.variables, false);
+    }
+    Ok(joined)
+}

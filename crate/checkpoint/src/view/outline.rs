@@ -1,0 +1,154 @@
+//! The part of a checkpoint that callers see as plain data, with its summary in words.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::bytes::FileId;
+use crate::index::{Index, PlainValue, Problem, Role, SlotKind, Variable};
+use crate::{DType, text};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Total {
+    pub count: u64,
+    pub values: u64,
+    pub bytes: u64,
+}
+
+impl Total {
+    pub fn of(variable: &Variable) -> Self {
+        Self { count: 1, values: variable.count(), bytes: variable.data.size() }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.values = self.values.saturating_add(other.values);
+        self.bytes = self.bytes.saturating_add(other.bytes);
+    }
+}
+
+#[derive(Serialize)]
+struct Listed<'a> {
+    name: &'a str,
+    dtype: DType,
+    shape: &'a [u64],
+    role: Role,
+    bytes: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    owner: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    slot: Option<SlotKind>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    paths: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    label: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    damage: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Strip {
+    count: u64,
+    bytes: u64,
+    saves: String,
+    costs: &'static str,
+}
+
+#[derive(Serialize)]
+struct Summary {
+    text: String,
+    total: Total,
+    roles: BTreeMap<Role, Total>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    strip: Option<Strip>,
+}
+
+#[derive(Serialize)]
+struct Outline<'a> {
+    name: &'a str,
+    format: &'a str,
+    metadata: &'a BTreeMap<String, String>,
+    variables: Vec<Listed<'a>>,
+    values: &'a [PlainValue],
+    summary: Summary,
+    files: Vec<FileId>,
+    problems: &'a [Problem],
+    edits: &'a [String],
+}
+
+/// As JSON, which crosses into JavaScript far faster than 100,000 objects do.
+pub fn outline(index: &Index) -> String {
+    let variables = index.variables.iter().map(|variable| Listed {
+        name: &variable.name,
+        dtype: variable.dtype,
+        shape: &variable.shape,
+        role: variable.role(),
+        bytes: variable.data.size(),
+        owner: variable.meaning.owner.as_deref(),
+        slot: variable.meaning.slot.as_ref().map(|slot| slot.kind),
+        paths: &variable.meaning.paths,
+        label: Some(variable.label()).filter(|label| *label != variable.name),
+        note: variable.meaning.note.as_deref(),
+        damage: variable.damage().map(|error| error.message),
+    });
+    let Index { name, format, metadata, values, problems, edits, .. } = index;
+    let (variables, files) = (variables.collect(), index.files.iter().map(|file| file.id).collect());
+    let outline =
+        Outline { name, format, metadata, variables, values, summary: summary(index), files, problems, edits };
+    serde_json::to_string(&outline).expect("an outline is plain data")
+}
+
+fn summary(index: &Index) -> Summary {
+    let (mut total, mut state, mut roles) = (Total::default(), Total::default(), BTreeMap::<Role, Total>::new());
+    for variable in &index.variables {
+        total.add(Total::of(variable));
+        roles.entry(variable.role()).or_default().add(Total::of(variable));
+        if variable.role().is_optimizer_state() {
+            state.add(Total::of(variable));
+        }
+    }
+    let slots = || index.variables.iter().filter_map(|variable| variable.meaning.slot.as_ref());
+    let mut optimizers = slots().map(|slot| slot.optimizer.as_str());
+    let optimizer = optimizers.next().filter(|first| optimizers.all(|other| other == *first)).unwrap_or_default();
+    let slot = format!("{optimizer} slot");
+    let parts = roles.iter().filter_map(|(role, total)| match role {
+        Role::Weight => Some(text::counted(total.count, "weight")),
+        Role::Buffer => Some(text::counted(total.count, "buffer")),
+        Role::Slot => Some(text::counted(total.count, slot.trim_start())),
+        Role::Optimizer => Some(text::counted(total.count, "optimizer value")),
+        Role::Counter => Some(text::counted(total.count, "counter")),
+        Role::Metadata => None,
+    });
+    let parts =
+        Some(text::joined(parts, ", ")).filter(|parts| !parts.is_empty()).unwrap_or_else(|| "No tensors".into());
+    let share = share(state.bytes, total.bytes);
+    let text = if state.count == 0 {
+        format!("{parts}.")
+    } else {
+        format!("{parts}; optimizer state is {share} of the bytes.")
+    };
+    let has_averages = slots().any(|slot| slot.name.starts_with("ExponentialMovingAverage"));
+    let strip = (state.count > 0).then(|| Strip {
+        count: state.count,
+        bytes: state.bytes,
+        saves: format!("Saves {} of {} ({share}) by dropping {}.", text::size(state.bytes), text::size(total.bytes), text::counted(state.count, "variable")),
+        costs: match has_averages {
+            true => "Training would continue with a fresh optimizer. The moving averages of the weights go too, so code that predicts with those needs the original.",
+            false => "Predictions stay the same, but training would continue with a fresh optimizer instead of resuming exactly.",
+        },
+    });
+    Summary { text, total, roles, strip }
+}
+
+/// A simple fraction where one is near, else a percentage.
+fn share(part: u64, whole: u64) -> String {
+    let share = part as f64 / whole.max(1) as f64;
+    let fractions = [(1, 2), (1, 3), (2, 3), (1, 4), (3, 4)];
+    match fractions.into_iter().find(|&(above, below)| (share - f64::from(above) / f64::from(below)).abs() < 0.02) {
+        Some((above, below)) => format!("{above}/{below}"),
+        None if share < 0.01 => "under 1%".into(),
+        None => format!("{:.0}%", share * 100.0),
+    }
+}

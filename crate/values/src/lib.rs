@@ -1,0 +1,14 @@
+//! Element types and the loops over their values. This crate is compiled for speed, and the readers for size.
+
+pub mod checksum;
+pub mod convert;
+pub mod decode;
+mod dtype;
+mod histogram;
+mod quantised;
+mod tally;
+
+pub use dtype::DType;
+pub use histogram::Histogram;
+pub use quantised::Quantised;
+pub use tally::{Moments, Tally};

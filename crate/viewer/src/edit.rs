@@ -1,0 +1,75 @@
+//! Edits and their previews.
+
+use js_sys::Function;
+use wasm_bindgen::prelude::*;
+use weightroom_checkpoint::edit::{self, Rule};
+use weightroom_core::Error;
+
+use crate::{Index, Outcome, from_json, to_json};
+
+/// `replace` applies the rule to a name, and is used only with the syntax `regex`.
+fn with_rule<T>(syntax: &str, from: &str, to: &str, replace: &Function, then: &dyn Fn(&Rule) -> T) -> Outcome<T> {
+    let replace = |name: &str| {
+        replace.call1(&JsValue::NULL, &name.into()).ok().and_then(|renamed| renamed.as_string()).unwrap_or_default()
+    };
+    Ok(then(&match syntax {
+        "exact" => Rule::Exact { from, to },
+        "prefix" => Rule::Prefix { from, to },
+        "regex" => Rule::Pattern { replace: &replace, description: format!("/{from}/ to \"{to}\"") },
+        _ => return Err(Error::new("invalid-argument", "A rule's syntax is exact, prefix or regex.").into()),
+    }))
+}
+
+#[wasm_bindgen]
+impl Index {
+    pub fn select(&self, names: &str) -> Outcome<Index> {
+        Ok(Self(edit::select(&self.0, &from_json::<Vec<String>>(names, "The list of names")?)?))
+    }
+
+    pub fn strip(&self) -> Index {
+        Self(edit::strip(&self.0))
+    }
+
+    pub fn rename(&self, syntax: &str, from: &str, to: &str, replace: &Function) -> Outcome<Index> {
+        Ok(Self(with_rule(syntax, from, to, replace, &|rule| edit::rename(&self.0, rule))??))
+    }
+
+    #[wasm_bindgen(js_name = previewRename)]
+    pub fn preview_rename(&self, syntax: &str, from: &str, to: &str, replace: &Function) -> Outcome<String> {
+        with_rule(syntax, from, to, replace, &|rule| to_json(&edit::preview_rename(&self.0, rule)))
+    }
+
+    pub fn cast(&self, dtype: &str) -> Outcome<Index> {
+        Ok(Self(edit::cast(&self.0, edit::cast_target(dtype)?)))
+    }
+
+    #[wasm_bindgen(js_name = previewCast)]
+    pub fn preview_cast(&self, dtype: &str) -> Outcome<String> {
+        Ok(to_json(&edit::preview_cast(&self.files(), &self.0, edit::cast_target(dtype)?)?))
+    }
+}
+
+/// The parts of a merge. A list of indexes could cross only by giving them up.
+#[wasm_bindgen]
+#[derive(Default)]
+pub struct Parts(Vec<weightroom_checkpoint::Index>);
+
+#[wasm_bindgen]
+impl Parts {
+    #[wasm_bindgen(constructor)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn add(&mut self, part: &Index) {
+        self.0.push(part.0.clone());
+    }
+
+    pub fn merge(self, options: &str) -> Outcome<Index> {
+        Ok(Index(edit::merge(&self.0, &from_json(options, "An option of merge")?)?))
+    }
+
+    pub fn preview(self, options: &str) -> Outcome<String> {
+        Ok(to_json(&edit::preview_merge(&self.0, &from_json(options, "An option of merge")?)?))
+    }
+}

@@ -1,0 +1,128 @@
+// A checkpoint as callers see it: plain fields, and methods that ask a worker.
+import { toFailure, WeightroomError } from "../errors";
+import type { Work } from "./connection";
+import { type Job, run } from "./pool";
+import type { Held, Made, Outline, RawProblem, Rule, Sources, Written } from "./protocol";
+import { removeScratch, scratchName } from "./scratch";
+import type { Checkpoint, ExportOptions, Problem, RenameRule, Task, Window } from "./types";
+
+/** An export of fewer bytes needs no scratch file, however much dequantising adds. */
+const SMALL_EXPORT = 4 << 20;
+
+/** A regular expression can take for ever, and nothing but ending its worker stops it. */
+const PATTERN_JOB: Job = {
+  limit: { ms: 20_000, error: new WeightroomError("bad-pattern", "That pattern takes too long. Use a simpler one.") },
+};
+
+const states = new WeakMap<object, Held>();
+let nextId = 0;
+
+export function invalid(message: string): WeightroomError {
+  return new WeightroomError("invalid-argument", message);
+}
+
+export function heldOf(checkpoint: Checkpoint): Held {
+  const held = states.get(checkpoint);
+  if (!held) throw invalid("That is not a checkpoint. Pass one from open(), merge() or library.load().");
+  return held;
+}
+
+export function problemsOf(problems: RawProblem[]): Problem[] {
+  return problems.map(({ variable, ...problem }) => (variable === null ? problem : { ...problem, variable }));
+}
+
+function ruleOf(from: string | RegExp | RenameRule, to?: string): Rule {
+  let rule = { flags: "g", ...(from as RenameRule) } as Partial<Rule>;
+  if (typeof from === "string") rule = { syntax: "prefix", from, to, flags: "" };
+  if (from instanceof RegExp) rule = { syntax: "regex", from: from.source, to, flags: from.flags };
+  if ([rule.syntax, rule.from, rule.to].every((field) => typeof field === "string")) return rule as Rule;
+  throw invalid("Give rename a prefix or a regular expression, and the text to put in its place.");
+}
+
+const jobFor = ({ syntax }: { syntax?: string }) => (syntax === "regex" ? PATTERN_JOB : {});
+
+/** Runs an export or a pack. The files are put together here, so that they owe nothing to the worker. */
+export async function write(
+  checkpoint: Checkpoint,
+  work: (scratch: string | undefined) => Work<Written[]>,
+  task: Task = {},
+): Promise<File[]> {
+  const held = heldOf(checkpoint);
+  const scratch = checkpoint.summary.total.bytes > SMALL_EXPORT ? await scratchName() : undefined;
+  try {
+    const files = await run([held], work(scratch), task);
+    // With any other type, a browser adds an extension to a name such as "checkpoint".
+    return files.map(({ name, parts }) => new File(parts, name, { type: "application/octet-stream" }));
+  } catch (error) {
+    if (scratch) void removeScratch(scratch);
+    throw error;
+  }
+}
+
+/** `sources` has at least the files that the checkpoint reads. */
+export function toCheckpoint({ index, outline }: Made, sources: Sources): Checkpoint {
+  const { files: ids, problems, ...fields }: Outline = JSON.parse(outline);
+  const held: Held = { id: nextId++, index, files: new Map(ids.map((id) => [id, sources.get(id) as File])) };
+  const { id } = held;
+  const ask = <T>(work: Work<T>, job?: Job) => run([held], work, job);
+  const askJson = async (work: Work<string>, job?: Job) => JSON.parse(await ask(work, job));
+  const edit = async (work: Work<Made>, job?: Job) => toCheckpoint(await ask(work, job), held.files);
+  const exportOptions = ({ name, bundle, zip }: ExportOptions) => ({ name, bundle, zip });
+
+  const checkpoint: Checkpoint = {
+    ...fields,
+    files: [...held.files.values()],
+    problems: problemsOf(problems),
+
+    read: (name, task) => ask((calls) => calls.read(id, String(name)), task),
+    readStrings: (name, task) => ask((calls) => calls.readStrings(id, String(name)), task),
+    stats: (name, options) => ask((calls) => calls.stats(id, String(name), options?.allowDamaged ?? false), options),
+    async verify(task) {
+      try {
+        return problemsOf(await askJson((calls) => calls.verify(id), task));
+      } catch (error) {
+        if (task?.signal?.aborted) throw error;
+        return [{ file: fields.name, ...toFailure(error) }];
+      }
+    },
+
+    list: (query = {}) => askJson((calls) => calls.list(id, query), jobFor(query)),
+    describe: (name) => askJson((calls) => calls.describe(id, String(name))),
+    heatmap: (name, window, task) => ask((calls) => calls.heatmap(id, String(name), window), task),
+    grid: async (name, window?: Window, task?: Task) => ({
+      cells: await askJson((calls) => calls.grid(id, String(name), window), task),
+    }),
+    tiles: (name, { start = 0, count = 64 } = {}, task = {}) =>
+      ask((calls) => calls.tiles(id, String(name), start, count), task),
+
+    select: (names) => edit((calls) => calls.select(id, names)),
+    strip: () => edit((calls) => calls.strip(id)),
+    async rename(from: string | RegExp | RenameRule, to?: string) {
+      const rule = ruleOf(from, to);
+      return edit((calls) => calls.rename(id, rule), jobFor(rule));
+    },
+    async previewRename(given) {
+      try {
+        const rule = ruleOf(given);
+        return await askJson((calls) => calls.previewRename(id, rule), jobFor(rule));
+      } catch (error) {
+        return { changes: [], error: toFailure(error).message };
+      }
+    },
+    cast: (dtype) => edit((calls) => calls.cast(id, String(dtype))),
+    previewCast: (dtype, task) => askJson((calls) => calls.previewCast(id, String(dtype)), task),
+
+    async planExport(format, options = {}) {
+      const plan = await askJson((calls) => calls.planExport(id, String(format), exportOptions(options)));
+      return { ...plan, blockers: problemsOf(plan.blockers) };
+    },
+    export: (format, options = {}) =>
+      write(
+        checkpoint,
+        (scratch) => (calls) => calls.export(id, String(format), exportOptions(options), scratch),
+        options,
+      ),
+  };
+  states.set(checkpoint, held);
+  return checkpoint;
+}

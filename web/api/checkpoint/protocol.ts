@@ -1,0 +1,44 @@
+// What passes between the page and a viewer worker.
+import type { Checkpoint, Problem } from "./types";
+
+/** Files by the numbers that indexes know them by. */
+export type Sources = Map<number, File>;
+
+/** All there is to a checkpoint. The page keeps it, so that a worker can be ended at any time. */
+export interface Held {
+  id: number;
+  index: Uint8Array;
+  files: Sources;
+}
+
+/** A new checkpoint. `outline` is an `Outline` as JSON. */
+export interface Made {
+  index: Uint8Array;
+  outline: string;
+}
+
+/** Rust writes a missing variable as null. */
+export type RawProblem = Omit<Problem, "variable"> & { variable: string | null };
+
+export interface Outline
+  extends Pick<Checkpoint, "name" | "format" | "metadata" | "variables" | "values" | "summary" | "edits"> {
+  files: number[];
+  problems: RawProblem[];
+}
+
+export interface Written {
+  name: string;
+  parts: BlobPart[];
+}
+
+export interface Progress {
+  progress: [done: number, total: number];
+}
+
+/** A rename rule, whose pattern may come with flags of its own. */
+export interface Rule {
+  syntax: string;
+  from: string;
+  to: string;
+  flags: string;
+}

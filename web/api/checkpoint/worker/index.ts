@@ -1,0 +1,128 @@
+// A viewer worker: one call at a time, over the checkpoints that the page has handed it.
+import { expose, transfer } from "comlink";
+import init, { connect, Index, Opened, Parts, type Sink } from "../../../generated/viewer/viewer";
+import { type Failure, toFailure } from "../../errors";
+import type { Held, Made, Rule, Sources } from "../protocol";
+import type { Difference, Heatmap, ListQuery, Stats, Tiles } from "../types";
+import { collect } from "./sink";
+import { Reader } from "./sources";
+
+/** A module's memory never shrinks, so a worker that has grown past this is not kept. */
+const LARGEST_KEPT = 192 << 20;
+
+const reader = new Reader();
+const held = new Map<number, { index: Index; files: Sources }>();
+let memory: WebAssembly.Memory;
+
+function use(...ids: number[]): Index[] {
+  const entries = ids.flatMap((id) => held.get(id) ?? []);
+  reader.use(entries.map(({ files }) => files));
+  return entries.map(({ index }) => index);
+}
+
+const one = (id: number) => use(id)[0] as Index;
+const json = (value: unknown) => JSON.stringify(value ?? {});
+
+function made(index: Index): Made {
+  const result = { index: index.bytes(), outline: index.outline() };
+  index.free();
+  return transfer(result, [result.index.buffer]);
+}
+
+function parts(ids: number[]): Parts {
+  const all = new Parts();
+  for (const index of use(...ids)) all.add(index);
+  return all;
+}
+
+function pattern(source: string, flags: string): RegExp {
+  try {
+    return new RegExp(source, flags);
+  } catch (error) {
+    throw { code: "bad-pattern", message: `${toFailure(error).message}.` } satisfies Failure;
+  }
+}
+
+function ruleArguments({ syntax, from, to, flags }: Rule) {
+  const regex = pattern(syntax === "regex" ? from : "", flags);
+  const replace = (name: string) => {
+    regex.lastIndex = 0;
+    return name.replace(regex, to);
+  };
+  return [syntax, from, to, replace] as const;
+}
+
+async function written(scratchName: string | undefined, write: (sink: Sink) => void) {
+  const files = await collect(reader, scratchName, write);
+  const buffers = files.flatMap((file) => file.parts.filter((part) => part instanceof ArrayBuffer));
+  return transfer(files, buffers);
+}
+
+const calls = {
+  async start(module: WebAssembly.Module): Promise<void> {
+    ({ memory } = await init({ module_or_path: module }));
+    connect(reader);
+  },
+
+  hold(added: Held[], released: number[]): void {
+    for (const id of released) {
+      held.get(id)?.index.free();
+      held.delete(id);
+    }
+    for (const { id, index, files } of added) held.set(id, { index: new Index(index), files });
+  },
+
+  hasGrown: () => memory.buffer.byteLength > LARGEST_KEPT,
+  lastPanic: () => reader.panic,
+
+  /** `paths` are in the order of `files`. With `name`, every checkpoint is called that. */
+  open(files: Sources, paths: string[], name?: string) {
+    reader.use([files]);
+    const opened = new Opened(Uint32Array.from(files.keys()), paths);
+    const checkpoints = opened.takeCheckpoints().map((index) => {
+      if (name !== undefined) index.setName(name);
+      return made(index);
+    });
+    const result = { checkpoints, unopened: opened.unopened(), waiting: opened.waiting() };
+    opened.free();
+    return result;
+  },
+
+  read(id: number, name: string): Uint8Array {
+    const bytes = one(id).read(name);
+    return transfer(bytes, [bytes.buffer]);
+  },
+  readStrings: (id: number, name: string) => one(id).readStrings(name),
+  stats: (id: number, name: string, allowDamaged: boolean): Stats => one(id).stats(name, allowDamaged),
+  verify: (id: number) => one(id).verify(),
+  list(id: number, query: ListQuery): string {
+    const regex = pattern(query.syntax === "regex" ? (query.filter ?? "") : "", "i");
+    return one(id).list(json(query), (name: string) => regex.test(name));
+  },
+  describe: (id: number, name: string) => one(id).describe(name),
+  heatmap: (id: number, name: string, window: unknown): Heatmap => one(id).heatmap(name, json(window)),
+  grid: (id: number, name: string, window: unknown) => one(id).grid(name, json(window)),
+  tiles: (id: number, name: string, start: number, count: number): Tiles => one(id).tiles(name, start, count),
+  compare(a: number, b: number): Difference[] {
+    const [first, second] = use(a, b) as [Index, Index];
+    return first.compare(second);
+  },
+
+  select: (id: number, names: string[]) => made(one(id).select(json(names))),
+  strip: (id: number) => made(one(id).strip()),
+  rename: (id: number, rule: Rule) => made(one(id).rename(...ruleArguments(rule))),
+  previewRename: (id: number, rule: Rule) => one(id).previewRename(...ruleArguments(rule)),
+  cast: (id: number, dtype: string) => made(one(id).cast(dtype)),
+  previewCast: (id: number, dtype: string) => one(id).previewCast(dtype),
+  merge: (ids: number[], options: unknown) => made(parts(ids).merge(json(options))),
+  previewMerge: (ids: number[], options: unknown) => parts(ids).preview(json(options)),
+
+  planExport: (id: number, format: string, options: unknown) => one(id).planExport(format, json(options)),
+  export: (id: number, format: string, options: unknown, scratchName?: string) =>
+    written(scratchName, (sink) => one(id).export(format, json(options), sink)),
+  pack: (id: number, scratchName?: string) => written(scratchName, (sink) => one(id).pack(sink)),
+};
+
+export type Calls = typeof calls;
+
+expose(calls);
