@@ -100,7 +100,7 @@ fn take_pair(members: &mut Vec<Member>, label: Option<&str>) -> Option<Pair> {
 
 /// Judged by the first rows.
 fn is_one_hot(array: &NamedArray) -> bool {
-    let ([_, columns @ 2..], width @ 1..) = (&array.shape[..], DType::parse(&array.dtype).width()) else {
+    let ([_, columns @ (2..)], width @ 1..) = (&array.shape[..], DType::parse(&array.dtype).width()) else {
         return false;
     };
     let is_set = |value: &&[u8]| value.iter().any(|&byte| byte != 0);
