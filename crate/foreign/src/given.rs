@@ -11,6 +11,7 @@ use crate::guess::skeleton::{Skeleton, skeletons};
 use crate::inventory::Inventory;
 use crate::judge::Judge;
 use crate::layout::Convention;
+use crate::names::Framework;
 use crate::plan::{Kind, Plan, Probe, Unit};
 use crate::{unsupported, wrong_data};
 
@@ -26,11 +27,17 @@ pub fn choose(
     if count(&input) != count(&judge.data.shape) {
         return Err(wrong_data(&format!("{} inputs", spell(&input)), judge.data));
     }
+    let only = |units: &[Unit], convention| vec![Skeleton { units: units.into(), convention, rarity: 0.0 }];
     let skeletons = match config {
-        Some(config) => {
-            vec![Skeleton { units: config.units.as_slice().into(), convention: config.convention, rarity: 0.0 }]
-        }
-        None => skeletons(inventory, &input, judge.data)?,
+        Some(config) => only(&config.units, config.convention),
+        None => match skeletons(inventory, &input, judge.data) {
+            // The model may say what shapes could not, or take only a part of the checkpoint.
+            Err(error) if error.code == "unsupported-model" && inventory.loose.is_empty() => {
+                let is_pytorch = inventory.framework == Framework::Pytorch;
+                only(&inventory.units, if is_pytorch { Convention::default() } else { Convention::TENSORFLOW })
+            }
+            found => found?,
+        },
     };
     let model = Model { input: Some(input), ..model.clone() };
     let mut plans = Vec::new();

@@ -83,6 +83,10 @@ impl From<&SourceVariable> for Stored {
 }
 
 impl Origin {
+    pub fn framework_title(&self) -> &'static str {
+        self.framework.title()
+    }
+
     pub(crate) fn new(
         inventory: &Inventory,
         plan: &Plan,
