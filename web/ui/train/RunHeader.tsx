@@ -24,7 +24,7 @@ const UNITS = [
 ] as const;
 
 function askToClose(run: Run): void {
-  if (!run.isUnsaved.value || (run.isTraining.value && run.autosaves.value && run.incidents.value.length === 0)) {
+  if (!run.isAtRisk) {
     void actions.close(run);
     return;
   }
@@ -160,7 +160,7 @@ export function RunHeader({ run }: { run: Run }) {
             items={[
               { label: "Look inside", icon: "eye", onSelect: () => actions.lookInside(run) },
               { label: "Download", icon: "download", onSelect: () => actions.downloadRun(run) },
-              {
+              Boolean(run.setup.value.importedFrom) && {
                 label: "Export under the source's names",
                 icon: "undo",
                 onSelect: () => actions.showUnderSourceNames(run),

@@ -2,8 +2,9 @@
 import "./strip.css";
 import { type LibraryEntry, library } from "../../api";
 import { attempt, Button, formatCount, formatNumber, Icon, IconButton } from "../kit";
-import { activeTab, interrupted, showTab } from "../state";
+import { activeTab, interrupted, running, showTab } from "../state";
 import { formatDuration } from "./format";
+import { forgetLeftOpen, leftOpen } from "./runs/left-open";
 import type { Run } from "./runs/run";
 import { activeRun, pending, runs } from "./runs/store";
 
@@ -39,21 +40,23 @@ function Job({ run }: { run: Run }) {
 }
 
 function Offer({ entry, onContinue }: { entry: LibraryEntry; onContinue: (entry: LibraryEntry) => void }) {
-  const { name = entry.name, step = 0, goal = 0 } = entry.run ?? {};
+  const { id, name = entry.name, step = 0, goal = 0 } = entry.run ?? {};
+  const wasInterrupted = interrupted.value.includes(entry);
+  const dismiss = () => {
+    if (leftOpen.value?.run?.id === id) forgetLeftOpen();
+    if (wasInterrupted) void attempt("Dismissing", () => library.dismissInterrupted(entry.id));
+  };
   return (
     <div class="run-strip" data-tone="info">
       <Icon name="info" />
       <span class="grow breakable">
-        <strong>{name}</strong> was interrupted at step {formatCount(step)} of {formatCount(goal)}.
+        <strong>{name}</strong> was {wasInterrupted ? "interrupted" : "left"} at step {formatCount(step)}
+        {goal > step && ` of ${formatCount(goal)}`}.
       </span>
       <Button size="small" variant="primary" icon="play" onClick={() => onContinue(entry)}>
         Continue
       </Button>
-      <IconButton
-        icon="close"
-        label={`Do not continue ${name}`}
-        onClick={() => attempt("Dismissing", () => library.dismissInterrupted(entry.id))}
-      />
+      <IconButton icon="close" label={`Do not continue ${name}`} onClick={dismiss} />
     </div>
   );
 }
@@ -62,7 +65,11 @@ export function Strips({ onContinue }: { onContinue: (entry: LibraryEntry) => vo
   const isBusy = (run: Run) => run.isTraining.value || run.incidents.value.length > 0;
   const jobs = activeTab.value === "train" ? [] : runs.value.filter(isBusy);
   const here = [...runs.value.map((run) => run.identity.value.id), pending.value?.request.identity.id];
-  const offers = interrupted.value.filter(({ run }) => !here.includes(run?.id)).slice(0, MOST_OFFERS);
+  const left = leftOpen.value;
+  const isUnfinished = [...interrupted.value, ...running.value].some(({ run }) => run?.id === left?.run?.id);
+  const offers = [...(left && !isUnfinished ? [left] : []), ...interrupted.value]
+    .filter(({ run }) => !here.includes(run?.id))
+    .slice(0, MOST_OFFERS);
   if (jobs.length + offers.length === 0) return null;
   return (
     <section class="run-strips" aria-label="Training">

@@ -11,13 +11,7 @@ import { StartScreen } from "./start/StartScreen";
 export { restoreInto } from "./restore/RestoreDialog";
 export { continueEntry, startMnist, trainFrom } from "./runs/launch";
 
-/** An autosaving run loses a few seconds at most, and is offered again after a reload. */
-function isAtRisk(run: Run): boolean {
-  const isCovered = run.autosaves.value && !run.incidents.value.some(({ kind }) => kind === "save-failed");
-  return run.isUnsaved.value && !isCovered;
-}
-
-addEventListener("beforeunload", (event) => runs.value.some(isAtRisk) && event.preventDefault());
+addEventListener("beforeunload", (event) => runs.value.some((run) => run.isAtRisk) && event.preventDefault());
 
 function show(run: Run | undefined): void {
   pending.value?.cancel();

@@ -84,7 +84,7 @@ export function DataOptionFields({ files, summary, error, onChange }: Props) {
         )}
         {select("Feature scaling", "scaling")}
         {!files.dev && share("Dev share (%)", "devFraction", 0.1)}
-        {!files.test && share("Test share (%)", "testFraction", 0)}
+        {!files.test && share("Test share (%)", "testFraction", files.dev ? 0 : 0.1)}
         {!(files.dev && files.test) && (
           <NumberField
             label="Split seed"

@@ -43,9 +43,9 @@ function Fates({ plan }: { plan: LayerPlan }) {
   );
 }
 
-function LayerEditor({ run, appended, onClose }: { run: Run; appended?: LayerType; onClose: () => void }) {
+function LayerEditor({ run, added, onClose }: { run: Run; added?: LayerType; onClose: () => void }) {
   const { trainer } = run;
-  const draft = useLayerDraft(trainer.model.layers, trainer.data.classes.length, appended);
+  const draft = useLayerDraft(trainer.model.layers, trainer.data.classes.length, added);
   const plan = useTask(() => trainer.planLayers(draft.layers), [draft.rows]);
   const [outcome, setOutcome] = useState<{ isApplying?: boolean; problem?: string }>({});
   const isChanged = JSON.stringify(draft.layers) !== JSON.stringify(trainer.model.layers);
@@ -53,8 +53,7 @@ function LayerEditor({ run, appended, onClose }: { run: Run; appended?: LayerTyp
   const apply = async () => {
     setOutcome({ isApplying: true });
     try {
-      const losesValues = plan.value?.variables.some(({ fate }) => fate === "removed" || fate === "reshaped");
-      if (losesValues) await keepBeforeEdit(run);
+      await keepBeforeEdit(run);
       await run.edit(() => trainer.setLayers(draft.layers));
       onClose();
     } catch (error) {
@@ -83,6 +82,6 @@ function LayerEditor({ run, appended, onClose }: { run: Run; appended?: LayerTyp
   );
 }
 
-export function showLayerEditor(run: Run, appended?: LayerType): void {
-  showDialog((close) => <LayerEditor run={run} appended={appended} onClose={close} />);
+export function showLayerEditor(run: Run, added?: LayerType): void {
+  showDialog((close) => <LayerEditor run={run} added={added} onClose={close} />);
 }

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import type { Layer, LayerInfo } from "../../../api";
 import { Button, formatShape, IconButton, Menu, Select } from "../../kit";
 import { LayerFields } from "./LayerFields";
-import { LAYER_TITLES, LAYER_TYPES, type LayerType, namesOf, newLayer } from "./layer-kinds";
+import { LAYER_TITLES, LAYER_TYPES, type LayerType, namesOf, newLayer, usualPlace } from "./layer-kinds";
 
 const TYPE_CHOICES = LAYER_TYPES.map((value) => ({ value, label: LAYER_TITLES[value] }));
 const HIDDEN_UNITS = 64;
@@ -12,10 +12,12 @@ let lastKey = 0;
 const keyed = (layer: Layer) => ({ key: ++lastKey, layer });
 
 /** The layers being edited. Each keeps a key, so that the keyboard's focus follows it as the list changes. */
-export function useLayerDraft(original: Layer[], classes: number, appended?: LayerType) {
+export function useLayerDraft(original: Layer[], classes: number, added?: LayerType) {
   const make = (type: LayerType, others: Layer[], isLast: boolean) =>
     newLayer(type, namesOf([...original, ...others]), isLast ? classes : HIDDEN_UNITS);
-  const [rows, setRows] = useState(() => [...original, ...(appended ? [make(appended, [], true)] : [])].map(keyed));
+  const [rows, setRows] = useState(() =>
+    (added ? original.toSpliced(usualPlace(added, original), 0, make(added, [], true)) : original).map(keyed),
+  );
   const layers = rows.map(({ layer }) => layer);
   const head = layers.findLastIndex(({ type }) => type === "dense");
   const put = (at: number, layer: Layer) => setRows(rows.map((row, index) => (index === at ? { ...row, layer } : row)));

@@ -47,6 +47,16 @@ export function newLayer(type: LayerType, taken: string[], units: number): Layer
   }
 }
 
+/** A dense layer goes on top, one that needs an image before the flatten, and any other before the head. */
+export function usualPlace(type: LayerType, layers: Layer[]): number {
+  if (type === "dense") return layers.length;
+  const needsImage = type === "conv2d" || type === "maxpool2d" || type === "avgpool2d";
+  const at = needsImage
+    ? layers.findIndex((layer) => layer.type === "flatten")
+    : layers.findLastIndex((layer) => layer.type === "dense");
+  return at < 0 ? layers.length : at;
+}
+
 export function describeLayer(layer: Layer): string {
   const title = LAYER_TITLES[layer.type];
   if (layer.type === "conv2d") return `Conv ${layer.kernel}×${layer.kernel}`;

@@ -13,7 +13,7 @@ export function DrawingPanel({ run }: { run: Run }) {
   const { data } = run.trainer;
   const [ink, setInk] = useState<Uint8Array>();
   const [sheet, setSheet] = useState(0);
-  const task = useTask(() => ink && run.trainer.recognise(ink, PAD_SIZE), [ink, run.revision.value]);
+  const task = useTask(() => ink && run.trainer.recognise(ink, PAD_SIZE), [ink, run.revision.value, run.devStep.value]);
   if (data.shape.join() !== "1,28,28") return null;
 
   const seen = ink && task.latest;

@@ -1,6 +1,6 @@
-// How well a model does on examples it has not trained on. Worked out whenever it rests, and on request.
+// How well a model does on examples it has not trained on. It follows the dev set while training, and is worked out at rest.
 import "./results.css";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import type { Analysis, DataSummary } from "../../../api";
 import { Button, formatCount, formatNumber, formatPercent, Notice, Progress, Segmented, useTask } from "../../kit";
 import { ExampleImage, isImage } from "../ExampleImage";
@@ -13,6 +13,8 @@ const SPLITS = [
   { value: "dev", label: "Dev" },
   { value: "test", label: "Test" },
 ] as const;
+
+type Split = (typeof SPLITS)[number]["value"];
 
 /** A model may have more outputs than the data has classes. */
 export const className = (data: DataSummary, index: number): string => data.classes[index]?.name ?? `output ${index}`;
@@ -44,22 +46,37 @@ function Mistakes({ data, mistakes }: { data: DataSummary; mistakes: Analysis["m
 export function Results({ run }: { run: Run }) {
   const { trainer } = run;
   const { data } = trainer;
-  const [split, setSplit] = useState<"dev" | "test">(data.sizes.test > 0 ? "test" : "dev");
-  const [requests, setRequests] = useState(0);
-  const revision = run.revision.value;
   const isTraining = run.isTraining.value;
+  const checksDev = data.sizes.dev > 0 && run.setup.value.settings.devEvery > 0;
+  const [chosen, setChosen] = useState<{ whileTraining?: Split; atRest?: Split }>({});
+  const [requests, setRequests] = useState(0);
+
+  const usual = data.sizes.test === 0 || (isTraining && checksDev) ? "dev" : "test";
+  const when = isTraining ? "whileTraining" : "atRest";
+  const split = chosen[when] ?? usual;
   const size = data.sizes[split];
+  // The dev checks that training makes anyway, so following them costs no speed.
+  const isLive = isTraining && checksDev && split === "dev";
 
   const task = useTask(() => {
-    const isWanted = requests > 0 || (run.hasLearned.value && !isTraining);
+    if (isLive) return trainer.lastDevAnalysis().then((analysis) => analysis && { ...analysis, split });
+    const isWanted = isTraining ? requests > 0 || chosen.whileTraining : run.hasLearned.value;
     if (size === 0 || !isWanted) return undefined;
     const { step } = trainer.status;
-    return trainer.analyse(split).then((analysis) => ({ ...analysis, split, size, step }));
-  }, [split, revision, requests]);
-  const result = task.latest;
+    return trainer.analyse(split).then((analysis) => ({ ...analysis, split, step }));
+  }, [split, requests, run.revision.value, isLive && run.devStep.value]);
+  // Until the first dev check of this training, what was there before stays.
+  const shown = useRef(task.latest);
+  shown.current = task.error ? undefined : (task.latest ?? shown.current);
+  const result = shown.current;
 
   const tools = data.sizes.dev > 0 && data.sizes.test > 0 && (
-    <Segmented label="Set to score" options={SPLITS} value={split} onChange={setSplit} />
+    <Segmented
+      label="Set to score"
+      options={SPLITS}
+      value={split}
+      onChange={(value) => setChosen({ ...chosen, [when]: value })}
+    />
   );
   const ask = (
     <Button size="small" onClick={() => setRequests(requests + 1)}>
@@ -78,16 +95,17 @@ export function Results({ run }: { run: Run }) {
             {result.split} accuracy
           </p>
           <p class="muted small number">
-            Loss {formatNumber(result.loss)} on {formatCount(result.size)} examples, at step {formatCount(result.step)}
+            Loss {formatNumber(result.loss)} on {formatCount(data.sizes[result.split])} examples, at step{" "}
+            {formatCount(result.step)}
           </p>
         </div>
       )}
-      {task.slow && <Progress label="Scoring" />}
+      {task.slow && !isLive && <Progress label="Scoring" />}
       {size === 0 && <p class="muted">This data has no dev or test set to score the model on.</p>}
-      {size > 0 && !result && !task.slow && (
-        <p class="muted">Accuracy, the confusion matrix and the worst mistakes appear when training pauses or ends.</p>
+      {size > 0 && !result && (isLive || !task.slow) && (
+        <p class="muted">Accuracy, the confusion matrix and the worst mistakes appear here as the model trains.</p>
       )}
-      {size > 0 && !task.slow && (isTraining || !result) && <div>{ask}</div>}
+      {size > 0 && !task.slow && isTraining && !isLive && <div>{ask}</div>}
       {result && <Confusion counts={result.confusion} nameOf={(index) => className(data, index)} />}
       {result && result.mistakes.length > 0 && <Mistakes data={data} mistakes={result.mistakes} />}
     </Panel>

@@ -29,7 +29,10 @@ async function save(run: Run, name: string): Promise<boolean> {
   await run.pause();
   const checkpoint = await snapshot(run);
   const isSaved = Boolean(checkpoint && (await saveToLibrary(name, checkpoint, { run: summaryOf(run) })));
-  if (isSaved) run.isUnsaved.value = false;
+  if (isSaved) {
+    run.isUnsaved.value = false;
+    run.keptAt = run.trainer.status.step;
+  }
   if (wasTraining) run.resume();
   return isSaved;
 }
@@ -39,11 +42,11 @@ export async function saveByHand(run: Run): Promise<boolean> {
   return name !== undefined && save(run, name);
 }
 
-/** Later automatic saves would prune the last trace of values that an edit is about to overwrite. */
+/** Later automatic saves would prune the last trace of the model as it was trained. */
 export async function keepBeforeEdit(run: Run): Promise<void> {
   await run.stop();
-  const wasTrainedHere = run.trainer.status.history.train.length > 0;
-  if (run.autosaves.value && wasTrainedHere && !run.isUnsaved.value) {
+  const { step, history } = run.trainer.status;
+  if (run.autosaves.value && history.train.length > 0 && step !== run.keptAt) {
     await save(run, `${run.identity.value.name} before the change`);
   }
 }

@@ -43,9 +43,12 @@ export function addRun(run: Run, replaces?: Run): void {
 
 /** Sets what the module leaves off and the page wants: a dev curve, and a length that suits the data. */
 async function applyDefaults(run: Run): Promise<void> {
-  const { stepsPerEpoch, settings, history } = run.trainer.status;
+  const { step, stepsPerEpoch, settings, history } = run.trainer.status;
   const epochs = Math.min(200, Math.max(3, Math.round(USUAL_STEPS / stepsPerEpoch)));
-  run.length.value = { amount: epochs, unit: "epochs" };
+  run.length.value =
+    step === 0 && settings.schedule.type === "cosine"
+      ? { amount: settings.schedule.steps, unit: "steps" }
+      : { amount: epochs, unit: "epochs" };
   if (settings.devEvery > 0 || history.dev.length > 0 || run.trainer.data.sizes.dev === 0) return;
   await run.configure({ devEvery: Math.max(FEWEST_STEPS_BETWEEN_EVALUATIONS, Math.ceil(stepsPerEpoch / 2)) });
 }

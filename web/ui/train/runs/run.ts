@@ -46,14 +46,18 @@ export class Run {
   readonly autosaves = signal(false);
   /** Counts the times that the variables have changed, other than in the middle of training. */
   readonly revision = signal(0);
-  /** Whether closing the run would lose something. */
   readonly isUnsaved = signal(false);
   readonly wasRestored = signal(false);
   /** The step at which the frozen layers were last chosen. */
   frozenAt: number;
+  /** The step of the last named save, which is never pruned. */
+  keptAt: number | undefined;
 
   /** Whether any variable holds more than its first, random values. */
   readonly hasLearned = computed(() => this.setup.value.step > 0 || this.wasRestored.value || Boolean(this.imported));
+
+  /** The step of the last dev check. */
+  readonly devStep = computed(() => this.status.value.history.dev.at(-1)?.step);
 
   readonly fraction = computed(() => {
     const leg = this.leg.value;
@@ -77,6 +81,15 @@ export class Run {
     this.setup = signal(trainer.status);
     this.frozenAt = trainer.status.step;
     this.#unsubscribe = trainer.subscribe((event) => this.#hear(event));
+  }
+
+  get isBeingSaved(): boolean {
+    return this.autosaves.value && !this.incidents.value.some(({ kind }) => kind === "save-failed");
+  }
+
+  /** Whether closing the run or the page would lose more than a few seconds of training. */
+  get isAtRisk(): boolean {
+    return this.isUnsaved.value && !(this.isTraining.value && this.isBeingSaved);
   }
 
   /** How many steps the length in the form comes to. */
@@ -130,7 +143,7 @@ export class Run {
     batch(() => {
       this.#refresh();
       this.revision.value++;
-      this.isUnsaved.value = true;
+      this.isUnsaved.value = !this.isBeingSaved;
     });
     return result;
   }
@@ -187,7 +200,7 @@ export class Run {
       this.pace.value = undefined;
       this.revision.value++;
       if (isOver) this.leg.value = undefined;
-      this.isUnsaved.value = !this.autosaves.value || this.incidents.value.some(({ kind }) => kind === "save-failed");
+      this.isUnsaved.value = !this.isBeingSaved;
     });
   }
 
