@@ -6,6 +6,7 @@ import type { Release } from "../../web/offline/release.ts";
 
 const SERVICE_WORKER = "service-worker.js";
 const TRAINING_ONLY = /^assets\/trainer-(cpu|gpu)|\.idx-[\w-]+\.bin$/;
+const LARGE_SAMPLE = /\.pt$/;
 
 export function contentSecurityPolicy(): Plugin {
   const tag = `<meta http-equiv="Content-Security-Policy" content="${CONTENT_SECURITY_POLICY}" />`;
@@ -31,10 +32,14 @@ export function releaseList(): Plugin {
       const hash = createHash("sha256");
       for (const file of files) hash.update(file.fileName).update(file.type === "chunk" ? file.code : file.source);
       const paths = files.map(({ fileName }) => fileName);
+      const extras = files
+        .filter((file) => (file.type === "chunk" ? file.isDynamicEntry : LARGE_SAMPLE.test(file.fileName)))
+        .map(({ fileName }) => fileName);
       const release: Release = {
         id: hash.digest("hex").slice(0, 16),
         pageScript: page.fileName,
-        shell: paths.filter((path) => !TRAINING_ONLY.test(path)),
+        shell: paths.filter((path) => !TRAINING_ONLY.test(path) && !extras.includes(path)),
+        extras,
         onDemand: paths.filter((path) => TRAINING_ONLY.test(path)),
       };
       worker.code = `const RELEASE = ${JSON.stringify(release)};\n${worker.code}`;

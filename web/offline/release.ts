@@ -3,8 +3,17 @@ export interface Release {
   id: string;
   /** The script that index.html loads. */
   pageScript: string;
-  /** Stored on the first visit. */
+  /** The viewer, stored at once. */
   shell: string[];
+  /** Stored a little later, or when training starts: the Train tab, backups and the largest sample. */
+  extras: string[];
   /** Stored when first fetched: the trainer's engines and MNIST. */
   onDemand: string[];
+}
+
+/** What a page tells the service workers. */
+export interface Greeting {
+  /** The URL of the script that it runs, which tells its release. */
+  pageScript: string;
+  wantsExtras: boolean;
 }

@@ -1,7 +1,7 @@
 // Keeps one release of the site for use offline, and gives workers the Content-Security-Policy header.
 // It must stay a classic script with nothing imported at run time: not every browser has module service workers.
 import { CONTENT_SECURITY_POLICY } from "../../bin/policy.mjs";
-import type { Release } from "./release";
+import type { Greeting, Release } from "./release";
 
 /** Put in front of this script by the build, so a new release is a new service worker. */
 declare const RELEASE: Release;
@@ -11,7 +11,7 @@ const { scope } = worker.registration;
 /** Sites under other paths of this origin share its caches. */
 const CACHE_PREFIX = `weightroom ${scope} `;
 const CACHE = CACHE_PREFIX + RELEASE.id;
-const FILES = new Set([...RELEASE.shell, ...RELEASE.onDemand]);
+const FILES = new Set([...RELEASE.shell, ...RELEASE.extras, ...RELEASE.onDemand]);
 /** On a connection that neither answers nor fails, the stored page shows after this long. */
 const PATIENCE_MS = 8000;
 
@@ -23,20 +23,23 @@ function isGenuine(path: string, response: Response): boolean {
   return response.status === 200 && (path === "index.html" || !response.headers.get("Content-Type")?.includes("html"));
 }
 
-async function storeShell(): Promise<void> {
+async function store(path: string): Promise<void> {
   const cache = await caches.open(CACHE);
-  const store = async (path: string) => {
-    if (await cache.match(scope + path)) return;
-    const earlier = isImmutable(path) ? await caches.match(scope + path) : undefined;
-    const response = earlier ?? (await fetch(scope + path, { cache: isImmutable(path) ? "force-cache" : "no-cache" }));
-    const isOurs = path !== "index.html" || (await response.clone().text()).includes(RELEASE.pageScript);
-    if (!isGenuine(path, response) || !isOurs) throw new Error(`${path} is not that of this release.`);
-    await cache.put(scope + path, response);
-  };
+  if (await cache.match(scope + path)) return;
+  const earlier = isImmutable(path) ? await caches.match(scope + path) : undefined;
+  const response = earlier ?? (await fetch(scope + path, { cache: isImmutable(path) ? "force-cache" : "no-cache" }));
+  const isOurs = path !== "index.html" || (await response.clone().text()).includes(RELEASE.pageScript);
+  if (!isGenuine(path, response) || !isOurs) throw new Error(`${path} is not that of this release.`);
+  await cache.put(scope + path, response);
+}
+
+async function storeShell(): Promise<void> {
   await Promise.all(RELEASE.shell.filter((path) => path !== "index.html").map(store));
   // Last, so that a stored page always has what it needs.
   await store("index.html");
 }
+
+const storeExtras = () => Promise.all(RELEASE.extras.map(store));
 
 /** What has not changed, such as MNIST, is carried over. */
 async function dropEarlierReleases(): Promise<void> {
@@ -67,7 +70,7 @@ async function storedFirst(event: FetchEvent, path: string): Promise<Response> {
   if (FILES.has(path) && isGenuine(path, response)) {
     const copy = response.clone();
     const storing = caches.open(CACHE).then((cache) => cache.put(scope + path, copy));
-    event.waitUntil(storing.catch(() => {}));
+    event.waitUntil(storing.then(() => (RELEASE.onDemand.includes(path) ? storeExtras() : undefined)).catch(() => {}));
   }
   return response;
 }
@@ -82,7 +85,7 @@ async function networkFirst(request: Request, path: string): Promise<Response> {
 
 worker.addEventListener("install", (event) => {
   // The first worker takes over at once, to see the trainer's files go by. A later one must be whole before it does.
-  if (worker.registration.active) event.waitUntil(storeShell());
+  if (worker.registration.active) event.waitUntil(storeExtras().then(storeShell));
 });
 
 worker.addEventListener("activate", (event) => {
@@ -91,11 +94,13 @@ worker.addEventListener("activate", (event) => {
 
 // A page says which script it runs. Other tabs may still need the earlier release, so it stays while there are any.
 worker.addEventListener("message", (event) => {
-  if (event.data !== scope + RELEASE.pageScript) return;
+  const { pageScript, wantsExtras }: Partial<Greeting> = Object(event.data);
+  if (pageScript !== scope + RELEASE.pageScript) return;
   const settle = async () => {
     await storeShell();
     const windows = await worker.clients.matchAll({ type: "window", includeUncontrolled: true });
     if (windows.filter(({ url }) => url.startsWith(scope)).length <= 1) await worker.skipWaiting();
+    if (wantsExtras) await storeExtras();
   };
   event.waitUntil(settle());
 });

@@ -8,6 +8,13 @@ import { untilStoredForOffline } from "./service-worker";
 
 test("the viewer costs at most 600 kB, with nothing of the trainer's engines or MNIST", async ({ page }) => {
   const site = await serveSite();
+  // The rest of the page is stored for offline use after a delay, which a slow machine must not reach.
+  await page.addInitScript(() => {
+    const schedule = setTimeout;
+    Object.assign(globalThis, {
+      setTimeout: (...args: Parameters<typeof schedule>) => (Number(args[1]) >= 10_000 ? 0 : schedule(...args)),
+    });
+  });
   await page.goto(site.url);
   await openFixture(page, "tf1-adam");
   await inspect(page, "weights/W1");
@@ -48,6 +55,7 @@ test("the policy stops the page and its workers from reaching another origin", a
   const elsewhere = await serveSite();
   await untilStoredForOffline(app);
   const started = app.waitForEvent("worker");
+  await app.reload();
   await openFixture(app, "tf1-adam");
   const reach = (url: string) =>
     fetch(url, { mode: "no-cors" }).then(

@@ -36,6 +36,7 @@ export async function chooseFromMenu(page: Page, menu: string, item: string): Pr
 /** Exports what is selected as safetensors, and opens the download. */
 export async function exportByClicking(page: Page) {
   await button(page, "Export…").click();
+  await page.getByRole("radio", { name: "safetensors" }).check();
   const file = await downloadBy(button(page, "Download"));
   await page.keyboard.press("Escape");
   return openDownload(page, file);

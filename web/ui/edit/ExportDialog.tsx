@@ -34,6 +34,14 @@ const BUNDLES = [
   { value: "plain", label: "tf.compat.v1.train.Saver (plain names)" },
   { value: "tf2", label: "tf.train.Checkpoint (TF2 object graph)" },
 ] as const;
+/** People mostly want back what their own code reads. Any other source starts on safetensors. */
+const FORMAT_FOR_SOURCE: Record<string, ExportFormat> = {
+  "tf-bundle": "tf-bundle",
+  "tf-v1": "tf-bundle",
+  pytorch: "pytorch",
+  npz: "npz",
+  npy: "npy",
+};
 const MOST_FILES = 200;
 const MOST_BLOCKERS = 5;
 
@@ -155,11 +163,13 @@ function ExportDialog({ checkpoint, onClose, ...initial }: Props) {
   );
 }
 
-export function showExportDialog(checkpoint: Checkpoint, name: string, format: ExportFormat = "safetensors"): void {
-  const stem = safeFileName(name.replace(/\.(safetensors|pth?|bin|keras|h5|np[yz]|gguf|onnx)\b/i, "")).replace(
-    /\s+/g,
-    "-",
-  );
+export function showExportDialog(
+  checkpoint: Checkpoint,
+  name: string,
+  format = FORMAT_FOR_SOURCE[checkpoint.format] ?? "safetensors",
+): void {
+  const bare = name.replace(/\.(safetensors|pth?|bin|keras|h5|np[yz]|gguf|onnx)\b/i, "");
+  const stem = safeFileName(bare).replace(/\s+/g, "-");
   showDialog((close) => <ExportDialog checkpoint={checkpoint} name={stem} format={format} onClose={close} />);
 }
 
@@ -167,7 +177,7 @@ export function showExportDialog(checkpoint: Checkpoint, name: string, format: E
 export async function downloadVariable(checkpoint: Checkpoint, { name, label = name }: Variable): Promise<void> {
   await attempt(`Exporting ${label}`, async (task) => {
     const one = await checkpoint.select([name]);
-    if ((await one.planExport("npy")).blockers.length > 0) return showExportDialog(one, label);
+    if ((await one.planExport("npy")).blockers.length > 0) return showExportDialog(one, label, "safetensors");
     const [file] = await one.export("npy", { name: safeFileName(label), ...task });
     if (file) download(file, file.name);
   });

@@ -77,7 +77,10 @@ function Figures({ stats, onGoTo }: { stats: Stats; onGoTo: GoTo }) {
 }
 
 export function Statistics({ open, checkpoint, variable, onGoTo }: Subject & { open: OpenCheckpoint; onGoTo: GoTo }) {
-  const task = useTask((options) => checkpoint.stats(variable.name, options), [checkpoint, variable]);
+  const task = useTask(
+    (options) => checkpoint.stats(variable.name, { ...options, allowDamaged: true }),
+    [checkpoint, variable],
+  );
   const stats = task.value;
   const { error } = task;
   useEffect(() => {
