@@ -53,7 +53,7 @@ function BadCount({ count, first, onGoTo }: { count: number; first?: number[]; o
 }
 
 function Figures({ stats, onGoTo }: { stats: Stats; onGoTo: GoTo }) {
-  const exact = (value: number | null) => <span title={String(value ?? "")}>{formatNumber(value)}</span>;
+  const exact = (value: number | null) => <span title={String(value ?? "")}>{formatNumber(value, 5)}</span>;
   const figures = {
     min: exact(stats.min),
     max: exact(stats.max),

@@ -5,8 +5,6 @@ import { openSample, SAMPLES } from "../samples";
 import { pickAndOpen } from "../state";
 import { startMnist } from "../train";
 
-const FORMATS = ["TensorFlow", "Keras", "PyTorch", "safetensors", "GGUF", "ONNX", "TensorFlow.js", "NumPy"];
-
 export function Welcome() {
   return (
     <div class="welcome">
@@ -18,7 +16,7 @@ export function Welcome() {
         <section class="welcome-start welcome-drop">
           <Icon name="upload" size={26} />
           <h3>Drop a checkpoint here</h3>
-          <p class="muted">{FORMATS.join(" · ")}</p>
+          <p class="muted">TensorFlow, Keras, PyTorch, safetensors, GGUF, ONNX, TensorFlow.js or NumPy, of any size.</p>
           <div class="row">
             <Button size="large" icon="file" onClick={() => pickAndOpen()}>
               Choose files

@@ -54,7 +54,8 @@ export function ActionBar({ open }: { open: OpenCheckpoint }) {
           </>
         ) : (
           <span class="muted">
-            All {plural(total.count, "variable")} · {formatBytes(total.bytes)}
+            {total.count > 1 && "All "}
+            {plural(total.count, "variable")} · {formatBytes(total.bytes)}
           </span>
         )}
       </p>
