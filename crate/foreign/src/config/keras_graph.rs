@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use weightroom_core::Result;
+use weightroom_core::{Error, Result};
 
 use crate::in_the_way;
 
 const MERGES: [&str; 8] = ["Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate", "Dot"];
+const WEIGHTLESS_OBSTACLES: [&str; 6] = ["LeakyReLU", "ELU", "UpSampling2D", "Cropping2D", "Resizing", "Permute"];
 
 pub struct Node<'a> {
     pub class: &'a str,
@@ -47,15 +48,32 @@ pub fn nodes(model: &Value) -> Result<Option<Vec<Node<'_>>>> {
     root.layers().map(|_| add_layers(&root, &mut nodes).map(|()| nodes)).transpose()
 }
 
+/// A file of weights alone still lists its layers, under their classes or default names: `layers/add_1`.
+pub fn check_listed(layers: &Value) -> Result<()> {
+    for name in layers.as_array().into_iter().flatten().filter_map(Value::as_str) {
+        let leaf = name.rsplit('/').next().unwrap_or_default();
+        let stem = leaf.rsplit_once('_').filter(|(_, count)| count.parse::<u32>().is_ok()).map_or(leaf, |it| it.0);
+        let is_it = |class: &&str| snake_case(class) == stem;
+        if let Some(class) = MERGES.into_iter().find(is_it) {
+            return Err(joins_branches(name, class));
+        }
+        if let Some(class) = WEIGHTLESS_OBSTACLES.into_iter().find(is_it) {
+            return Err(in_the_way(name, &format!("is a layer of type {class}")));
+        }
+    }
+    Ok(())
+}
+
+fn joins_branches(name: &str, class: &str) -> Error {
+    in_the_way(name, &format!("({class}) joins two branches, as a residual connection does"))
+}
+
 fn add_layers<'a>(model: &Node<'a>, nodes: &mut Vec<Node<'a>>) -> Result<()> {
     let layers = model.layers().map_or(&[][..], Vec::as_slice);
     if let Some(merge) =
         layers.iter().map(|layer| Node::new(layer, String::new(), true)).find(|node| MERGES.contains(&node.class))
     {
-        return Err(in_the_way(
-            merge.name,
-            &format!("({}) joins two branches, as a residual connection does", merge.class),
-        ));
+        return Err(joins_branches(merge.name, merge.class));
     }
     let mut counts: BTreeMap<String, usize> = BTreeMap::new();
     let mut previous = None;

@@ -43,7 +43,7 @@ pub fn read(source: &Source) -> Result<Option<Config>> {
     match (json(source, "model_config"), json(source, "torch_modules")) {
         (Some(config), _) => keras::read(&config),
         (_, Some(modules)) => torch::read(&modules),
-        _ => Ok(None),
+        _ => keras_graph::check_listed(&json(source, "keras_layers").unwrap_or_default()).map(|()| None),
     }
 }
 

@@ -72,6 +72,18 @@ fn a_layer_in_the_way_is_named() {
 }
 
 #[test]
+fn the_layers_that_a_weights_file_lists_are_checked() {
+    let planted = Planted::new(&[5], "dense:4");
+    let listing = |layer: &str| {
+        let layers = json!(["layers/dense", layer]).to_string();
+        planted.import(&Source { metadata: [("keras_layers".into(), layers)].into(), ..planted.scoped() })
+    };
+    assert_refused(listing("layers/add_2"), "unsupported-model", &["\"layers/add_2\"", "residual"]);
+    assert_refused(listing("leaky_re_lu"), "unsupported-model", &["\"leaky_re_lu\"", "LeakyReLU"]);
+    assert!(listing("layers/average_pooling2d").is_ok());
+}
+
+#[test]
 fn what_is_left_out_is_said() {
     let planted = planted();
     let mut layers = keras_layers();
