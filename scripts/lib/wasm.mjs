@@ -42,8 +42,9 @@ export function buildWasm(name, crate, flags = []) {
     ...[...SHARED_INPUTS, ...sourceFiles(crate)].flatMap((path) => [path, readFileSync(join(ROOT, path))]),
   ];
   return unlessFresh(join(folder, ".stamp"), inputs, () => {
-    run("cargo", ["build", "--release", "--target", WASM_TARGET, "-p", `weightroom-${crate}`, ...flags]);
+    const profile = crate === "viewer" ? "viewer" : "release";
+    run("cargo", ["build", "--profile", profile, "--target", WASM_TARGET, "-p", `weightroom-${crate}`, ...flags]);
     const target = JSON.parse(output("cargo", ["metadata", "--no-deps", "--format-version", "1"])).target_directory;
-    bind(join(target, WASM_TARGET, "release", `weightroom_${crate}.wasm`), folder, name);
+    bind(join(target, WASM_TARGET, profile, `weightroom_${crate}.wasm`), folder, name);
   });
 }

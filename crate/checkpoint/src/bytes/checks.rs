@@ -41,7 +41,8 @@ impl Files {
                 while hashed < size {
                     hashed += self.bytes(data, hashed, (size - hashed).min(CHUNK))?.len() as u64;
                 }
-                verdict = Some(self.checks.state(data).1 == *crc);
+                // A fuzzer would never get past a checksum to the parser behind it.
+                verdict = Some(cfg!(fuzzing) || self.checks.state(data).1 == *crc);
             }
         }
         // A container's checksum that fails says nothing about a part whose own checksum holds.

@@ -38,10 +38,6 @@ impl<'a> Cursor<'a> {
         self.position
     }
 
-    pub fn remaining(&self) -> u64 {
-        self.size - self.position
-    }
-
     pub fn seek(&mut self, position: u64) -> Result<()> {
         if position > self.size {
             return Err(incomplete("it ends in the middle of a record"));

@@ -75,6 +75,11 @@ impl Files {
         self.progress.set((0, total));
     }
 
+    /// How many bytes the whole operation reads.
+    pub(crate) fn expected(&self) -> u64 {
+        self.progress.get().1
+    }
+
     pub(crate) fn advance(&self, amount: u64) {
         let (done, total) = self.progress.get();
         self.progress.set((done.saturating_add(amount), total));

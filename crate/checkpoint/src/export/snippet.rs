@@ -5,71 +5,107 @@ use crate::DType;
 use crate::formats::object_graph::{SAVE_COUNTER, SLOT};
 use crate::text::{self, quoted};
 
+// In each of these, FILE stands for a quoted path.
+const SAFETENSORS_NUMPY: &str = "\
+from safetensors.numpy import load_file  # or safetensors.torch, for model.load_state_dict(tensors)
+
+tensors = load_file(FILE)
+";
+const SAFETENSORS_TORCH: &str = "\
+from safetensors.torch import load_file
+
+tensors = load_file(FILE)
+# model.load_state_dict(tensors)
+";
+const PYTORCH: &str = "\
+import torch
+
+tensors = torch.load(FILE, weights_only=True)
+# model.load_state_dict(tensors)
+";
+const NPZ: &str = "\
+import numpy as np
+
+tensors = dict(np.load(FILE))
+";
+const INTO_KERAS: &str = r#"# Back into Keras: overwrite the weights in a copy of the .h5 file that they came from.
+# with h5py.File("copy.h5", "r+") as file:
+#     for name, value in tensors.items():
+#         file[name][...] = value
+"#;
+const NPY: &str = "\
+import numpy as np
+
+tensor = np.load(FILE)
+";
+const NPY_FOLDER: &str = r#"from pathlib import Path
+
+import numpy as np
+
+tensors = {path.stem: np.load(path) for path in Path().glob("*.npy")}
+"#;
+const CSV_NUMBERS: &str = r#"import numpy as np
+
+tensor = np.loadtxt(FILE, delimiter=",", dtype=DETAILS
+"#;
+const CSV_TEXT: &str = r#"import csv
+
+with open(FILE, newline="", encoding="utf-8") as file:
+    rows = list(csv.reader(file))
+"#;
+const TF2: &str = "\
+import tensorflow as tf
+
+prefix = FILE
+# Into your own objects:
+# tf.train.Checkpoint(DETAILS).restore(prefix).assert_existing_objects_matched()
+reader = tf.train.load_checkpoint(prefix)
+tensors = {key: reader.get_tensor(key) for key in reader.get_variable_to_shape_map()}
+";
+const TF1: &str = r#"import tensorflow.compat.v1 as tf
+
+prefix = FILE
+reader = tf.train.load_checkpoint(prefix)
+shapes, dtypes = reader.get_variable_to_shape_map(), reader.get_variable_to_dtype_map()
+with tf.Graph().as_default(), tf.Session() as session:
+    # In your own graph, list your own variables here, such as tf.trainable_variables().
+    var_list = {name: tf.Variable(tf.zeros(shapes[name], dtypes[name])) for name in shapes}
+    tf.train.Saver(var_list=var_list).restore(session, prefix)
+    tensors = session.run(var_list)
+"#;
+const UNZIP: &str = "\
+import shutil
+
+shutil.unpack_archive(FILE)
+
+";
+
+/// Goes through the template once, so that a value is never taken for a placeholder.
+fn fill(template: &str, file: &str, details: &str) -> String {
+    text::joined(template.split("FILE").map(|part| part.replace("DETAILS", details)), &quoted(file))
+}
+
 pub fn python(job: &Job) -> String {
-    let file = |extension: &str| quoted(&format!("{}{extension}", job.name));
-    let first = job.variables.first();
-    let body = match job.format {
-        Format::Safetensors if job.variables.iter().all(|variable| numpy::description(variable.dtype).is_some()) => {
-            format!(
-                "from safetensors.numpy import load_file  # or safetensors.torch, for model.load_state_dict(tensors)\n\n\
-             tensors = load_file({})",
-                file(".safetensors")
-            )
+    let Job { name, variables, .. } = job;
+    let named = |template, extension: &str| fill(template, &format!("{name}{extension}"), "");
+    let first_file = |extension| numpy::file_names(variables, extension).into_iter().next().unwrap_or_default();
+    let numpy_holds_all = variables.iter().all(|variable| numpy::description(variable.dtype).is_some());
+    let from_keras = variables.iter().any(|variable| variable.name.contains("/vars/") || variable.name.ends_with(":0"));
+    let body = match (job.format, variables.as_slice()) {
+        (Format::Safetensors, _) if numpy_holds_all => named(SAFETENSORS_NUMPY, ".safetensors"),
+        (Format::Safetensors, _) => named(SAFETENSORS_TORCH, ".safetensors"),
+        (Format::Pytorch, _) => named(PYTORCH, ".pt"),
+        (Format::Npz, _) => named(NPZ, ".npz") + if from_keras { INTO_KERAS } else { "" },
+        (Format::Npy, [_]) => fill(NPY, &first_file("npy"), ""),
+        (Format::Npy, _) => NPY_FOLDER.into(),
+        (Format::Csv, [only]) if !matches!(only.dtype, DType::String | DType::Bool) && only.count() > 0 => {
+            let dtype = quoted(&numpy::description(only.dtype).unwrap_or_else(|| "<f4".into()));
+            fill(CSV_NUMBERS, &first_file("csv"), &format!("{dtype}).reshape([{}])", text::joined(&only.shape, ", ")))
         }
-        Format::Safetensors => format!(
-            "from safetensors.torch import load_file\n\ntensors = load_file({})\n# model.load_state_dict(tensors)",
-            file(".safetensors")
-        ),
-        Format::Pytorch => {
-            format!(
-                "import torch\n\ntensors = torch.load({}, weights_only=True)\n# model.load_state_dict(tensors)",
-                file(".pt")
-            )
-        }
-        Format::Npz => format!("import numpy as np\n\ntensors = dict(np.load({}))", file(".npz")),
-        Format::Npy => match numpy::file_names(&job.variables, "npy").as_slice() {
-            [only] => format!("import numpy as np\n\ntensor = np.load({})", quoted(only)),
-            _ => "from pathlib import Path\n\nimport numpy as np\n\n\
-                  tensors = {path.stem: np.load(path) for path in Path().glob(\"*.npy\")}"
-                .into(),
-        },
-        Format::Csv => {
-            let name = quoted(&numpy::file_names(&job.variables, "csv").into_iter().next().unwrap_or_default());
-            match first.filter(|variable| !matches!(variable.dtype, DType::String | DType::Bool)) {
-                Some(variable) => format!(
-                    "import numpy as np\n\ntensor = np.loadtxt({name}, delimiter=\",\", dtype={}).reshape([{}])",
-                    quoted(&numpy::description(variable.dtype).unwrap_or_else(|| "<f4".into())),
-                    text::joined(&variable.shape, ", ")
-                ),
-                None => {
-                    format!("import csv\n\nwith open({name}, newline=\"\") as file:\n    rows = list(csv.reader(file))")
-                }
-            }
-        }
-        Format::TfBundle if job.tf2 => format!(
-            "import tensorflow as tf\n\nprefix = {}\n# Into your own objects:\n\
-             # tf.train.Checkpoint({}).restore(prefix).assert_existing_objects_matched()\n\
-             reader = tf.train.load_checkpoint(prefix)\n\
-             tensors = {{key: reader.get_tensor(key) for key in reader.get_variable_to_shape_map()}}",
-            quoted(&format!("./{}", job.name)),
-            root_objects(job)
-        ),
-        Format::TfBundle => format!(
-            "import tensorflow.compat.v1 as tf\n\nprefix = {}\nreader = tf.train.load_checkpoint(prefix)\n\
-             shapes, dtypes = reader.get_variable_to_shape_map(), reader.get_variable_to_dtype_map()\n\
-             with tf.Graph().as_default(), tf.Session() as session:\n    \
-             # In your own graph, list your own variables here, such as tf.trainable_variables().\n    \
-             var_list = {{name: tf.Variable(tf.zeros(shapes[name], dtypes[name])) for name in shapes}}\n    \
-             tf.train.Saver(var_list=var_list).restore(session, prefix)\n    tensors = session.run(var_list)",
-            quoted(&format!("./{}", job.name))
-        ),
+        (Format::Csv, _) => fill(CSV_TEXT, &first_file("csv"), ""),
+        (Format::TfBundle, _) => fill(if job.tf2 { TF2 } else { TF1 }, &format!("./{name}"), &root_objects(job)),
     };
-    let unzip = if job.zipped {
-        format!("import shutil\n\nshutil.unpack_archive({})\n\n", file(".zip"))
-    } else {
-        String::new()
-    };
-    format!("{unzip}{body}\n")
+    if job.zipped { named(UNZIP, ".zip") + &body } else { body }
 }
 
 /// `model=model, step=step`, from the first part of each path.
@@ -79,24 +115,14 @@ fn root_objects(job: &Job) -> String {
         name.starts_with(|first: char| first.is_ascii_alphabetic())
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
     };
-    let mut roots = Vec::new();
-    for variable in
-        job.variables.iter().filter(|variable| variable.name != SAVE_COUNTER && !variable.name.contains(SLOT))
-    {
-        let path = variable
-            .meaning
-            .paths
-            .iter()
-            .find(|path| !path.contains("/_trainable_variables/"))
-            .unwrap_or(&variable.name);
-        let root = path.split('/').next().filter(is_identifier).map_or("...".into(), |root| format!("{root}={root}"));
-        if roots.len() <= SHOWN && !roots.contains(&root) {
-            roots.push(root);
+    let (mut roots, mut more) = (Vec::new(), false);
+    for variable in job.variables.iter().filter(|it| it.name != SAVE_COUNTER && !it.name.contains(SLOT)) {
+        let own_path = variable.meaning.paths.iter().find(|path| !path.contains("/_trainable_variables/"));
+        match own_path.unwrap_or(&variable.name).split('/').next().filter(is_identifier) {
+            Some(root) if roots.contains(&root) => {}
+            Some(root) if roots.len() < SHOWN => roots.push(root),
+            _ => more = true,
         }
     }
-    let more = roots.len() > SHOWN || roots.iter().any(|root| root == "...");
-    roots.retain(|root| root != "...");
-    roots.truncate(SHOWN);
-    roots.extend(more.then(|| "...".into()));
-    roots.join(", ")
+    text::joined(roots.iter().map(|root| format!("{root}={root}")).chain(more.then(|| "...".into())), ", ")
 }

@@ -54,6 +54,18 @@ fn read_weights(context: &mut Context, file: &Data, mut index: Index) -> Result<
     index.variables = std::mem::take(&mut contents.variables);
     text::sort(&mut index.variables, |a, b| text::natural(&a.name, &b.name));
     let config = index.metadata.get("model_config").and_then(|text| json::parse(text.as_bytes()).ok());
+    if config.is_none() {
+        index.metadata.extend(layer_list(&contents).map(|layers| ("keras_layers".into(), layers)));
+    }
     roles::of_keras(&mut index.variables, &contents, &config.unwrap_or_default());
     Ok(index)
+}
+
+/// As a JSON array. Layers without weights are in it too, and are all that a weights file says of its model.
+fn layer_list(contents: &hdf5::Contents) -> Option<String> {
+    let groups = contents.attributes.keys().filter_map(|key| key.strip_suffix("/vars@name"));
+    let mut layers: Vec<&str> = groups.collect();
+    text::sort(&mut layers, |a, b| text::natural(a, b));
+    layers.extend(contents.attribute("", "layer_names").iter().map(String::as_str));
+    (!layers.is_empty()).then(|| format!("[{}]", text::joined(layers.into_iter().map(text::quoted), ",")))
 }

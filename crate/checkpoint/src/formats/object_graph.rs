@@ -17,6 +17,7 @@ pub const SLOT: &str = "/.OPTIMIZER_SLOT/";
 pub const SAVE_COUNTER: &str = "save_counter/.ATTRIBUTES/VARIABLE_VALUE";
 /// Shared layers can multiply paths without end; the shortest ones are those that restoring follows.
 const PATHS_KEPT: usize = 32;
+const HOLDERS_KEPT: usize = 4;
 
 pub fn escape(component: &str) -> String {
     component.replace('.', "..").replace('/', ".S")
@@ -128,13 +129,17 @@ pub fn apply(files: &Files, graph: &Data, variables: &mut [Variable]) -> Result<
             variables[position].meaning.full_name = Some(full_name.clone()).filter(|name| !name.is_empty());
         }
     }
+    let mut holders: HashMap<usize, Vec<String>> = HashMap::new();
     for (optimizer, node) in nodes.iter().enumerate() {
         for Record { numbers: [owner, _, slot], texts: [_, name, _] } in &node.slots {
-            let Some(position) = variable_at[*slot].take() else { continue };
-            let owner = variable_at[*owner].map(|owner| variables[owner].name.clone());
+            let Some(position) = variable_at[*slot] else { continue };
+            let owner =
+                variable_at[*owner].filter(|&owner| owner != position).map(|owner| variables[owner].name.clone());
             let recorded = variables[position].meaning.full_name.clone().unwrap_or_default();
             let slot = roles::make_slot(&mut variables[position], owner, name, roles::optimizer_in(&recorded));
-            slot.holders = paths[optimizer].iter().take(4).cloned().collect();
+            let holders = holders.entry(position).or_default();
+            holders.extend(paths[optimizer].iter().take(HOLDERS_KEPT - holders.len()).cloned());
+            slot.holders = holders.clone();
         }
     }
     Ok(())

@@ -133,7 +133,7 @@ fn apply_graph(context: &Context, index: &mut Index) -> Result<()> {
         return Ok(());
     }
     let mut strings = strings::read(context.files, &graph.data, 1)?;
-    if strings.intact == Some(false) {
+    if strings.intact == Some(false) && !cfg!(fuzzing) {
         return Err(damaged("its object graph fails its checksum, so roles come from names alone"));
     }
     object_graph::apply(context.files, &Data::Inline(strings.items.remove(0)), &mut index.variables)

@@ -88,7 +88,7 @@ impl<'a> Context<'a> {
     pub fn companion(&mut self, name: &str, wanted: Wanted) -> Data {
         let Some(found) = self.claim(name, wanted) else { return Data::missing(name) };
         let Item { path, data, .. } = &self.pile.items[found];
-        if let Some(size) = wanted.size.filter(|&size| size > data.size()) {
+        if let Some(size) = wanted.size.filter(|&size| size > data.size() && data.size() > 0) {
             let (have, need) = (text::grouped(data.size()), text::grouped(size));
             self.report(path, incomplete(format!("it has {have} of its {need} bytes")));
         }

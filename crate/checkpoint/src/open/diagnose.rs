@@ -9,37 +9,43 @@ use crate::bytes::Files;
 use crate::errors::{FETCH_AGAIN, incomplete};
 use crate::text;
 
-const MODEL_EXTENSIONS: [&str; 15] = [
-    "safetensors",
-    "pt",
-    "pth",
-    "ckpt",
-    "index",
-    "h5",
-    "hdf5",
-    "keras",
-    "npy",
-    "npz",
-    "gguf",
-    "onnx",
-    "tar",
-    "bin",
-    "pkl",
-];
+const MODEL_EXTENSIONS: [&str; 12] =
+    ["safetensors", "pt", "pth", "ckpt", "index", "h5", "hdf5", "keras", "npy", "npz", "gguf", "onnx"];
+
+fn is_hidden(item: &Item) -> bool {
+    names::file_name(&item.path).starts_with("._") || item.path.contains("__MACOSX/") || item.path.contains(".git/")
+}
 
 /// Whether the name promises weights, so that failing to open matters even beside files that did open.
 pub fn looks_like_model(item: &Item) -> bool {
     let name = names::plain(&item.path);
-    let hidden = name.starts_with("._") || item.path.contains("__MACOSX/") || item.path.contains(".git/");
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     // Folders hold all kinds of .bin, .tar and .pkl files, so these count only when they are plainly not what they say.
-    let strong =
-        &MODEL_EXTENSIONS[..if matches!(item.kind, Kind::LfsPointer | Kind::WebPage | Kind::Empty) { 15 } else { 12 }];
-    !hidden && (strong.contains(&extension) || is_data_shard(&name) || names::is_unfinished(&item.path))
+    let is_stand_in = matches!(item.kind, Kind::LfsPointer | Kind::WebPage | Kind::Empty);
+    let may_be_model = ["bin", "tar", "pkl"].contains(&extension) || is_manifest(&name);
+    let promises = MODEL_EXTENSIONS.contains(&extension) || (is_stand_in && may_be_model);
+    !is_hidden(item) && (promises || is_data_shard(&name) || names::is_unfinished(&item.path))
+}
+
+/// TensorFlow.js's list of weights, or a list of shards.
+pub fn is_manifest(plain_name: &str) -> bool {
+    plain_name == "model.json" || plain_name.ends_with("weights_manifest.json") || plain_name.ends_with(".index.json")
 }
 
 pub fn is_data_shard(plain_name: &str) -> bool {
     Shard::parse(plain_name).is_some_and(|shard| shard.before.ends_with(".data-"))
+}
+
+/// What TensorFlow writes beside a bundle, and reading it does not need.
+pub fn is_tensorflow_extra(item: &Item) -> bool {
+    let name = names::plain(&item.path);
+    item.kind == Kind::State || name.ends_with(".meta") || name.starts_with("saved_model.pb")
+}
+
+fn is_tfjs_shard(plain_name: &str) -> bool {
+    let name = plain_name.trim_end_matches(".bin");
+    let numbered = name.rsplit_once("-shard").is_some_and(|(_, numbers)| numbers.split("of").all(text::is_number));
+    numbered || plain_name.ends_with("weights.bin")
 }
 
 /// The prefix that TensorFlow's `checkpoint` file names as the latest, without its folders.
@@ -60,8 +66,10 @@ fn needs_bundle(what: String, prefix: &str) -> Error {
 pub fn diagnose(files: &Files, item: &Item) -> Error {
     let (name, plain) = (names::file_name(&item.path), names::plain(&item.path));
     let head = files.head(&item.data, 1024).unwrap_or_default();
+    let is_text = head.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
     let other = |what: &str| Error::new("not-a-checkpoint", format!("{name} {what}"));
     match item.kind {
+        _ if is_hidden(item) => other("is a system file. Open the file that holds the weights."),
         Kind::Empty => Error::new(
             "empty",
             format!("{name} is empty (0 bytes), so the download or save is incomplete. {FETCH_AGAIN}"),
@@ -89,7 +97,7 @@ pub fn diagnose(files: &Files, item: &Item) -> Error {
                 names::bundle_prefix(name)
             ),
         ),
-        _ if plain.ends_with(".meta") => {
+        _ if plain.ends_with(".meta") && head.starts_with(b"\n") => {
             needs_bundle(format!("{name} holds TensorFlow's graph and no values."), &names::bundle_prefix(name))
         }
         _ if plain.starts_with("saved_model.pb") => {
@@ -98,7 +106,7 @@ pub fn diagnose(files: &Files, item: &Item) -> Error {
         _ if names::is_unfinished(&item.path) => {
             incomplete("its name says that the browser has not finished downloading it")
         }
-        _ if looks_like_model(item) && item.data.size() < 48 && !head.is_ascii() => {
+        _ if looks_like_model(item) && item.data.size() < if is_text { 9 } else { 48 } => {
             incomplete("it ends within its first few bytes")
         }
         _ if looks_like_model(item) && head.iter().all(|&byte| byte == 0) => {
@@ -114,7 +122,7 @@ pub fn diagnose(files: &Files, item: &Item) -> Error {
                 &plain[..plain.len() - 5]
             ),
         ),
-        _ if plain.contains("-shard") || plain.ends_with("weights.bin") => Error::new(
+        _ if is_tfjs_shard(&plain) => Error::new(
             "missing-file",
             format!(
                 "{name} looks like TensorFlow.js weights, which have no names or shapes. Add its model.json, which is missing."

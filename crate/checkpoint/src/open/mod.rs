@@ -2,6 +2,7 @@
 
 mod context;
 mod diagnose;
+mod leftovers;
 pub(crate) mod names;
 mod read;
 mod sniff;
@@ -58,7 +59,7 @@ pub fn open(files: &Files, inputs: Vec<Input>) -> Opened {
     opening.read_from(0);
     opening.read_from(dropped);
     opening.order();
-    opening.report_leftovers();
+    leftovers::report(files, &opening.pile, opening.quiet, &mut opening.opened);
     opening.opened
 }
 
@@ -107,12 +108,7 @@ impl Opening<'_> {
         }
         let Context { used, missing, mut problems, .. } = context;
         let incomplete = !missing.is_empty() || (used.len() > 1 && !problems.is_empty() && checkpoint.is_none());
-        let stray =
-            !diagnose::looks_like_model(&self.pile.items[at]) && problems.iter().all(|problem| problem.file == path);
-        let stray = stray
-            && problems
-                .iter()
-                .all(|problem| !matches!(problem.code.as_str(), "incomplete" | "missing-file" | "file-changed"));
+        let stray = problems.iter().all(|problem| leftovers::may_pass_over(&self.pile.items[at], problem));
         for &at in &used {
             self.pile.items[at].claimed = true;
             self.opened.waiting.extend(incomplete.then_some(self.pile.items[at].id));
@@ -150,51 +146,6 @@ impl Opening<'_> {
         }
         text::sort(&mut keyed, |a, b| a.0.cmp(&b.0).then_with(|| text::natural(b.1, a.1)));
         self.opened.checkpoints = keyed.into_iter().map(|(_, _, index)| index).collect();
-    }
-
-    fn report_leftovers(&mut self) {
-        let leftovers = self.pile.items.iter().filter(|item| !item.claimed);
-        let reported: HashSet<String> =
-            self.opened.unopened.iter().map(|problem| names::bundle_prefix(&problem.file)).collect();
-        let (mut companions, mut strays) = (Vec::new(), std::mem::take(&mut self.quiet));
-        for item in leftovers {
-            let is_data = diagnose::is_data_shard(&names::plain(&item.path));
-            let error = explain(names::file_name(&item.path), diagnose::diagnose(self.files, item));
-            let (waits, problem) = (error.code == "missing-file", Problem::new(&item.path, error));
-            match () {
-                // Its index is here but broken, and that has been said.
-                () if is_data && reported.contains(&names::bundle_prefix(&item.path)) => {
-                    self.opened.waiting.push(item.id)
-                }
-                () if diagnose::looks_like_model(item) => {
-                    self.opened.waiting.extend(waits.then_some(item.id));
-                    self.opened.unopened.push(problem);
-                }
-                () if waits => companions.push((item.id, problem)),
-                () => strays.push(problem),
-            }
-        }
-        let nothing = |opened: &Opened| opened.checkpoints.is_empty() && opened.unopened.is_empty();
-        if nothing(&self.opened) {
-            let (waiting, problems): (Vec<_>, Vec<_>) = companions.into_iter().unzip();
-            self.opened.waiting.extend(waiting);
-            self.opened.unopened = problems;
-        }
-        if nothing(&self.opened) {
-            if strays.len() > 5 {
-                let message = format!(
-                    "None of these {} files is a checkpoint. Open the folder that holds the weights.",
-                    strays.len()
-                );
-                strays = vec![Problem::new(
-                    strays[0].file.split('/').next().unwrap_or_default(),
-                    Error::new("not-a-checkpoint", message),
-                )];
-            }
-            self.opened.unopened = strays;
-        }
-        let mut seen = HashSet::new();
-        self.opened.waiting.retain(|id| seen.insert(*id));
     }
 }
 

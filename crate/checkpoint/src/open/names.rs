@@ -71,7 +71,6 @@ pub fn bundle_name(path: &str) -> String {
 /// The parts of `model-00002-of-00005.safetensors`.
 pub struct Shard<'a> {
     pub before: &'a str,
-    pub number: u64,
     pub count: u64,
     pub after: &'a str,
     digits: [usize; 2],
@@ -87,9 +86,8 @@ impl<'a> Shard<'a> {
         );
         let (number, count) = (&left[before.len()..], &right[..right.len() - after.len()]);
         let digits = [number.len(), count.len()];
-        (3..=6).contains(&count.len()).then_some(Self {
+        ((3..=6).contains(&count.len()) && !number.is_empty()).then_some(Self {
             before,
-            number: number.parse().ok()?,
             count: count.parse().ok()?,
             after,
             digits,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use weightroom_core::{Error, Result};
 
 use super::context::{Context, Wanted};
-use super::diagnose::diagnose;
+use super::diagnose::{diagnose, is_manifest};
 use super::names::{self, Shard};
 use super::sniff::Kind;
 use crate::containers::{json, zip};
@@ -81,8 +81,7 @@ fn read_json(context: &mut Context) -> Result<Content> {
     // Tokenizers and other large JSON files are common in model folders, and are not worth parsing.
     let ends = [context.files.head(data, 1 << 16)?, context.files.tail(data, 1 << 16)?].concat();
     let words = ["\"weight_map\"", "\"weightsManifest\"", "\"modelTopology\"", "\"paths\"", "\"weights\""];
-    let expected =
-        names::plain(context.path()) == "model.json" || names::plain(context.path()).ends_with(".index.json");
+    let expected = is_manifest(&names::plain(context.path()));
     if !expected && !words.iter().any(|word| mentions(&ends, word.as_bytes())) {
         return Ok(Content::Other);
     }
@@ -118,7 +117,7 @@ fn join(context: &mut Context, shards: Vec<String>) -> Result<Index> {
                 let whole = joined.get_or_insert_with(|| Index::new(&shard.format));
                 shard.variables.drain(..).try_for_each(|variable| whole.push(variable))?;
                 whole.values.append(&mut shard.values);
-                shard.metadata.into_iter().for_each(|(key, value)| drop(whole.metadata.entry(key).or_insert(value)));
+                shard.metadata.into_iter().for_each(|(key, value)| _ = whole.metadata.entry(key).or_insert(value));
             }
             Ok(_) => context.warn(diagnose(context.files, &context.pile.items[found])),
             Err(error) => context.warn(error),

@@ -42,9 +42,9 @@ pub fn assign(variables: &mut [Variable], contents: &Contents) -> Option<Vec<usi
     let state = members(OPTIMIZER);
 
     let mut by_name: HashMap<&str, Option<usize>> = HashMap::new();
-    weights
-        .iter()
-        .for_each(|&(at, name)| drop(by_name.entry(name).and_modify(|only| *only = None).or_insert(Some(at))));
+    for &(at, name) in &weights {
+        by_name.entry(name).and_modify(|only| *only = None).or_insert(Some(at));
+    }
     for &(at, name) in weights.iter().filter(|(_, name)| by_name[name].is_some()) {
         variables[at].meaning.label = Some(name.into());
     }

@@ -36,15 +36,15 @@ pub struct Stats {
 
 fn checksum_failure(variable: &Variable) -> Error {
     let message = format!(
-        "{} fails its checksum: the file is damaged, and these are not the saved values. {FETCH_AGAIN}",
+        "{} fails its checksum: the file is damaged, so these values cannot be trusted. {FETCH_AGAIN}",
         variable.name
     );
     Error::new("checksum", message)
 }
 
-/// A view reads this much more of its storage to complete a checksum.
-fn usual_budget(data: &Data) -> u64 {
-    data.size().saturating_mul(4).max(64 << 20)
+/// How much more is read to complete a checksum that covers several variables, as a storage's or a .keras file's.
+fn usual_budget(files: &Files) -> u64 {
+    files.expected().saturating_mul(4).max(64 << 20)
 }
 
 /// Whether the checksum holds, if there is one.
@@ -55,7 +55,7 @@ fn scan(files: &Files, variable: &Variable, data: &Data, budget: u64, visit: &mu
 
 /// Hands over all of `data`, which is some form of `variable`, and then fails if its checksum did.
 pub fn scan_checked(files: &Files, variable: &Variable, data: &Data, visit: &mut Visit) -> Result<()> {
-    match scan(files, variable, data, usual_budget(data), visit)? {
+    match scan(files, variable, data, usual_budget(files), visit)? {
         Some(false) => Err(checksum_failure(variable)),
         _ => Ok(()),
     }
@@ -120,7 +120,7 @@ pub fn stats(files: &Files, index: &Index, name: &str, allow_damaged: bool) -> R
         return Err(error);
     }
     files.expect(scanned_size(variable));
-    let (mut tally, intact) = tally(files, variable, usual_budget(&variable.data), Tally::add)?;
+    let (mut tally, intact) = tally(files, variable, usual_budget(files), Tally::add)?;
     let failure = (intact == Some(false)).then(|| checksum_failure(variable));
     failure.clone().filter(|_| !allow_damaged).map_or(Ok(()), Err)?;
     let moments = tally.take_moments().filter(|_| !variable.dtype.is_complex());

@@ -1,0 +1,11 @@
+//! The crate through its public interface, on files that the frameworks wrote. One binary, which links once.
+
+mod bad_input;
+mod disk;
+mod edits;
+mod fixtures;
+mod limits;
+mod mutations;
+mod reading;
+mod round_trips;
+mod views;

@@ -1,0 +1,90 @@
+//! Every fixture reads as its own framework read it.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use weightroom_checkpoint::{DType, Index, SlotKind, edit, view};
+
+use crate::disk::Disk;
+use crate::fixtures::{cases, expected, open};
+
+fn sha256(disk: &Disk, index: &Index, name: &str) -> String {
+    format!("{:x}", Sha256::digest(&disk.values(index, name).unwrap()[0]))
+}
+
+fn check_values(disk: &Disk, name: &str, want: &Value) {
+    let index = disk.first();
+    if want["dtype"] == "string" {
+        let items: Vec<_> = disk.values(index, name).unwrap().iter().map(|item| BASE64_STANDARD.encode(item)).collect();
+        return assert_eq!(json!(items), want["strings_base64"], "{name}");
+    }
+    assert_eq!(sha256(disk, index, name), want["sha256"], "{name}");
+    if let Some(hash) = want["dequantized_sha256"].as_str() {
+        assert_eq!(sha256(disk, &edit::cast(index, DType::F32), name), hash, "{name}");
+    }
+    let stats = json!(view::stats(&disk.files(), index, name, false).unwrap());
+    assert_eq!([&stats["nan"], &stats["inf"]], [&want["nan"], &want["inf"]], "{name}");
+    let scale = ["min", "max"].iter().filter_map(|end| want[end].as_f64()).fold(0.0, |most, end| end.abs().max(most));
+    for figure in ["min", "max", "mean", "std"] {
+        match (stats[figure].as_f64(), want[figure].as_f64()) {
+            (Some(found), Some(wanted)) => assert!((found - wanted).abs() <= 1e-9 * scale, "{figure} of {name}"),
+            (found, wanted) => assert_eq!(found, wanted, "{figure} of {name}"),
+        }
+    }
+}
+
+#[test]
+fn names_types_roles_and_values_match() {
+    for case in cases() {
+        println!("{case}");
+        let (disk, want) = (open(&case), expected(&case));
+        let (index, variables) = (disk.first(), want["variables"].as_array().unwrap());
+        assert_eq!(disk.problems(), [] as [&weightroom_checkpoint::Problem; 0]);
+        assert_eq!((index.format.as_str(), index.variables.len()), (want["format"].as_str().unwrap(), variables.len()));
+        for want in variables {
+            let name = want["name"].as_str().unwrap();
+            let variable = index.get(name).unwrap();
+            let (role, owner) = (variable.role(), &variable.meaning.owner);
+            let found = json!({ "dtype": variable.dtype, "shape": variable.shape, "role": role, "owner": owner });
+            for field in ["dtype", "shape", "role", "owner"].into_iter().filter(|field| !want[field].is_null()) {
+                assert_eq!(found[field], want[field], "{field} of {name}");
+            }
+            check_values(&disk, name, want);
+        }
+        assert!(view::verify(&disk.files(), index).iter().all(|problem| problem.code == "not-finite"));
+    }
+}
+
+#[test]
+fn every_step_of_a_folder_opens_with_the_latest_first() {
+    let disk = open("tf1-estimator-folder");
+    assert_eq!(disk.first().name, "model.ckpt-100");
+    let earlier = expected("tf1-estimator-folder")["other_checkpoints"].as_object().unwrap().len();
+    assert_eq!(disk.opened.checkpoints.len(), earlier + 1);
+}
+
+#[test]
+fn adam_has_both_moments_of_every_weight_in_every_framework() {
+    let cases = ["tf1-adam", "tf2-keras2-adam", "tf2-keras2-legacy-adam", "tf2-keras3-adam", "keras2-full-h5"];
+    for case in cases.into_iter().chain(["keras3-archive", "keras3-weights-h5", "pytorch-training", "tfjs-layers-adam"])
+    {
+        let disk = open(case);
+        let count = |kind| {
+            let slots = disk.first().variables.iter().filter_map(|variable| variable.meaning.slot.as_ref());
+            slots.filter(|slot| slot.kind == kind && slot.optimizer == "Adam").count()
+        };
+        let weights = disk.first().variables.iter().filter(|variable| variable.role() == Default::default()).count();
+        assert_eq!([count(SlotKind::FirstMoment), count(SlotKind::SecondMoment)], [weights; 2], "{case}");
+    }
+}
+
+#[test]
+fn plain_values_and_model_descriptions_are_kept() {
+    assert!(open("pytorch-training").first().values.iter().any(|value| value.name == "epoch"));
+    assert!(open("pytorch-whole-module").first().metadata["torch_modules"].contains("torch.nn.modules.conv.Conv2d"));
+    for case in ["keras3-archive", "keras2-full-h5", "tfjs-layers"] {
+        assert!(open(case).first().metadata["model_config"].contains("Sequential"), "{case}");
+    }
+    let case = "safetensors-every-dtype";
+    assert_eq!(json!(open(case).first().metadata), expected(case)["metadata"]);
+}

@@ -1,0 +1,44 @@
+// Usage: npm run fuzz -- [SECONDS_EACH] [PARSER...]. Fuzzes each parser, starting from the fixtures that use it.
+// What it finds lands in artifacts/. Once that is mended, move it to finds/, which `cargo test` replays.
+import { spawnSync } from "node:child_process";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { announce, fail, output, ROOT } from "../../scripts/lib/shell.mjs";
+
+const FUZZ = join(ROOT, "tests/fuzz");
+const SEEDS = {
+  safetensors: ["safetensors-every-dtype", "safetensors-sharded"],
+  "tf-bundle": ["tf-every-dtype", "tf1-partitioned", "tf2-saved-model", "tf2-size-sharded", "tf2-keras2-legacy-adam"],
+  "tf-v1": ["tf1-v1-single-file", "tf1-v1-partitioned"],
+  pytorch: ["pytorch-views", "pytorch-legacy-views", "pytorch-legacy-training", "pytorch-whole-module"],
+  numpy: ["npy-fortran", "npy-big-endian", "npy-scalar-v2", "npz-compressed"],
+  gguf: ["gguf-quantised", "gguf-every-quantisation"],
+  onnx: ["onnx-initializers", "onnx-external-data"],
+  tfjs: ["tfjs-layers", "tfjs-layers-adam"],
+  keras: ["keras2-weights-h5", "keras2-full-h5", "keras3-weights-h5", "keras3-archive"],
+};
+
+/** A fixture's files as one input, in the form that `folder_from_fuzz_input` takes apart. */
+function seed(fixture) {
+  const read = (path) => readFileSync(join(ROOT, "tests/fixtures/checkpoints", fixture, path));
+  const paths = JSON.parse(read("expected.json")).files.filter((path) => !/\.(meta|pb)$/.test(path));
+  return Buffer.concat(paths.flatMap((path) => [Buffer.from(`\n--file--${path}\n`), read(path)]));
+}
+
+function survives(parser, seconds) {
+  announce(`Fuzzing ${parser} for ${seconds} s`);
+  const corpus = join(FUZZ, "corpus", parser);
+  mkdirSync(corpus, { recursive: true });
+  for (const fixture of SEEDS[parser]) writeFileSync(join(corpus, fixture), seed(fixture));
+  const limits = [`-max_total_time=${seconds}`, "-timeout=20", "-rss_limit_mb=1500", "-verbosity=0"];
+  const command = ["fuzz", "run", "--fuzz-dir", FUZZ, "--sanitizer", "none", "open", corpus];
+  return spawnSync("cargo", [...command, "--", ...limits, "-print_final_stats=1"], { stdio: "inherit" }).status === 0;
+}
+
+if (!output("cargo", ["fuzz", "--version"])) fail('Fuzzing needs cargo-fuzz: run "cargo install cargo-fuzz".');
+const [seconds = "180", ...chosen] = process.argv.slice(2);
+if (!(seconds > 0) || chosen.some((parser) => !Object.hasOwn(SEEDS, parser))) {
+  fail(`Give a number of seconds, and then any of ${Object.keys(SEEDS).join(", ")}.`);
+}
+const failed = (chosen.length > 0 ? chosen : Object.keys(SEEDS)).filter((parser) => !survives(parser, seconds));
+if (failed.length > 0) fail(`Fuzzing stopped on ${failed.join(", ")}: see tests/fuzz/artifacts.`);
