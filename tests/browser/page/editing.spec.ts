@@ -75,6 +75,8 @@ test("a rename is previewed, refuses a clash, and takes slots and ticks along", 
   await tickOf(app, "weights/W1").check();
   await button(app, "Rename…").click();
   const dialog = app.getByRole("dialog", { name: "Rename" });
+  await expect(dialog.getByRole("textbox", { name: "From" })).toHaveValue("weights/W1");
+  await dialog.getByRole("radio", { name: "A scope" }).check();
   await dialog.getByRole("textbox", { name: "From" }).fill("weights/W");
   await dialog.getByRole("textbox", { name: "To" }).fill("biases/b");
   await expect(dialog.getByRole("alert")).toBeVisible();

@@ -1,9 +1,10 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { expect, FIXTURES, fixturePaths, pickFiles, test } from "../support";
 import { madeFile, safetensorsFile, vector } from "../support/made-files";
 import {
   button,
+  exportByClicking,
   inspect,
   inspector,
   openByClicking,
@@ -64,6 +65,30 @@ test("folders and files dropped together all appear", async ({ app }) => {
   await expect(openedList(app).getByRole("listitem")).toHaveCount(2);
   await expect(openedList(app)).toContainText("my_nn_model");
   await expect(openedList(app)).toContainText("PyTorch");
+});
+
+test("a cut download lists what is intact, and selects it in one click", async ({ app }) => {
+  const { buffer } = safetensorsFile("", [
+    ["early", vector(1, 2)],
+    ["late", vector(3, 4)],
+  ]);
+  await openByClicking(app, [madeFile("cut.safetensors", buffer.subarray(0, -2))]);
+  await expect(openedList(app).getByRole("alert")).toContainText("incomplete");
+  await button(app, "Select the intact ones").click();
+  expect(await (await exportByClicking(app)).evaluate(async (file) => [...(await floats(file, "early"))])).toEqual([
+    1, 2,
+  ]);
+});
+
+test("a file that changes after it was picked says so on its card", async ({ app }, info) => {
+  const path = info.outputPath("model.safetensors");
+  writeFileSync(path, safetensorsFile("", [["w", vector(...Array(100_000).fill(1))]]).buffer);
+  await openByClicking(app, [path]);
+  writeFileSync(path, safetensorsFile("", [["w", vector(2)]]).buffer);
+  await inspect(app, "w");
+  await expect(openedList(app).getByRole("alert")).toContainText("changed");
+  await openByClicking(app, [path]);
+  await expect(app.getByRole("heading", { name: "model (2)" })).toBeVisible();
 });
 
 test("a flipped bit shows on reading that variable, and Check finds it too", async ({ app }) => {

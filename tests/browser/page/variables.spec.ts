@@ -104,4 +104,8 @@ test("Compare sorts by change", async ({ app }) => {
   await button(app, "Changed 2").click();
   await expect(rows.nth(1).getByRole("cell")).toContainText(["much", "Changed", "12", "0.75"]);
   await expect(rows.nth(2).getByRole("cell")).toContainText(["little", "Changed", "1", "0.2"]);
+  await app.getByRole("textbox", { name: "Filter by name" }).fill("LIT");
+  await expect(rows).toHaveCount(2);
+  await button(app, "little").click();
+  await expect(inspector(app).getByRole("cell")).toHaveText(/^5(\.0)?$/);
 });

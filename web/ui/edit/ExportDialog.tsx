@@ -78,6 +78,18 @@ function Blockers({ plan: { blockers } }: { plan: ExportPlan }) {
   );
 }
 
+function Snippet({ text }: { text: string }) {
+  return (
+    <Code label="the Python" text={text}>
+      {text.split(/(?<=\n)/).map((line, index) => (
+        <span key={index} class={line.startsWith("#") ? "muted" : undefined}>
+          {line}
+        </span>
+      ))}
+    </Code>
+  );
+}
+
 interface Props {
   checkpoint: Checkpoint;
   name: string;
@@ -151,7 +163,7 @@ function ExportDialog({ checkpoint, onClose, ...initial }: Props) {
           ))}
           <section class="stack tight" aria-label="Python">
             <h3 class="legend">Load it in Python</h3>
-            <Code label="the Python" text={plan.snippet} />
+            <Snippet text={plan.snippet} />
           </section>
         </>
       )}

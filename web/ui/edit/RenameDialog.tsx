@@ -23,14 +23,49 @@ const WORDING = {
 
 type Change = RenamePreview["changes"][number];
 
+function sharedStart(a: string, b: string): number {
+  let length = 0;
+  while (length < a.length && a[length] === b[length]) length++;
+  return length;
+}
+
+/** Marks the words of `name` that are not in `other`. */
+function Changed({ name, other }: { name: string; other: string }) {
+  const [words, others] = [name.split(/([/.])/), other.split(/([/.])/)];
+  const most = Math.min(words.length, others.length);
+  let [start, end] = [0, 0];
+  while (start < most && words[start] === others[start]) start++;
+  while (start + end < most && words.at(-1 - end) === others.at(-1 - end)) end++;
+  return (
+    <span title={name}>
+      {words.slice(0, start).join("")}
+      <mark>{words.slice(start, words.length - end).join("")}</mark>
+      {words.slice(words.length - end).join("")}
+    </span>
+  );
+}
+
 const COLUMNS: Column<Change>[] = [
-  { title: "Before", width: "minmax(0, 1fr)", cell: ({ from }) => from },
-  { title: "After", width: "minmax(0, 1fr)", cell: ({ to, clash }) => (clash ? `${to} (taken)` : to) },
+  { title: "Before", width: "minmax(0, 1fr)", cell: ({ from, to }) => <Changed name={from} other={to || from} /> },
+  {
+    title: "After",
+    width: "minmax(0, 1fr)",
+    cell: ({ from, to, clash }) => (clash ? `${to} (taken)` : <Changed name={to} other={from} />),
+  },
 ];
 
-function RenameDialog({ open, name, onClose }: { open: OpenCheckpoint; name?: string; onClose: () => void }) {
+/** Starts on the one variable, or on the scope that several share. */
+function ruleFor(names: string[]): RenameRule {
+  const [first = ""] = names;
+  if (names.length === 1) return { syntax: "exact", from: first, to: first };
+  const shared = names.reduce((start, name) => start.slice(0, sharedStart(start, name)), first);
+  const scope = shared.replace(/[^/.]*$/, "");
+  return { syntax: "prefix", from: scope, to: scope };
+}
+
+function RenameDialog({ open, initial, onClose }: { open: OpenCheckpoint; initial: RenameRule; onClose: () => void }) {
   const checkpoint = open.checkpoint.value;
-  const [rule, setRule] = useState<RenameRule>({ syntax: name ? "exact" : "prefix", from: name ?? "", to: name ?? "" });
+  const [rule, setRule] = useState(initial);
   const isBlank = rule.from === "" && (rule.to === "" || rule.syntax !== "prefix");
   const task = useTask(() => (isBlank ? undefined : checkpoint.previewRename(rule)), [rule]);
   const preview = isBlank ? undefined : task.latest;
@@ -67,7 +102,7 @@ function RenameDialog({ open, name, onClose }: { open: OpenCheckpoint; name?: st
             key={side}
             mono
             label={side === "from" ? "From" : "To"}
-            autofocus={side === (name ? "to" : "from")}
+            autofocus={side === (initial.from ? "to" : "from")}
             placeholder={wording[side]}
             value={rule[side]}
             onChange={(text) => setRule({ ...rule, [side]: text })}
@@ -95,7 +130,6 @@ function RenameDialog({ open, name, onClose }: { open: OpenCheckpoint; name?: st
   );
 }
 
-/** With a `name`, it starts on that one variable. */
-export function showRenameDialog(open: OpenCheckpoint, name?: string): void {
-  showDialog((close) => <RenameDialog open={open} name={name} onClose={close} />);
+export function showRenameDialog(open: OpenCheckpoint, names: string[]): void {
+  showDialog((close) => <RenameDialog open={open} initial={ruleFor(names)} onClose={close} />);
 }

@@ -1,10 +1,12 @@
 // The checkpoint as a whole: where its bytes go, its files, its plain values and its metadata.
-import { useState } from "preact/hooks";
-import type { Checkpoint } from "../../api";
+import { useMemo, useState } from "preact/hooks";
+import type { Checkpoint, PlainValue, Variable } from "../../api";
 import { Button, Code, formatBytes, formatCount, plural } from "../kit";
+import type { OpenCheckpoint } from "../state";
 import { ROLE_GROUPS, totalOf } from "../variables/FilterBar";
 
 const FIRST_PAIRS = 30;
+const LARGEST_SHOWN = 5;
 const SHORT_TEXT = 70;
 const LONGEST_SHOWN = 20_000;
 
@@ -32,6 +34,40 @@ function Bytes({ checkpoint: { summary } }: { checkpoint: Checkpoint }) {
         ))}
       </ul>
       {summary.roles.weight && <p class="muted">{plural(summary.roles.weight.values, "parameter")} in the weights.</p>}
+    </section>
+  );
+}
+
+function dtypesOf(variables: Variable[]): [string, string][] {
+  const totals = new Map<string, { count: number; bytes: number }>();
+  for (const { dtype, bytes } of variables) {
+    const total = totals.get(dtype) ?? { count: 0, bytes: 0 };
+    totals.set(dtype, { count: total.count + 1, bytes: total.bytes + bytes });
+  }
+  return [...totals]
+    .sort(([, a], [, b]) => b.bytes - a.bytes)
+    .map(([dtype, { count, bytes }]) => [dtype, `${plural(count, "variable")} · ${formatBytes(bytes)}`]);
+}
+
+function Largest({ open, variables }: { open: OpenCheckpoint; variables: Variable[] }) {
+  const largest = useMemo(() => {
+    const weights = variables.filter(({ role }) => role === "weight");
+    return weights.length > LARGEST_SHOWN ? weights.sort((a, b) => b.bytes - a.bytes).slice(0, LARGEST_SHOWN) : [];
+  }, [variables]);
+  if (largest.length === 0) return null;
+  return (
+    <section class="stack tight">
+      <h4 class="eyebrow">Largest weights</h4>
+      <ul class="plain-list pairs">
+        {largest.map(({ name, label = name, bytes }) => (
+          <li key={name}>
+            <button type="button" class="link grow" onClick={() => open.inspect(name)}>
+              {label}
+            </button>
+            {formatBytes(bytes)}
+          </li>
+        ))}
+      </ul>
     </section>
   );
 }
@@ -82,13 +118,20 @@ function Pairs({ title, pairs }: { title: string; pairs: [string, string][] }) {
   );
 }
 
-export function About({ checkpoint }: { checkpoint: Checkpoint }) {
-  const { values, metadata, files, edits } = checkpoint;
+/** Puts `epoch` before the many settings of an optimizer. */
+const outermostFirst = (a: PlainValue, b: PlainValue) => +a.name.includes(".") - +b.name.includes(".");
+
+export function About({ open }: { open: OpenCheckpoint }) {
+  const checkpoint = open.checkpoint.value;
+  const { variables, values, metadata, files, edits } = checkpoint;
+  const dtypes = useMemo(() => dtypesOf(variables), [variables]);
   return (
     <>
       <Bytes checkpoint={checkpoint} />
-      <Pairs title="Plain values" pairs={values.map(({ name, value }) => [name, value])} />
+      <Pairs title="Plain values" pairs={values.toSorted(outermostFirst).map(({ name, value }) => [name, value])} />
       <Pairs title="Metadata" pairs={Object.entries(metadata)} />
+      <Largest open={open} variables={variables} />
+      <Pairs title="Dtypes" pairs={dtypes} />
       <Pairs
         title="Files"
         pairs={files.map((file) => [file.webkitRelativePath || file.name, formatBytes(file.size)])}

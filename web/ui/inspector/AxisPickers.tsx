@@ -52,6 +52,7 @@ export function AxisPickers({ shape, plane, onChange }: Props) {
       />
       {shape.map(
         (length, axis) =>
+          length > 1 &&
           axis !== rowAxis &&
           axis !== columnAxis && (
             <Field key={axis} label={`Axis ${axis} at (0 to ${formatCount(length - 1)})`}>

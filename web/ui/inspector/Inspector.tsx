@@ -33,7 +33,7 @@ export function Inspector({ open }: { open: OpenCheckpoint }) {
       {variable ? (
         <VariableView key={variable} open={open} checkpoint={open.checkpoint.value} variable={variable} />
       ) : (
-        <About checkpoint={open.checkpoint.value} />
+        <About open={open} />
       )}
     </section>
   );

@@ -6,8 +6,22 @@ import type { OpenCheckpoint } from "../state";
 import type { Subject } from "./VariableView";
 
 const HEIGHT = 64;
+const FEWEST_BINS = 12;
 
-function Histogram({ histogram: { start, end, counts } }: { histogram: NonNullable<Stats["histogram"]> }) {
+type Bins = NonNullable<Stats["histogram"]>;
+
+/** Joins neighbours until there are enough values in a bin to show a shape. */
+function coarsened({ start, end, counts }: Bins): Bins {
+  const total = counts.reduce((sum, count) => sum + count, 0);
+  const joined = Math.max(1, Math.floor(counts.length / Math.max(FEWEST_BINS, 2 * Math.sqrt(total))));
+  const wider = Array.from({ length: Math.ceil(counts.length / joined) }, (_, bin) =>
+    counts.slice(bin * joined, (bin + 1) * joined).reduce((sum, count) => sum + count),
+  );
+  const added = (wider.length * joined - counts.length) / counts.length;
+  return { start, end: end + (end * added - start * added), counts: wider };
+}
+
+function Histogram({ histogram: { start, end, counts } }: { histogram: Bins }) {
   const tallest = Math.max(...counts);
   const edge = (bin: number) => formatNumber(start + (end / counts.length - start / counts.length) * bin);
   return (
@@ -98,7 +112,7 @@ export function Statistics({ open, checkpoint, variable, onGoTo }: Subject & { o
       <TaskStatus task={task} label="Reading" />
       {stats?.problem && <Notice tone="bad">{stats.problem.message}</Notice>}
       {stats && hasFigures && <Figures stats={stats} onGoTo={onGoTo} />}
-      {stats?.histogram && stats.min !== stats.max && <Histogram histogram={stats.histogram} />}
+      {stats?.histogram && stats.min !== stats.max && <Histogram histogram={coarsened(stats.histogram)} />}
     </section>
   );
 }

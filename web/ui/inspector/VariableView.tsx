@@ -78,7 +78,7 @@ export function VariableView(props: Props) {
           <Button size="small" icon="download" onClick={exportIt}>
             Export this variable
           </Button>
-          <Button size="small" icon="edit" onClick={() => showRenameDialog(open, name)}>
+          <Button size="small" icon="edit" onClick={() => showRenameDialog(open, [name])}>
             Rename it
           </Button>
         </div>

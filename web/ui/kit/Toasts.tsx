@@ -10,6 +10,7 @@ import { PROGRESS_DELAY_MS } from "./use-task";
 const MOST_SHOWN = 3;
 const SHOWN_MS = 5000;
 const SHOWN_WITH_ACTION_MS = 12_000;
+const MS_PER_CHARACTER = 110;
 
 const shown = signal<{ key: unknown; content: ComponentChildren }[]>([]);
 
@@ -55,7 +56,8 @@ export function toast(message: string, { tone = "good", action }: ToastOptions =
     </Notice>,
   );
   clearTimeout(timers.get(message));
-  if (tone !== "bad") timers.set(message, setTimeout(dismiss, action ? SHOWN_WITH_ACTION_MS : SHOWN_MS, message));
+  const time = Math.max(action ? SHOWN_WITH_ACTION_MS : SHOWN_MS, message.length * MS_PER_CHARACTER);
+  if (tone !== "bad") timers.set(message, setTimeout(dismiss, time, message));
 }
 
 /** Shows what was thrown, unless it is the user's own cancel. */

@@ -35,7 +35,7 @@ function Sources({ row }: { row: MergeRow }) {
       {row.sources.map(({ part, dtype, shape }) => (
         <span key={part} class="merge-source" data-dropped={typeof row.kept === "number" && row.kept !== part}>
           <Letter part={part} />
-          {dtype} {formatShape(shape)}
+          {dtype} · {formatShape(shape)}
         </span>
       ))}
     </>
@@ -129,7 +129,7 @@ export function MergeTab() {
           </p>
         </Placeholder>
       )}
-      <div class="panel-foot row">
+      <div class="panel-foot row merge-foot">
         <p class="muted">{preview?.unresolved ? "Resolve the collisions to go on." : ""}</p>
         <Button
           variant="quiet"

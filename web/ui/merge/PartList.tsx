@@ -1,7 +1,7 @@
 // The parts of the merge, each with its scope, and the way to add more.
 import { Button, formatBytes, formatName, IconButton, plural, Select } from "../kit";
 import { pickAndOpen, sources } from "../state";
-import { addSourceToMerge, addToMerge, parts, setParts } from "./parts";
+import { addCardsToMerge, addSourceToMerge, parts, setParts } from "./parts";
 
 /** A, B, C... as the table and the buttons call the parts. */
 export const letterOf = (part: number): string => (part < 26 ? String.fromCharCode(65 + part) : String(part + 1));
@@ -12,10 +12,6 @@ export function Letter({ part }: { part: number }) {
       <span>{letterOf(part)}</span>
     </span>
   );
-}
-
-async function addFiles(): Promise<void> {
-  for (const { original, name } of await pickAndOpen()) addToMerge(original, name);
 }
 
 export function PartList() {
@@ -35,7 +31,7 @@ export function PartList() {
               <Letter part={index} />
               <div class="part-name">
                 <strong class="truncate">{name}</strong>
-                <span class="muted small">
+                <span class="muted small truncate">
                   {formatName(checkpoint.format)} · {plural(count, "variable")} · {formatBytes(bytes)}
                 </span>
               </div>
@@ -58,7 +54,7 @@ export function PartList() {
         {options.length > 1 && (
           <Select key={all.length} label="Add a checkpoint" value="" options={options} onChange={addSourceToMerge} />
         )}
-        <Button icon="file" onClick={addFiles}>
+        <Button icon="file" onClick={() => pickAndOpen({ show: false }).then(addCardsToMerge)}>
           Add files
         </Button>
       </div>

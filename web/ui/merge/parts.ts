@@ -11,6 +11,8 @@ export interface Part {
   scope: string;
 }
 
+const byName = (a: Part, b: Part) => a.name.localeCompare(b.name, "en", { numeric: true });
+
 export type Resolution = number | "both";
 
 export const parts = signal<Part[]>([]);
@@ -40,7 +42,13 @@ export async function addSourceToMerge(id: string): Promise<void> {
   if (checkpoint) addToMerge(checkpoint, source.name);
 }
 
+export function addCardsToMerge(cards: OpenCheckpoint[]): void {
+  const added = cards.map(({ name, checkpoint }) => ({ name, checkpoint: checkpoint.value, scope: "" }));
+  if (added.length > 0) setParts([...parts.value, ...added.sort(byName)]);
+}
+
 export function startMerge(cards: OpenCheckpoint[]): void {
-  setParts(cards.map(({ name, checkpoint }) => ({ name, checkpoint: checkpoint.value, scope: "" })));
+  setParts([]);
+  addCardsToMerge(cards);
   showTab("merge");
 }

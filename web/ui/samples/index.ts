@@ -77,14 +77,15 @@ async function fetchFiles({ stems }: Sample, signal: AbortSignal): Promise<File[
   );
 }
 
-const sampleCards = new WeakSet<OpenCheckpoint>();
+/** Tells the cards of a sample, which give way when it is opened again. */
+const stemsOf = new WeakMap<OpenCheckpoint, string>();
 
 export async function openSample(sample: Sample): Promise<void> {
   const files = await attempt("Fetching the sample", ({ signal }) => fetchFiles(sample, signal));
-  const cards = await openFiles(files ?? []);
-  const isRepeated = (old: OpenCheckpoint) => sampleCards.has(old) && cards.some(({ name }) => name === old.name);
-  opened.value.filter((old) => isRepeated(old) && !old.canUndo.value).forEach(closeCard);
-  for (const card of cards) sampleCards.add(card);
+  if (!files) return;
+  opened.value.filter((old) => stemsOf.get(old) === String(sample.stems) && !old.canUndo.value).forEach(closeCard);
+  const cards = await openFiles(files);
+  for (const card of cards) stemsOf.set(card, String(sample.stems));
   if (!cards[0]) return;
   if (!sample.next) {
     cards[0].hint.value = sample.hint;

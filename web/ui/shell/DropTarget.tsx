@@ -1,11 +1,19 @@
 // The whole window takes dropped files and folders, unless a part of the page has taken the drop for itself.
 import { useEffect, useState } from "preact/hooks";
+import { compareCards } from "../compare/CompareTab";
 import { attempt, Icon, toast } from "../kit";
+import { addCardsToMerge } from "../merge/parts";
 import { isBackupName, restoreBackup } from "../sidebar/library-actions";
-import { openFiles } from "../state";
+import { activeTab, type OpenCheckpoint, openFiles, type Tab } from "../state";
 
 /** A cloned model has these beside its weights, with thousands of files and no checkpoint in them. */
 const SKIPPED_FOLDERS = new Set([".git", "node_modules", "__pycache__"]);
+
+/** Files that are dropped on these tabs are meant for them. */
+const TAB_USES: Partial<Record<Tab, (cards: OpenCheckpoint[]) => void>> = {
+  compare: compareCards,
+  merge: addCardsToMerge,
+};
 
 async function filesUnder(entry: FileSystemEntry, signal: AbortSignal): Promise<File[]> {
   if (signal.aborted) return [];
@@ -37,7 +45,11 @@ async function takeDrop({ items }: DataTransfer): Promise<void> {
   const [first] = files;
   if (!first) toast("That folder has no files in it.", { tone: "warn" });
   else if (files.length === 1 && isBackupName(first.name)) await restoreBackup(first);
-  else await openFiles(files);
+  else {
+    const take = TAB_USES[activeTab.value];
+    const cards = await openFiles(files, { show: !take });
+    take?.(cards);
+  }
 }
 
 export function DropTarget() {

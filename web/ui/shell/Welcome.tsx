@@ -9,7 +9,9 @@ export function Welcome() {
   return (
     <div class="welcome">
       <div class="stack tight">
-        <h2>Look inside a checkpoint. Cut it, join it, train it.</h2>
+        <h2>
+          Look inside a checkpoint. <span>Cut it, join it, train it.</span>
+        </h2>
         <p class="muted">Everything happens in this tab: nothing is uploaded, and no Python is needed.</p>
       </div>
       <div class="welcome-starts">

@@ -30,12 +30,7 @@ function ProblemText({ problem }: { problem: Problem }) {
 function OpenedCard({ open }: { open: OpenCheckpoint }) {
   const { format, summary } = open.checkpoint.value;
   const problems = open.problems.value;
-  const { files } = open.original;
-  const facts = [
-    formatName(format),
-    files.length > 1 && plural(files.length, "file"),
-    formatBytes(summary.total.bytes),
-  ];
+  const facts = [formatName(format), plural(summary.total.count, "variable"), formatBytes(summary.total.bytes)];
   return (
     <li class="item" data-current={current.value === open}>
       <button
@@ -51,7 +46,7 @@ function OpenedCard({ open }: { open: OpenCheckpoint }) {
           {problems.length > 0 && <Badge tone="bad">{plural(problems.length, "problem")}</Badge>}
           {problems.length === 0 && open.checked.value && <Badge tone="good">checked</Badge>}
         </span>
-        <span class="item-facts">{facts.filter(Boolean).join(" · ")}</span>
+        <span class="item-facts truncate">{facts.join(" · ")}</span>
       </button>
       <IconButton icon="close" label={`Close ${open.name}`} onClick={() => closeCard(open)} />
       {problems.slice(0, MOST_PROBLEMS).map((problem) => (

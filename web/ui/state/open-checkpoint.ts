@@ -36,6 +36,12 @@ export class OpenCheckpoint {
     const all = [...checkpoint.problems, ...checked, ...noticed];
     return [...new Map(all.map((problem) => [`${problem.variable}\n${problem.message}`, problem])).values()];
   });
+  /** The names of the variables that are damaged, or that a problem is about. */
+  readonly troubled = computed(() => {
+    const named = new Set(this.problems.value.map(({ variable }) => variable));
+    const variables = this.checkpoint.value.variables.filter(({ name, damage }) => damage || named.has(name));
+    return new Set(variables.map(({ name }) => name));
+  });
   readonly variablesByName = computed(() => new Map(this.checkpoint.value.variables.map((one) => [one.name, one])));
 
   readonly ticked = signal<ReadonlySet<string>>(new Set());

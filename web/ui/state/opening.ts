@@ -1,9 +1,9 @@
 // Turns dropped and picked files into cards. Files that lack a companion wait here for the next drop.
 import { batch, signal } from "@preact/signals";
-import { type Opened, open, type Problem } from "../../api";
+import { type Checkpoint, type Opened, open, type Problem } from "../../api";
 import { attempt, chooseFiles, plural, toast } from "../kit";
 import { OpenCheckpoint } from "./open-checkpoint";
-import { activeTab, addOpen, closeOpen, isDrawerOpen, opened, showOpen } from "./workspace";
+import { addOpen, closeOpen, isDrawerOpen, opened, showOpen } from "./workspace";
 
 /** Files that did not open. Each has a card. */
 export const unopened = signal<Problem[]>([]);
@@ -25,12 +25,23 @@ export function closeCard(card: OpenCheckpoint): void {
   closeOpen(card);
 }
 
+/** So many files are called "model" that cards of one name take their folder's, or else a number. */
+function distinctName({ name, files }: Checkpoint, among: Checkpoint[]): string {
+  const isTaken = (wanted: string) => opened.value.some((card) => card.name === wanted);
+  const isShared = isTaken(name) || among.filter((other) => other.name === name).length > 1;
+  const folder = files[0] && pathOf(files[0]).split("/").at(-2);
+  const base = isShared && folder && folder !== name ? `${folder}/${name}` : name;
+  let distinct = base;
+  for (let number = 2; isTaken(distinct); number++) distinct = `${base} (${number})`;
+  return distinct;
+}
+
 /** `retried` are the files that had been waiting: their cards give way to the new outcome. */
-function takeIn(result: Opened, retried: File[], dropped: File[]): OpenCheckpoint[] {
+function takeIn(result: Opened, retried: File[], dropped: File[], show: boolean): OpenCheckpoint[] {
   const partial = opened.value.filter(({ original }) => original.files.some((file) => retried.includes(file)));
   const isUnchanged = (files: File[]) => partial.some(({ original }) => haveSameFiles(original.files, files));
   const fresh = result.checkpoints.filter(({ files }) => !isUnchanged(files));
-  const cards = fresh.map((checkpoint) => new OpenCheckpoint(checkpoint, checkpoint.name));
+  const cards: OpenCheckpoint[] = [];
   const paths = new Set([...retried, ...dropped].map(pathOf));
   batch(() => {
     for (const card of partial) {
@@ -38,18 +49,19 @@ function takeIn(result: Opened, retried: File[], dropped: File[]): OpenCheckpoin
       if (!stays && !card.canUndo.value) closeOpen(card);
     }
     unopened.value = [...unopened.value.filter(({ file }) => !paths.has(file)), ...result.unopened];
-    cards.forEach(addOpen);
-    const tab = activeTab.value;
-    if (cards[0]) showOpen(cards[0]);
-    // Files that are opened from these two tabs are meant for them.
-    if (tab === "compare" || tab === "merge") activeTab.value = tab;
+    for (const checkpoint of fresh) {
+      const card = new OpenCheckpoint(checkpoint, distinctName(checkpoint, fresh));
+      addOpen(card);
+      cards.push(card);
+    }
+    if (cards[0] && show) showOpen(cards[0]);
     if (result.unopened.length > 0) isDrawerOpen.value = true;
   });
   waiting = result.waiting;
   return cards;
 }
 
-async function openNow(files: File[]): Promise<OpenCheckpoint[]> {
+async function openNow(files: File[], show: boolean): Promise<OpenCheckpoint[]> {
   const retried = waiting;
   const paths = new Set(files.map(pathOf));
   const together = [...retried.filter((file) => !paths.has(pathOf(file))), ...files];
@@ -58,17 +70,17 @@ async function openNow(files: File[]): Promise<OpenCheckpoint[]> {
   if (result.checkpoints.length + result.unopened.length === 0) {
     toast("There is no checkpoint among these files.", { tone: "warn" });
   }
-  return takeIn(result, retried, files);
+  return takeIn(result, retried, files, show);
 }
 
-/** Resolves with the new cards. */
-export function openFiles(files: File[]): Promise<OpenCheckpoint[]> {
+/** Resolves with the new cards. With `show`, it goes to the first of them. */
+export function openFiles(files: File[], { show = true } = {}): Promise<OpenCheckpoint[]> {
   if (files.length === 0) return Promise.resolve([]);
-  const cards = queue.then(() => openNow(files));
+  const cards = queue.then(() => openNow(files, show));
   queue = cards.catch(() => {});
   return cards;
 }
 
-export async function pickAndOpen({ folder = false } = {}): Promise<OpenCheckpoint[]> {
-  return openFiles(await chooseFiles({ folder }));
+export async function pickAndOpen({ folder = false, show = true } = {}): Promise<OpenCheckpoint[]> {
+  return openFiles(await chooseFiles({ folder }), { show });
 }

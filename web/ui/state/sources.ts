@@ -3,7 +3,7 @@ import { computed } from "@preact/signals";
 import { type Checkpoint, type LibraryEntry, library, type Task } from "../../api";
 import { formatCount } from "../kit";
 import { entries } from "./stored";
-import { opened } from "./workspace";
+import { opened, showEntry, showOpen } from "./workspace";
 
 export interface Source {
   id: string;
@@ -44,3 +44,10 @@ export const sources = computed<Source[]>(() => {
     return use === 1 ? source : { ...source, label: `${source.label} #${use}` };
   });
 });
+
+/** Goes to a source's variable in the Variables tab. */
+export async function inspectSource(id: string, variable: string): Promise<void> {
+  const card = opened.value.find((open) => open.id === id);
+  const entry = entries.value.find((candidate) => candidate.id === id);
+  (card ? showOpen(card) : entry && (await showEntry(entry)))?.inspect(variable);
+}

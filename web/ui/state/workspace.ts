@@ -34,13 +34,14 @@ export function addOpen(open: OpenCheckpoint): void {
   if (!all.value.includes(open)) all.value = [...all.value, open];
 }
 
-export function showOpen(open: OpenCheckpoint): void {
+export function showOpen(open: OpenCheckpoint): OpenCheckpoint {
   batch(() => {
     all.value = all.value.filter((other) => other === open || !isOnlyViewed(other));
     addOpen(open);
     current.value = open;
     showTab("variables");
   });
+  return open;
 }
 
 export function closeOpen(open: OpenCheckpoint): void {
@@ -52,9 +53,7 @@ export function closeOpen(open: OpenCheckpoint): void {
 
 /** Gives it a card, and shows it in the Variables tab. */
 export function showCheckpoint(checkpoint: Checkpoint, name = checkpoint.name): OpenCheckpoint {
-  const open = new OpenCheckpoint(checkpoint, name);
-  showOpen(open);
-  return open;
+  return showOpen(new OpenCheckpoint(checkpoint, name));
 }
 
 /** With progress. A failure is shown, and gives undefined. */
@@ -65,8 +64,9 @@ export function loadEntry(entry: LibraryEntry): Promise<Checkpoint | undefined> 
 let wantedEntry: string | undefined;
 
 /** Shows a library entry in the Variables tab. */
-export async function showEntry(entry: LibraryEntry): Promise<void> {
+export async function showEntry(entry: LibraryEntry): Promise<OpenCheckpoint | undefined> {
   wantedEntry = entry.id;
   const checkpoint = await loadEntry(entry);
-  if (checkpoint && wantedEntry === entry.id) showOpen(new OpenCheckpoint(checkpoint, entry.name, entry));
+  if (!checkpoint || wantedEntry !== entry.id) return undefined;
+  return showOpen(new OpenCheckpoint(checkpoint, entry.name, entry));
 }

@@ -4,7 +4,7 @@ import type { Checkpoint } from "../../api";
 import { showCastDialog } from "../edit/CastDialog";
 import { showExportDialog } from "../edit/ExportDialog";
 import { showRenameDialog } from "../edit/RenameDialog";
-import { askName, attempt, Button, formatBytes, formatCount, plural } from "../kit";
+import { askName, attempt, Button, formatBytes, formatCount, Menu, type MenuItem, plural } from "../kit";
 import { addToMerge } from "../merge/parts";
 import { type OpenCheckpoint, saveToLibrary } from "../state";
 import { restoreInto } from "../train";
@@ -41,6 +41,18 @@ export function ActionBar({ open }: { open: OpenCheckpoint }) {
     const isDerived = open.entry !== undefined || selection !== open.original;
     if (chosen) await saveToLibrary(chosen, selection, { parent: isDerived ? open.asParent() : undefined });
   });
+  const onPart: MenuItem[] = [
+    { label: "Keep only these", icon: "check", onSelect: keep },
+    { label: "Remove", icon: "erase", onSelect: drop },
+  ];
+  const actions: MenuItem[] = [
+    ...(isPart ? onPart : []),
+    { label: "Rename…", icon: "edit", onSelect: () => showRenameDialog(open, isPart ? [...ticked] : []) },
+    { label: "Cast…", icon: "cast", onSelect: () => showCastDialog(open) },
+    { label: "Add to merge", icon: "merge", onSelect: withSelection((selection) => addToMerge(selection, name)) },
+    { label: "Restore into…", icon: "restore", onSelect: withSelection(restoreInto) },
+    { label: "Save…", icon: "save", onSelect: save },
+  ];
 
   return (
     <div class="panel-foot row action-bar">
@@ -60,31 +72,16 @@ export function ActionBar({ open }: { open: OpenCheckpoint }) {
         )}
       </p>
       <div class="action-bar-buttons">
-        {isPart && (
-          <>
-            <Button variant="quiet" icon="check" onClick={keep}>
-              Keep only these
-            </Button>
-            <Button variant="quiet" icon="erase" onClick={drop}>
-              Remove
-            </Button>
-          </>
-        )}
-        <Button variant="quiet" icon="edit" onClick={() => showRenameDialog(open)}>
-          Rename…
-        </Button>
-        <Button variant="quiet" icon="cast" onClick={() => showCastDialog(open)}>
-          Cast…
-        </Button>
-        <Button variant="quiet" icon="merge" onClick={withSelection((selection) => addToMerge(selection, name))}>
-          Add to merge
-        </Button>
-        <Button variant="quiet" icon="restore" onClick={withSelection(restoreInto)}>
-          Restore into…
-        </Button>
-        <Button variant="quiet" icon="save" title="Keep it in this browser" onClick={save}>
-          Save…
-        </Button>
+        {actions.map(({ label, icon, onSelect }) => (
+          <Button key={label} variant="quiet" icon={icon} onClick={onSelect}>
+            {label}
+          </Button>
+        ))}
+      </div>
+      <div class="action-bar-menu">
+        <Menu label="Actions" icon="more" items={actions}>
+          Actions
+        </Menu>
       </div>
       <Button
         variant="primary"

@@ -50,7 +50,7 @@ export function FilterBar({ open, listing, isPatternBad }: Props) {
     narrow({ roles: next.length > 0 ? next : undefined });
   };
   const groups = ROLE_GROUPS.filter((group) => isOn(group.roles) || totalOf(summary, group.roles, "count") > 0);
-  const troubled = [...new Set(open.problems.value.flatMap(({ variable }) => variable ?? []))];
+  const troubled = [...open.troubled.value];
   const parents = () => listing?.rows.filter(({ end }, index) => end > index + 1).map(({ id }) => id) ?? [];
 
   return (

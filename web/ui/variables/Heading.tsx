@@ -14,8 +14,18 @@ async function check(open: OpenCheckpoint): Promise<void> {
 }
 
 function Problems({ open, problems }: { open: OpenCheckpoint; problems: Problem[] }) {
+  const { variables } = open.checkpoint.value;
+  const troubled = open.troubled.value;
+  const tickIntact = () => {
+    open.ticked.value = new Set(variables.map(({ name }) => name).filter((name) => !troubled.has(name)));
+  };
+  const actions = troubled.size > 0 && troubled.size < variables.length && (
+    <Button size="small" onClick={tickIntact}>
+      Select the intact ones
+    </Button>
+  );
   return (
-    <Notice tone="bad">
+    <Notice tone="bad" actions={actions}>
       {problems.length > 1 && <strong>{plural(problems.length, "problem")}</strong>}
       <ul class="plain-list problem-list" aria-label="Problems" tabIndex={0}>
         {problems.slice(0, MOST_PROBLEMS).map((problem) => (

@@ -43,7 +43,7 @@ export function TreeTable({ open, rows, variables }: { open: OpenCheckpoint; row
   const tree = useMemo(() => new Tree(rows, variables), [rows, variables]);
   const visible = useMemo(() => tree.visible(collapsed), [tree, collapsed]);
   const stateOf = useMemo(() => tree.tickStates(open.ticked.value), [tree, open.ticked.value]);
-  const troubled = useMemo(() => new Set(open.problems.value.map(({ variable }) => variable)), [open.problems.value]);
+  const troubled = open.troubled.value;
   const list = useRows(visible.length);
   const [cursorId, setCursorId] = useState<string>();
   const cursor = useMemo(() => visible.findIndex((index) => tree.row(index).id === cursorId), [visible, cursorId]);
@@ -154,7 +154,7 @@ export function TreeTable({ open, rows, variables }: { open: OpenCheckpoint; row
               isExpanded={tree.hasChildren(index) ? !collapsed.has(row.id) : undefined}
               isCursor={position === cursor}
               isInspected={variable !== undefined && variable.name === inspected}
-              isTroubled={variable !== undefined && (troubled.has(variable.name) || variable.damage !== undefined)}
+              isTroubled={variable !== undefined && troubled.has(variable.name)}
               onActivate={() => activate(index)}
               onFold={() => here(() => fold(index, !collapsed.has(row.id)))}
               onTick={(extend) => here(() => tick(index, extend))}
