@@ -45,6 +45,8 @@ pub struct Trainer<B: Kernels> {
     network: Network<B>,
     batches: Batches,
     last_loss: f32,
+    /// The step and the details of the newest point of the dev curve, until the model is edited.
+    last_dev: Option<(u64, Analysis)>,
     /// Where training goes back to if it diverges. Any change but a step replaces it, so its model is the current one.
     good: Saved,
     data: Dataset,
@@ -57,7 +59,8 @@ impl<B: Kernels> Trainer<B> {
         let (good, network) = Self::build(saved, &data, device)?;
         let store = |set: &Examples| (!set.labels.is_empty()).then(|| B::store(&set.inputs, device)).transpose();
         let stored = [store(&data.train)?, store(&data.dev)?, store(&data.test)?];
-        Ok(Self { run: good.run.clone(), network, batches: Batches::default(), last_loss: 0.0, good, data, stored })
+        let (run, batches) = (good.run.clone(), Batches::default());
+        Ok(Self { run, network, batches, last_loss: 0.0, last_dev: None, good, data, stored })
     }
 
     fn build(mut saved: Saved, data: &Dataset, device: &B::Device) -> Result<(Saved, Network<B>)> {
@@ -76,6 +79,7 @@ impl<B: Kernels> Trainer<B> {
     fn load(&mut self, saved: Saved) -> Result<()> {
         (self.good, self.network) = Self::build(saved, &self.data, self.network.device())?;
         (self.run, self.batches, self.last_loss) = (self.good.run.clone(), Batches::default(), 0.0);
+        self.last_dev = None;
         Ok(())
     }
 
@@ -159,11 +163,17 @@ impl<B: Kernels> Trainer<B> {
         if is_recorded || self.data.dev.labels.is_empty() {
             return Ok(false);
         }
-        let score = self.analyse(Split::Dev).await?.score();
+        let analysis = self.analyse(Split::Dev).await?;
+        let score = analysis.score();
         if !score.loss.is_finite() {
             return Err(self.diverge(&format!("The dev loss became {} at step {step}", name_of(score.loss))));
         }
+        self.last_dev = Some((step, analysis));
         Ok(self.run.history.add_dev(step, score))
+    }
+
+    pub fn last_dev(&self) -> Option<&(u64, Analysis)> {
+        self.last_dev.as_ref()
     }
 
     pub async fn snapshot(&mut self) -> Result<Snapshot> {

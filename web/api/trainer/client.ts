@@ -10,6 +10,8 @@ import { Turns } from "./turns";
 import type { Autosave, RestoreOptions, Trainer, TrainerEvent, TrainerOptions, TrainResult } from "./types";
 
 type Amount = Parameters<Trainer["train"]>[0];
+/** A copy has its original's `reason` for the backend. */
+type StartOptions = Pick<TrainerOptions, "backend" | "onProgress" | "signal"> & { reason?: string };
 
 function invalid(message: string): WeightroomError {
   return new WeightroomError("invalid-argument", message);
@@ -47,7 +49,7 @@ async function claim(autosave: Autosave | undefined): Promise<() => Promise<void
 
 export async function startTrainer(
   request: Request,
-  { backend = "auto", onProgress, signal }: Pick<TrainerOptions, "backend" | "onProgress" | "signal">,
+  { backend = "auto", reason, onProgress, signal }: StartOptions,
 ): Promise<Trainer> {
   const release = await claim(request.autosave);
   const supervisor = new Supervisor(request);
@@ -56,6 +58,7 @@ export async function startTrainer(
   try {
     if (signal?.aborted) cancel();
     await supervisor.start(backend, request, onProgress);
+    if (reason) supervisor.choice.reason = reason;
     return new Client(supervisor, release);
   } catch (error) {
     await release();
@@ -165,6 +168,10 @@ class Client implements Trainer {
     return this.#alongside((host) => host.analyse(split));
   }
 
+  lastDevAnalysis() {
+    return this.#alongside((host) => host.lastDevAnalysis());
+  }
+
   async predict(inputs: Float32Array) {
     if (!(inputs?.length >= 0) || typeof inputs === "string") throw invalid("Give the inputs as one Float32Array.");
     // A copy, since the caller may reuse the array, and a view would send its whole buffer.
@@ -229,10 +236,8 @@ class Client implements Trainer {
 
   async clone({ autosave }: { autosave?: Autosave } = {}) {
     const source = await readSource(await this.checkpoint());
-    return startTrainer(
-      { data: this.#supervisor.request.data, options: {}, source, autosave },
-      { backend: this.backend },
-    );
+    const { request, choice } = this.#supervisor;
+    return startTrainer({ data: request.data, options: {}, source, autosave }, choice);
   }
 
   memory() {

@@ -29,7 +29,7 @@ export interface TrainerOptions extends Partial<Settings> {
 
 export interface Autosave {
   run: RunIdentity;
-  /** Default: 10. There is also a save when `train` starts and ends, and for each new best dev loss. */
+  /** Default: 10. There is also a save when `train` starts and ends, after each edit, and for each new best dev loss. */
   everySeconds?: number;
   /** How many automatic saves of this run stay, besides the best. Default: 3. */
   keep?: number;
@@ -71,6 +71,8 @@ export interface RunStatus {
   history: History;
   /** The dev evaluation with the lowest loss. */
   best?: { step: number } & Score;
+  /** The framework that the model came from, if `sourceCheckpoint` can give it back. */
+  importedFrom?: string;
 }
 
 export type TrainerEvent =
@@ -146,6 +148,8 @@ export interface Trainer {
   /** Adds the dev score at this step to the history, unless it is there already or there is no dev set. */
   recordDev(): Promise<void>;
   analyse(split: "dev" | "test"): Promise<Analysis>;
+  /** That of the dev curve's newest point, at no cost. `undefined` if there has been none since the last change. */
+  lastDevAnalysis(): Promise<(Analysis & { step: number }) | undefined>;
   /** Logits, a row for each input. Images are given as pixel / 255. */
   predict(inputs: Float32Array): Promise<Float32Array>;
   /** Centres and scales a drawing (ink from 0 to 255, row by row) as MNIST's digits are. `undefined` if it is blank. */

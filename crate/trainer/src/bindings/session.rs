@@ -7,6 +7,7 @@ use weightroom_core::Error;
 use weightroom_core::model::Model;
 use weightroom_core::settings::Settings;
 use weightroom_core::shapes::count;
+use weightroom_foreign::Origin;
 use weightroom_kernels::Kernels;
 
 use super::data::Data;
@@ -15,8 +16,9 @@ use super::pace::{self, Pace};
 use super::{Outcome, field, from_js, import, items, options, set_field, to_js};
 use crate::edits::{self, LayerInfo};
 use crate::history::{DevPoint, TrainPoint};
+use crate::scoring::{Analysis, Mistake};
 use crate::start::{self, Start};
-use crate::trainer::{Snapshot, Trainer};
+use crate::trainer::{Snapshot, Split, Trainer};
 use crate::{drawing, file, probe, restore, run, scoring, variables};
 
 #[derive(Serialize)]
@@ -37,6 +39,7 @@ struct Status<'a> {
     new_layers: &'a [String],
     history: Curves<'a>,
     best: Option<DevPoint>,
+    imported_from: Option<&'a str>,
 }
 
 #[wasm_bindgen]
@@ -83,6 +86,7 @@ impl Session {
             new_layers: &run.new_layers,
             history: Curves { train: run.history.train(), dev: &run.history.dev },
             best: run.history.best,
+            imported_from: run.origin.as_ref().map(Origin::framework_title),
         }))
     }
 
@@ -116,14 +120,15 @@ impl Session {
 
     pub async fn analyse(&self, split: JsValue) -> Outcome<JsValue> {
         let split = from_js(split, "invalid-argument", "The split")?;
-        let analysis = self.trainer.analyse(split).await?;
-        let (result, length) = (to_js(&analysis), count(&self.trainer.data().shape));
-        for (object, mistake) in items(&field(&result, "mistakes")).iter().zip(&analysis.mistakes) {
-            let input =
-                self.trainer.examples(split).inputs.floats(mistake.index * length..(mistake.index + 1) * length);
-            set_field(object, "input", Float32Array::from(&input[..]));
-        }
-        Ok(result)
+        Ok(self.with_inputs(&self.trainer.analyse(split).await?, split))
+    }
+
+    #[wasm_bindgen(js_name = lastDevAnalysis)]
+    pub fn last_dev_analysis(&self) -> JsValue {
+        let Some((step, analysis)) = self.trainer.last_dev() else { return JsValue::UNDEFINED };
+        let result = self.with_inputs(analysis, Split::Dev);
+        set_field(&result, "step", *step as f64);
+        result
     }
 
     pub async fn predict(&self, inputs: Vec<f32>) -> Outcome<Vec<f32>> {
@@ -202,6 +207,16 @@ impl Session {
     #[wasm_bindgen(js_name = deviceBytes)]
     pub fn device_bytes(&self) -> f64 {
         Backend::device_bytes(self.trainer.device()) as f64
+    }
+
+    /// The analysis, with each mistake's example.
+    fn with_inputs(&self, analysis: &Analysis, split: Split) -> JsValue {
+        let (result, length) = (to_js(analysis), count(&self.trainer.data().shape));
+        for (object, &Mistake { index, .. }) in items(&field(&result, "mistakes")).iter().zip(&analysis.mistakes) {
+            let input = self.trainer.examples(split).inputs.floats(index * length..(index + 1) * length);
+            set_field(object, "input", Float32Array::from(&input[..]));
+        }
+        result
     }
 
     fn with_layers(&self, layers: &JsValue) -> Outcome<Model> {

@@ -6,6 +6,8 @@ import { notify } from "./notify";
 
 const DEFAULT_SECONDS = 10;
 
+export type SaveKind = "auto" | "best";
+
 export class Autosaver {
   readonly #options: Autosave;
   /** If storage falls behind, a newer save of a kind takes the place of the one that is waiting. */
@@ -22,7 +24,7 @@ export class Autosaver {
   }
 
   /** `goal` marks a save made in mid-run. */
-  save(kind: "auto" | "best", bytes: Uint8Array<ArrayBuffer>, { step, history }: RunStatus, goal?: number): void {
+  save(kind: SaveKind, bytes: Uint8Array<ArrayBuffer>, { step, history }: RunStatus, goal?: number): void {
     const dev = history.dev.at(-1);
     const run = {
       ...this.#options.run,

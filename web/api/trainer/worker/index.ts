@@ -45,12 +45,13 @@ const host = {
   setAutosave: (autosave: Autosave | undefined) => runner.setAutosave(autosave),
 
   configure: (settings: Partial<Settings>) => runner.change((session) => session.configure(settings)),
-  freeze: (layers: string[]) => runner.change((session) => session.freeze(layers)),
-  setLayers: (layers: Layer[]) => runner.change((session) => session.setLayers(layers)),
+  freeze: (layers: string[]) => runner.edit((session) => session.freeze(layers)),
+  setLayers: (layers: Layer[]) => runner.edit((session) => session.setLayers(layers)),
   restore: (source: Source, options: RestoreOptions): Promise<RestoreReport> =>
-    runner.change((session) => session.restore(source, options)),
+    runner[options.dryRun ? "use" : "edit"]((session) => session.restore(source, options)),
 
   analyse: (split: "dev" | "test"): Promise<Analysis> => runner.use((session) => session.analyse(split)),
+  lastDevAnalysis: (): ReturnType<Trainer["lastDevAnalysis"]> => runner.use((session) => session.lastDevAnalysis()),
   predict: (inputs: Float32Array) => runner.use((session) => session.predict(inputs)),
   recognise: (ink: Uint8Array, width: number): ReturnType<Trainer["recognise"]> =>
     runner.use((session) => session.recognise(ink, width)),

@@ -1,7 +1,7 @@
 // Drives training from the worker, whose speed a hidden tab does not change, and keeps the page's copy of it fresh.
 import { toFailure } from "../../errors";
 import type { Autosave, RunStatus, TrainResult } from "../types";
-import { Autosaver } from "./autosaver";
+import { Autosaver, type SaveKind } from "./autosaver";
 import type { Session } from "./load";
 import { notify } from "./notify";
 import { Speedometer } from "./speedometer";
@@ -57,17 +57,27 @@ export class Runner {
   }
 
   /** Recovery repeats only steps, so any other change is followed by a snapshot. */
-  change<T>(work: (session: Session) => T | Promise<T>, isBest?: (result: T) => boolean): Promise<T> {
+  change<T>(work: (session: Session) => T | Promise<T>, saveAs?: (result: T) => SaveKind | undefined): Promise<T> {
     return this.use(async (session) => {
       const result = await work(session);
-      await this.#takeSnapshot(isBest?.(result) ? "best" : undefined);
+      await this.#takeSnapshot(saveAs?.(result));
       this.#publish();
       return result;
     });
   }
 
+  /** A change to the model, which is autosaved at once so that a reload does not undo it. */
+  async edit<T>(work: (session: Session) => Promise<T>): Promise<T> {
+    const result = await this.change(work, () => "auto");
+    await this.#autosaver?.idle();
+    return result;
+  }
+
   async recordDev(): Promise<void> {
-    await this.change((session) => session.recordDev(), Boolean);
+    await this.change(
+      (session) => session.recordDev(),
+      (improved) => (improved ? "best" : undefined),
+    );
     await this.#autosaver?.idle();
   }
 
@@ -139,7 +149,7 @@ export class Runner {
     return performance.now() - this.#snapshot.time >= Math.max(interval, this.#snapshot.cost / SNAPSHOT_SHARE);
   }
 
-  async #takeSnapshot(saveAs?: "auto" | "best"): Promise<void> {
+  async #takeSnapshot(saveAs?: SaveKind): Promise<void> {
     const started = performance.now();
     const { bytes, sound }: { bytes: Uint8Array<ArrayBuffer>; sound: boolean } = await this.#session.snapshot();
     if (sound) {
