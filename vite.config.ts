@@ -8,7 +8,15 @@ export default defineConfig({
   base: "./",
   publicDir: false,
   plugins: [contentSecurityPolicy(), releaseList()],
-  worker: { format: "es" },
+  worker: {
+    format: "es",
+    rolldownOptions: {
+      // Both workers' sources are called index.ts.
+      output: {
+        entryFileNames: ({ facadeModuleId: path }) => `assets/${path?.split(/[/\\]/).at(-3)}-worker-[hash].js`,
+      },
+    },
+  },
   build: {
     outDir: DIST,
     // A folder is emptied only if it holds an earlier build.

@@ -5,8 +5,8 @@ import { CONTENT_SECURITY_POLICY } from "../../bin/policy.mjs";
 import type { Release } from "../../web/offline/release.ts";
 
 const SERVICE_WORKER = "service-worker.js";
-const TRAINING_ONLY = /^assets\/trainer-(cpu|gpu)|\.idx-[\w-]+\.bin$/;
-const LARGE_SAMPLE = /\.pt$/;
+const TRAINING_ONLY = /^assets\/trainer-|\.idx-[\w-]+\.bin$/;
+const LARGE_SAMPLE = /\.pt$|^assets\/ckpt-/;
 
 export function contentSecurityPolicy(): Plugin {
   const tag = `<meta http-equiv="Content-Security-Policy" content="${CONTENT_SECURITY_POLICY}" />`;

@@ -5,7 +5,7 @@ export interface Release {
   pageScript: string;
   /** The viewer, stored at once. */
   shell: string[];
-  /** Stored a little later, or when training starts: the Train tab, backups and the largest sample. */
+  /** Stored a little later, or when training starts: the Train tab, backups and the larger samples. */
   extras: string[];
   /** Stored when first fetched: the trainer's engines and MNIST. */
   onDemand: string[];

@@ -2,7 +2,7 @@
 import { useRef, useState } from "preact/hooks";
 import { formatCount, formatNumber, IconButton, TaskStatus, useTask } from "../kit";
 import { clamp, extentOf, indexAt, type Plane, positionOf } from "./AxisPickers";
-import { ColourScale, Picture } from "./Picture";
+import { ColourScale, Picture, rangeOf } from "./Picture";
 import type { Subject } from "./VariableView";
 
 /** The part of one axis that shows. */
@@ -55,7 +55,10 @@ export function Heatmap({ checkpoint, variable, plane, onGoTo }: Props) {
   const start = indexAt(plane, rows.start, columns.start);
   const window = { ...plane, index: undefined, start, rows: rows.length, columns: columns.length };
   const task = useTask(
-    async (options) => ({ view, ...(await checkpoint.heatmap(variable.name, window, options)) }),
+    async (options) => {
+      const cells = await checkpoint.heatmap(variable.name, window, options);
+      return { ...cells, view, range: rangeOf(cells.values) };
+    },
     [checkpoint, variable, JSON.stringify(window)],
   );
   const map = task.latest;
@@ -137,9 +140,9 @@ export function Heatmap({ checkpoint, variable, plane, onGoTo }: Props) {
               zoom(event.deltaY < 0 ? 0.75 : 1.34, pointOf(event));
             }}
           >
-            <Picture {...map} range={map} label="Click for the values, double-click to zoom, drag to move" />
+            <Picture {...map} label="Click for the values, double-click to zoom, drag to move" />
           </div>
-          <ColourScale range={map} />
+          <ColourScale range={map.range} />
           <p class="muted small number">
             {pointed ? `[${pointed.index.join(", ")}] ${isAveraged ? "≈" : "="} ${formatNumber(pointed.value)}` : shown}
             {isAveraged && <br />}

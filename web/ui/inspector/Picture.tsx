@@ -21,16 +21,39 @@ const DARK: Colour[] = [
 ];
 const NOT_FINITE: Colour = [255, 0, 200];
 
+/** A few outliers would leave every other value the colour of zero, so this share at each end is cut off. */
+const CLIPPED_SHARE = 0.005;
+
+/** The values between which the colours change, and whether any lie beyond. */
 export interface Range {
-  min: number | null;
-  max: number | null;
+  low: number;
+  high: number;
+  hasLower: boolean;
+  hasHigher: boolean;
 }
 
-const reachOf = ({ min, max }: Range) => Math.max(Math.abs(min ?? 0), Math.abs(max ?? 0)) || 1;
+/** Undefined if no value is finite. */
+export function rangeOf(values: Float32Array): Range | undefined {
+  const sorted = values.filter(Number.isFinite).sort();
+  const ends = (cut: number) => [sorted[cut], sorted.at(-1 - cut)] as [number, number];
+  if (sorted.length === 0) return undefined;
+  const [min, max] = ends(0);
+  const clipped = ends(Math.floor(sorted.length * CLIPPED_SHARE));
+  // In a sparse tensor the outliers are all there is to see.
+  const [low, high] = clipped[0] < clipped[1] ? clipped : [min, max];
+  return { low, high, hasLower: min < low, hasHigher: max > high };
+}
 
-function colourOf(value: number, reach: number, stops: Colour[]): readonly number[] {
-  if (!Number.isFinite(value)) return NOT_FINITE;
-  const position = (Math.max(-1, Math.min(1, value / reach)) + 1) * 2;
+/** From -1 to 1. Values of one sign, such as a norm's scales around 1, get the whole of their colour's half. */
+function strengthOf(value: number, { low, high }: Range): number {
+  if (low === high || (low <= 0 && high >= 0)) return value / (Math.max(-low, high) || 1);
+  const [nearest, farthest] = low > 0 ? [low, high] : [high, low];
+  return Math.sign(low) * Math.max(0, 0.1 + (0.9 * (value - nearest)) / (farthest - nearest));
+}
+
+function colourOf(value: number, range: Range | undefined, stops: Colour[]): readonly number[] {
+  if (!range || !Number.isFinite(value)) return NOT_FINITE;
+  const position = (Math.max(-1, Math.min(1, strengthOf(value, range))) + 1) * 2;
   const below = Math.min(3, Math.floor(position));
   const [from, to] = [stops[below] as Colour, stops[below + 1] as Colour];
   return from.map((channel, at) => channel + ((to[at] ?? 0) - channel) * (position - below));
@@ -40,7 +63,7 @@ interface Props {
   values: ArrayLike<number>;
   width: number;
   height: number;
-  range: Range;
+  range: Range | undefined;
   label: string;
   class?: string;
 }
@@ -49,14 +72,13 @@ interface Props {
 export function Picture({ values, width, height, range, label, class: name = "" }: Props) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const stops = isDark.value ? DARK : LIGHT;
-  const reach = reachOf(range);
   useLayoutEffect(() => {
     if (width * height === 0) return;
     const image = new ImageData(width, height);
     image.data.fill(255);
-    for (let at = 0; at < width * height; at++) image.data.set(colourOf(values[at] ?? 0, reach, stops), at * 4);
+    for (let at = 0; at < width * height; at++) image.data.set(colourOf(values[at] ?? 0, range, stops), at * 4);
     canvas.current?.getContext("2d")?.putImageData(image, 0, 0);
-  }, [values, width, height, reach, stops]);
+  }, [values, width, height, range, stops]);
   return (
     <canvas
       ref={canvas}
@@ -72,15 +94,15 @@ export function Picture({ values, width, height, range, label, class: name = "" 
 
 const SCALE_STEPS = 64;
 
-export function ColourScale({ range }: { range: Range }) {
-  const { min, max } = range;
-  if (min === null || max === null) return null;
-  const values = Array.from({ length: SCALE_STEPS }, (_, step) => min + ((max - min) * step) / (SCALE_STEPS - 1));
+export function ColourScale({ range }: { range: Range | undefined }) {
+  if (!range) return null;
+  const { low, high, hasLower, hasHigher } = range;
+  const values = Array.from({ length: SCALE_STEPS }, (_, step) => low + ((high - low) * step) / (SCALE_STEPS - 1));
   return (
     <div class="scale-ends">
-      <span>{formatNumber(min)}</span>
+      <span>{`${hasLower ? "≤ " : ""}${formatNumber(low)}`}</span>
       <Picture class="colour-scale" values={values} width={SCALE_STEPS} height={1} range={range} label="Colour scale" />
-      <span>{formatNumber(max)}</span>
+      <span>{`${hasHigher ? "≥ " : ""}${formatNumber(high)}`}</span>
     </div>
   );
 }

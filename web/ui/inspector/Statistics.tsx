@@ -1,12 +1,16 @@
 // A variable's figures and histogram, from a read of all of it, which also tests its checksum.
+import { signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import type { Stats } from "../../api";
-import { Badge, formatCount, formatNumber, formatPercent, Notice, plural, TaskStatus, useTask } from "../kit";
+import { Badge, Checkbox, formatCount, formatNumber, formatPercent, Notice, plural, TaskStatus, useTask } from "../kit";
 import type { OpenCheckpoint } from "../state";
 import type { Subject } from "./VariableView";
 
 const HEIGHT = 64;
 const FEWEST_BINS = 12;
+
+/** One choice for every variable. */
+const isLogarithmic = signal(false);
 
 type Bins = NonNullable<Stats["histogram"]>;
 
@@ -22,7 +26,11 @@ function coarsened({ start, end, counts }: Bins): Bins {
 }
 
 function Histogram({ histogram: { start, end, counts } }: { histogram: Bins }) {
-  const tallest = Math.max(...counts);
+  const scaled = isLogarithmic.value ? Math.log1p : Number;
+  const tallest = scaled(Math.max(...counts));
+  const setLogarithmic = (value: boolean) => {
+    isLogarithmic.value = value;
+  };
   const edge = (bin: number) => formatNumber(start + (end / counts.length - start / counts.length) * bin);
   return (
     <figure class="histogram">
@@ -34,7 +42,7 @@ function Histogram({ histogram: { start, end, counts } }: { histogram: Bins }) {
       >
         {counts.map((count, bin) => {
           // A lone outlier must still show.
-          const height = count && Math.max(1.5, (count / tallest) * HEIGHT);
+          const height = count && Math.max(1.5, (scaled(count) / tallest) * HEIGHT);
           return (
             <rect key={bin} x={bin + 0.08} width={0.84} y={HEIGHT - height} height={height}>
               <title>{`${edge(bin)} to ${edge(bin + 1)}: ${plural(count, "value")}`}</title>
@@ -44,6 +52,7 @@ function Histogram({ histogram: { start, end, counts } }: { histogram: Bins }) {
       </svg>
       <figcaption class="scale-ends">
         <span>{formatNumber(start)}</span>
+        <Checkbox label="Log counts" value={isLogarithmic.value} onChange={setLogarithmic} />
         <span>{formatNumber(end)}</span>
       </figcaption>
     </figure>

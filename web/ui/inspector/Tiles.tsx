@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import type { Description } from "../../api";
 import { formatCount, TaskStatus, useTask } from "../kit";
 import { Pager } from "./Pager";
-import { ColourScale, Picture } from "./Picture";
+import { ColourScale, Picture, rangeOf } from "./Picture";
 import type { Subject } from "./VariableView";
 
 const PAGE_SIZES = { kernels: 32, images: 20 };
@@ -12,7 +12,10 @@ export function Tiles({ checkpoint, variable, tiles }: Subject & { tiles: NonNul
   const [start, setStart] = useState(0);
   const count = PAGE_SIZES[tiles.kind];
   const task = useTask(
-    (options) => checkpoint.tiles(variable.name, { start, count }, options),
+    async (options) => {
+      const pictures = await checkpoint.tiles(variable.name, { start, count }, options);
+      return { ...pictures, range: rangeOf(pictures.values) };
+    },
     [checkpoint, variable, start],
   );
   const page = task.latest;
@@ -36,12 +39,11 @@ export function Tiles({ checkpoint, variable, tiles }: Subject & { tiles: NonNul
                 key={label}
                 {...page}
                 values={page.values.subarray(tile * area, (tile + 1) * area)}
-                range={page}
                 label={label}
               />
             ))}
           </div>
-          <ColourScale range={page} />
+          <ColourScale range={page.range} />
         </>
       )}
     </section>

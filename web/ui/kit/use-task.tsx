@@ -1,5 +1,5 @@
 // Asynchronous work that follows a component's inputs: newer inputs cancel it, and a late answer is dropped.
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Task } from "../../api/checkpoint/types";
 import { type Failure, toFailure } from "../../api/errors";
 import { Button } from "./Button";
@@ -29,6 +29,7 @@ export function useTask<Result>(
   const [outcome, setOutcome] = useState<Outcome>({});
   const [tries, setTries] = useState(0);
   const controller = useMemo(() => new AbortController(), [...inputs, tries]);
+  const previous = useRef(Promise.resolve());
 
   useEffect(() => {
     let current = true;
@@ -37,19 +38,23 @@ export function useTask<Result>(
     const onProgress = (done: number, total: number) => {
       fraction = done / total;
     };
-    const promise = work({ signal: controller.signal, onProgress });
-    if (!promise) return undefined;
     const timer = setInterval(() => report({ slow: { fraction } }), PROGRESS_DELAY_MS);
     let settled = false;
-    const settle = (next: Outcome) => {
-      settled = true;
-      clearInterval(timer);
-      report(next);
+    const run = async (): Promise<Outcome> => {
+      const promise = current && work({ signal: controller.signal, onProgress });
+      if (!promise) return {};
+      const value = await promise;
+      return { value, latest: value };
     };
-    promise.then(
-      (value) => settle({ value, latest: value }),
-      (error) => settle({ error: toFailure(error), latest: undefined }),
-    );
+    // In turn, skipping what is already out of date: typing would otherwise start a worker for each letter.
+    previous.current = previous.current
+      .then(run)
+      .catch((error): Outcome => ({ error: toFailure(error), latest: undefined }))
+      .then((next) => {
+        settled = true;
+        clearInterval(timer);
+        report(next);
+      });
     return () => {
       current = false;
       clearInterval(timer);

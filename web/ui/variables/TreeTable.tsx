@@ -36,7 +36,15 @@ function SortHeaders({ open }: { open: OpenCheckpoint }) {
   );
 }
 
-export function TreeTable({ open, rows, variables }: { open: OpenCheckpoint; rows: Row[]; variables: Variable[] }) {
+interface Props {
+  open: OpenCheckpoint;
+  rows: Row[];
+  variables: Variable[];
+  /** Newer rows are taking a while. */
+  isStale: boolean;
+}
+
+export function TreeTable({ open, rows, variables, isStale }: Props) {
   const id = useId();
   const collapsed = open.collapsed.value;
   const inspected = open.inspected.value;
@@ -115,6 +123,7 @@ export function TreeTable({ open, rows, variables }: { open: OpenCheckpoint; row
       class="rows tree"
       role="treegrid"
       aria-label="Variables"
+      aria-busy={isStale}
       aria-multiselectable="true"
       aria-rowcount={visible.length + 1}
       aria-activedescendant={list.drawn.includes(cursor) ? `${id}-${cursor}` : undefined}

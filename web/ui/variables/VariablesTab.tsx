@@ -45,7 +45,7 @@ function Variables({ open }: { open: OpenCheckpoint }) {
     <>
       <FilterBar open={open} listing={listing} isPatternBad={task.error?.code === "bad-pattern"} />
       {listing?.rows.length ? (
-        <TreeTable open={open} variables={listing.variables} rows={listing.rows} />
+        <TreeTable open={open} variables={listing.variables} rows={listing.rows} isStale={Boolean(task.slow)} />
       ) : (
         <div class="variables-gap">
           {task.error ? <Notice tone="warn">{task.error.message}</Notice> : <TaskStatus task={task} label="Listing" />}
