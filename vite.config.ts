@@ -2,17 +2,19 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { defineConfig } from "vite";
 import { DIST } from "./scripts/lib/shell.mjs";
-import { contentSecurityPolicy, releaseList } from "./scripts/lib/site-plugins.ts";
+import { contentSecurityPolicy, recognisableWorkers, releaseList } from "./scripts/lib/site-plugins.ts";
 
 export default defineConfig({
   base: "./",
   publicDir: false,
-  plugins: [contentSecurityPolicy(), releaseList()],
+  plugins: [contentSecurityPolicy(), recognisableWorkers(), releaseList()],
   worker: {
     format: "es",
     rolldownOptions: {
-      // Both workers' sources are called index.ts.
       output: {
+        // One file each, which another project's bundler can wrap in any format.
+        codeSplitting: false,
+        // Both workers' sources are called index.ts.
         entryFileNames: ({ facadeModuleId: path }) => `assets/${path?.split(/[/\\]/).at(-3)}-worker-[hash].js`,
       },
     },

@@ -17,6 +17,23 @@ export function contentSecurityPolicy(): Plugin {
   };
 }
 
+/**
+ * Vite writes a worker's URL in a form that the next bundler takes for a plain file, and copies without the wasm and
+ * data that it refers to. This restores the form that bundlers know. Delete it when Vite keeps that form itself.
+ */
+export function recognisableWorkers(): Plugin {
+  const nested = /new URL\(new URL\(.([\w-]+-worker-[\w-]+\.js).,import\.meta\.url\)\.href,..\+import\.meta\.url\)/g;
+  return {
+    name: "weightroom:recognisable-workers",
+    enforce: "post",
+    generateBundle(_, bundle) {
+      for (const file of Object.values(bundle)) {
+        if (file.type === "chunk") file.code = file.code.replace(nested, 'new URL("./$1",import.meta.url)');
+      }
+    },
+  };
+}
+
 export function releaseList(): Plugin {
   return {
     name: "weightroom:release-list",
