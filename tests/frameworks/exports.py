@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import unittest
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -63,9 +63,15 @@ class Exports(unittest.TestCase):
         print(f"{len(found)} exports in {pattern}")
         yield from found
 
-    def check_cases(self, export_format: str, identities_of: Callable[[dict[str, Any]], dict[str, Identity]]) -> None:
+    def check_cases(
+        self,
+        export_format: str,
+        identities_of: Callable[[dict[str, Any]], dict[str, Identity]],
+        may_add: Container[str] = (),
+    ) -> None:
         """`identities_of` takes the tensors that the snippet loads."""
         for folder in self.folders(f"cases/*/*/{export_format}"):
             with self.subTest(folder):
                 found = identities_of(run_snippet(folder)["tensors"])
-                self.assertEqual(found, identities(about(folder)["variables"]))
+                wanted = identities(about(folder)["variables"])
+                self.assertEqual({key: found[key] for key in found if key in wanted or key not in may_add}, wanted)

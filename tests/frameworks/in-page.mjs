@@ -58,6 +58,7 @@ export async function exportEdits() {
     const whole = await fixture(name);
     await bundle(`whole-${name}`, whole);
     await bundle(`stripped-${name}`, await whole.strip());
+    await bundle(`moved-${name}`, await (await whole.strip()).rename("model/", "encoder/"));
     await bundle(`scoped-${name}`, await whole.rename("", "run/"));
   }
 

@@ -55,7 +55,10 @@ def training_state(model: keras.Model) -> tf.train.Checkpoint:
 
 class RoundTrips(Exports):
     def test_bundles(self) -> None:
-        self.check_cases("tf-bundle", lambda found: {key: array_identity(found[key]) for key in found if key != GRAPH})
+        def identities_of(tensors: dict[str, Any]) -> dict[str, Identity]:
+            return {key: array_identity(tensor) for key, tensor in tensors.items()}
+
+        self.check_cases("tf-bundle", identities_of, may_add={GRAPH, f"save_counter{VALUE}"})
 
 
 class ByObject(Exports):
@@ -110,10 +113,11 @@ class ByObject(Exports):
                 original, whole, scoped = (convnet(package, optimizer) for _ in range(3))
                 training_state(original).restore(str(FIXTURES / case / "ckpt-1")).assert_consumed()
 
-                bare = convnet(package)
-                status = tf.train.Checkpoint(model=bare).restore(prefix(f"stripped-{case}"))
-                status.assert_existing_objects_matched().expect_partial()
-                np.testing.assert_array_equal(bare(IMAGES), original(IMAGES))
+                for edit, attribute in {"stripped": "model", "moved": "encoder"}.items():
+                    bare = convnet(package)
+                    status = tf.train.Checkpoint(**{attribute: bare}).restore(prefix(f"{edit}-{case}"))
+                    status.assert_existing_objects_matched().expect_partial()
+                    np.testing.assert_array_equal(bare(IMAGES), original(IMAGES))
 
                 training_state(whole).restore(prefix(f"whole-{case}")).assert_consumed()
                 status = tf.train.Checkpoint(run=training_state(scoped)).restore(prefix(f"scoped-{case}"))

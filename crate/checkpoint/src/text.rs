@@ -19,9 +19,11 @@ pub fn counted(count: u64, noun: &str) -> String {
 /// "80 B", "1.5 MB".
 pub fn size(bytes: u64) -> String {
     let unit = (bytes.max(1).ilog10() / 3).min(4);
-    let amount = bytes as f64 / 1000f64.powi(unit as i32);
-    let decimals = usize::from(unit > 0 && amount < 100.0);
-    format!("{amount:.decimals$} {}", ["B", "kB", "MB", "GB", "TB"][unit as usize])
+    let (amount, name) = (bytes as f64 / 1000u64.pow(unit) as f64, ["B", "kB", "MB", "GB", "TB"][unit as usize]);
+    match (amount * 10.0).round() as u64 {
+        tenths @ ..1000 if unit > 0 => format!("{}.{} {name}", tenths / 10, tenths % 10),
+        _ => format!("{} {name}", amount.round() as u64),
+    }
 }
 
 pub fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {

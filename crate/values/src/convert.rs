@@ -49,7 +49,7 @@ pub fn losses(values: &[f64], to: DType) -> (u64, u64) {
         DType::Bf16 => (2f64.powi(128) - 2f64.powi(119), 2f64.powi(-134)),
         _ => (2f64.powi(128) - 2f64.powi(103), 2f64.powi(-150)),
     };
-    let overflows = values.iter().filter(|value| value.is_finite() && value.abs() >= limit).count();
+    let overflows = values.iter().filter(|value| (limit..f64::INFINITY).contains(&value.abs())).count();
     let underflows = values.iter().filter(|value| **value != 0.0 && value.abs() <= floor).count();
     (overflows as u64, underflows as u64)
 }

@@ -9,9 +9,14 @@ pub const BLOCK: usize = 2048;
 
 #[inline(always)]
 fn each<const N: usize>(bytes: &[u8], out: &mut [f64], value: impl Fn([u8; N]) -> f64) {
-    for (place, element) in out.iter_mut().zip(bytes.as_chunks::<N>().0) {
-        *place = value(*element);
+    let count = out.len().min(bytes.len() / N);
+    let (places, last_places) = out[..count].as_chunks_mut();
+    let (elements, last_elements) = bytes.as_chunks::<N>().0[..count].as_chunks();
+    // Four at a time, since the viewer's build unrolls nothing.
+    for (places, [a, b, c, d]) in places.iter_mut().zip(elements) {
+        *places = [value(*a), value(*b), value(*c), value(*d)];
     }
+    last_places.iter_mut().zip(last_elements).for_each(|(place, element)| *place = value(*element));
 }
 
 /// Without branches, unlike `half`'s, so that it vectorises.
@@ -85,6 +90,17 @@ pub fn integer(dtype: DType, element: &[u8]) -> Option<i128> {
     }
 }
 
+/// `value` with the fewest digits that `narrow` rounds back to it.
+fn shortest(value: f64, narrow: fn(f32) -> f32) -> String {
+    // Integers print in full: the largest f16 is 65504, although 65500 reads back the same.
+    if !value.is_finite() || (value.fract() == 0.0 && value.abs() < 1e7) {
+        return format!("{value:?}");
+    }
+    let units = std::iter::successors(Some(1e38), |unit| Some(unit / 10.0)).take(90);
+    let mut rounded = units.map(|unit| ((value / unit).round() * unit) as f32);
+    format!("{:?}", rounded.find(|&candidate| f64::from(narrow(candidate)) == value).unwrap_or(value as f32))
+}
+
 /// The shortest text that reads back as the same element.
 pub fn text(dtype: DType, element: &[u8]) -> String {
     if dtype.is_complex() {
@@ -99,17 +115,11 @@ pub fn text(dtype: DType, element: &[u8]) -> String {
     let mut value = [0.0];
     numbers(dtype, element, &mut value);
     let [value] = value;
-    let shortest = |narrow: fn(f32) -> f32| {
-        let candidates = (0..9).filter_map(|digits| format!("{value:.digits$e}").parse::<f64>().ok());
-        let mut same = candidates.filter(|&candidate| f64::from(narrow(candidate as f32)) == value);
-        // Integers print in full: the largest f16 is 65504, although 65500 reads back the same.
-        format!("{:?}", if value.fract() == 0.0 && value.abs() < 1e7 { value } else { same.next().unwrap_or(value) })
-    };
     match dtype {
         DType::Bool => (value != 0.0).to_string(),
         DType::F32 => format!("{:?}", value as f32),
-        DType::F16 => shortest(|candidate| f16::from_f32(candidate).to_f32()),
-        DType::Bf16 => shortest(|candidate| bf16::from_f32(candidate).to_f32()),
+        DType::F16 => shortest(value, |candidate| f16::from_f32(candidate).to_f32()),
+        DType::Bf16 => shortest(value, |candidate| bf16::from_f32(candidate).to_f32()),
         _ => format!("{value:?}"),
     }
 }
@@ -123,6 +133,15 @@ mod tests {
         for bits in 0..=u16::MAX {
             let (ours, theirs) = (f32_from_f16(bits), f16::from_bits(bits).to_f32());
             assert!(ours.to_bits() == theirs.to_bits() || (ours.is_nan() && theirs.is_nan()), "{bits:#x}");
+        }
+    }
+
+    #[test]
+    fn the_text_of_a_narrow_float_reads_back_the_same() {
+        for bits in (0..0x7c00u16).step_by(7) {
+            let parsed = |dtype| text(dtype, &bits.to_le_bytes()).parse::<f32>().unwrap();
+            assert_eq!(f16::from_f32(parsed(DType::F16)).to_bits(), bits);
+            assert_eq!(bf16::from_f32(parsed(DType::Bf16)).to_bits(), bits);
         }
     }
 

@@ -1,6 +1,7 @@
 //! An exact histogram in one pass: bins lie on a power-of-two grid, and merge when the range grows.
 
 use serde::Serialize;
+use wide::f64x2;
 
 const FINE_BINS: usize = 512;
 const SHOWN_BINS: f64 = 80.0;
@@ -28,15 +29,20 @@ impl Bins {
         self.cover(min, max, FINE_BINS as f64);
         let Ok(counts) = <&mut [_; FINE_BINS]>::try_from(self.counts.as_mut_slice()) else { return };
         // Adding 2^52 leaves a small whole number in the low bits, which is cheaper than a saturating conversion.
-        let (scale, first, shift) = (self.width.recip(), self.first, 2f64.powi(52));
-        let bin = |value: f64| ((value * scale).floor() - first + shift).to_bits() as usize % FINE_BINS;
+        let [scale, first, shift] = [self.width.recip(), self.first, 2f64.powi(52)].map(f64x2::splat);
+        let bins = |pair: f64x2| {
+            let [left, right] = ((pair * scale).floor() - first + shift).to_array();
+            (left.to_bits() as usize % FINE_BINS, right.to_bits() as usize % FINE_BINS)
+        };
         let (groups, rest) = values.as_chunks::<COPIES>();
-        for group in groups {
-            for (copy, bin) in group.map(bin).into_iter().enumerate() {
-                counts[bin][copy] += 1;
-            }
+        for &[a, b, c, d] in groups {
+            let ((a, b), (c, d)) = (bins(f64x2::from_array([a, b])), bins(f64x2::from_array([c, d])));
+            counts[a][0] += 1;
+            counts[b][1] += 1;
+            counts[c][2] += 1;
+            counts[d][3] += 1;
         }
-        rest.iter().for_each(|&value| counts[bin(value)][0] += 1);
+        rest.iter().for_each(|&value| counts[bins(f64x2::splat(value)).0][0] += 1);
     }
 
     /// Widens the bins until at most `limit` of them span `min` to `max`.

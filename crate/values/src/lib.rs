@@ -3,11 +3,14 @@
 pub mod checksum;
 pub mod convert;
 pub mod decode;
+mod distance;
 mod dtype;
 mod histogram;
+mod lanes;
 mod quantised;
 mod tally;
 
+pub use distance::Distance;
 pub use dtype::DType;
 pub use histogram::Histogram;
 pub use quantised::Quantised;

@@ -1,8 +1,8 @@
 //! Statistics of a stream of values, in one pass and constant memory.
 
 use crate::histogram::{Bins, Histogram};
+use crate::lanes;
 
-const LANES: usize = 8;
 /// Past this size, sums of squares could overflow, so the moments are kept scaled down.
 const HUGE: f64 = 1e120;
 const SHRINK: f64 = 1e-190;
@@ -34,41 +34,19 @@ pub struct Moments {
     pub histogram: Histogram,
 }
 
-/// Folds into several independent lanes, which the compiler turns into SIMD.
-#[inline(always)]
-fn fold(values: &[f64], start: f64, step: impl Fn(f64, f64) -> f64) -> [f64; LANES] {
-    let mut lanes = [start; LANES];
-    let (groups, rest) = values.as_chunks::<LANES>();
-    for group in groups {
-        for lane in 0..LANES {
-            lanes[lane] = step(lanes[lane], group[lane]);
-        }
-    }
-    lanes[0] = rest.iter().fold(lanes[0], |lane, &value| step(lane, value));
-    lanes
-}
-
-#[inline(always)]
-fn sum(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
-    fold(values, 0.0, |total, value| total + term(value)).iter().sum()
-}
-
 impl Tally {
     /// Takes the next block of values, and may overwrite it.
     pub fn add(&mut self, block: &mut [f64]) {
-        let mut total = sum(block, |value| value);
+        let mut total = lanes::sum(block);
         let kept = if total.is_finite() { block.len() } else { self.keep_finite(block) };
         self.count += block.len() as u64;
         let (filtered, values) = (kept < block.len(), &mut block[..kept]);
         if values.is_empty() {
             return;
         }
-        let lower = |low: f64, value: f64| if value < low { value } else { low };
-        let higher = |high: f64, value: f64| if high < value { value } else { high };
-        let (min, max) = if self.finite == 0 { (values[0], values[0]) } else { (self.min, self.max) };
-        self.min = fold(values, min, lower).into_iter().fold(min, lower);
-        self.max = fold(values, max, higher).into_iter().fold(max, higher);
-        self.zeros += values.iter().map(|&value| u64::from(value == 0.0)).sum::<u64>();
+        let range = if self.finite == 0 { (values[0], values[0]) } else { (self.min, self.max) };
+        (self.min, self.max) = lanes::range(values, range);
+        self.zeros += lanes::zeros(values);
         self.bins.add(values, self.min, self.max);
 
         if !self.shrunk && self.max.max(-self.min) > HUGE {
@@ -78,7 +56,7 @@ impl Tally {
             values.iter_mut().for_each(|value| *value *= SHRINK);
         }
         if filtered || self.shrunk {
-            total = sum(values, |value| value);
+            total = lanes::sum(values);
         }
         self.merge(values, total / kept as f64);
     }
@@ -87,7 +65,7 @@ impl Tally {
     fn merge(&mut self, values: &[f64], mean: f64) {
         let (before, added) = (self.finite as f64, values.len() as f64);
         let (shift, share) = (mean - self.mean, added / (before + added));
-        self.squares += sum(values, |value| (value - mean) * (value - mean)) + shift * shift * before * share;
+        self.squares += lanes::squares(values, mean) + shift * shift * before * share;
         self.mean += shift * share;
         self.finite += values.len() as u64;
     }
@@ -114,7 +92,7 @@ impl Tally {
 
     /// Like [`add`](Self::add), for a caller that only wants NaN and infinities counted.
     pub fn add_specials(&mut self, block: &mut [f64]) {
-        if !sum(block, |value| value).is_finite() {
+        if !lanes::sum(block).is_finite() {
             self.keep_finite(block);
         }
         self.count += block.len() as u64;

@@ -107,7 +107,8 @@ struct Job<'a> {
 /// A name that is safe as a file's, in a shell and in TensorFlow's globbing.
 fn file_safe(name: &str) -> String {
     let safe = |letter: char| if letter.is_alphanumeric() || "._-=".contains(letter) { letter } else { '_' };
-    let name: String = name.chars().map(safe).collect();
+    // Some tools pass over a member of a zip that has two dots in a row.
+    let name = name.chars().map(safe).collect::<String>().replace("..", "._");
     let name = name[..name.floor_char_boundary(180)].trim_matches(['.', '-']);
     if name.is_empty() { "checkpoint".into() } else { name.into() }
 }

@@ -41,7 +41,7 @@ fn write_original(writer: &mut Writer, original: &Data, index: &Index) -> Result
 }
 
 fn write_tensors(writer: &mut Writer, variables: &[&Variable], metadata: &BTreeMap<String, String>) -> Result<()> {
-    let dtypes: Vec<String> = variables.iter().map(|variable| variable.dtype.name().to_uppercase()).collect();
+    let dtypes: Vec<String> = variables.iter().map(|variable| variable.dtype.name().to_ascii_uppercase()).collect();
     let entries = variables.iter().zip(&dtypes);
     let head = header(
         entries.map(|(Variable { name, shape, data, .. }, dtype)| Entry { name, dtype, shape, bytes: data.size() }),

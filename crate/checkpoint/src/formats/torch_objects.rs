@@ -107,6 +107,11 @@ impl Walk<'_, '_> {
         }
     }
 
+    /// A `state_dict` knows a parameter by a number, and a pickled optimizer by the tensor itself.
+    fn identity(&self, id: Id) -> String {
+        self.plain(id).unwrap_or_else(|| format!("object {id}"))
+    }
+
     fn value(&mut self, name: &str, value: Option<String>) {
         let values = &mut self.index.values;
         match value {
@@ -148,10 +153,10 @@ impl Walk<'_, '_> {
                 self.visit(value, &inner, name)?;
                 continue;
             }
-            for (parameter, state) in self.entries(Some(value))? {
+            for ((parameter, state), (key, _)) in self.entries(Some(value))?.into_iter().zip(self.pickle.pairs(value)) {
                 let start = self.index.variables.len();
                 self.visit(state, &below(&inner, &parameter), &inner)?;
-                slots.insert(parameter, (start..self.index.variables.len()).collect::<Vec<_>>());
+                slots.insert(self.identity(key), (start..self.index.variables.len()).collect::<Vec<_>>());
             }
         }
         let Some(groups) = groups else { return Ok(()) };
@@ -163,7 +168,7 @@ impl Walk<'_, '_> {
                 |key| fields.iter().find(|field| field.0 == key).map_or(&[][..], |field| self.pickle.items(field.1));
             let (numbers, names) = (list("params"), list("param_names"));
             let parameters = numbers.iter().enumerate().map(|(at, &number)| Parameter {
-                slots: self.plain(number).and_then(|key| slots.remove(&key)).unwrap_or_default(),
+                slots: slots.remove(&self.identity(number)).unwrap_or_default(),
                 name: names.get(at).and_then(|&name| self.plain(name)),
             });
             optimizer.push(parameters.collect());

@@ -16,7 +16,7 @@ use self::context::{Item, Pile};
 use self::read::Content;
 use self::sniff::Kind;
 use crate::bytes::{Absence, Data, FileId, Files};
-use crate::errors::{damaged, explain, incomplete};
+use crate::errors::{explain, incomplete};
 use crate::index::{Index, Origin, Problem};
 use crate::text;
 
@@ -191,10 +191,9 @@ fn finish(context: &mut Context, mut index: Index) -> Option<Index> {
     let mut seen = HashSet::new();
     for variable in &mut index.variables {
         if !seen.insert(variable.name.clone()) {
-            context.warn_about(
-                &variable.name,
-                damaged("two variables have this name, so the later one is listed with a number"),
-            );
+            let message =
+                format!("Two variables are called {}, so the later one is listed with a number.", variable.name);
+            context.warn_about(&variable.name, Error::new("duplicate-name", message));
             variable.name = format!("{} ({})", variable.name, seen.len() + 1);
             seen.insert(variable.name.clone());
             index.original = None;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
 use weightroom_core::{Error, Result};
 
 use super::context::{Context, Wanted};
@@ -87,11 +88,13 @@ fn read_json(context: &mut Context) -> Result<Content> {
     }
     let document = json::parse(&context.files.header(data)?)?;
     let index = if let Some(map) = document["weight_map"].as_object() {
-        let shards: BTreeSet<String> = map.values().map(json::plain).collect();
+        // Keras gives each layer a list of files, and the others each variable one file.
+        let files_of = |value| if Value::is_array(value) { json::items(value) } else { std::slice::from_ref(value) };
+        let shards: BTreeSet<String> = map.values().flat_map(files_of).map(json::plain).collect();
         limits::check(shards.len() as u64, limits::SHARDS, "the number of shards")?;
         let mut index = join(context, shards.into_iter().collect())?;
         let listed = index.positions();
-        let lost = map.keys().find(|name| !listed.contains_key(name.as_str()));
+        let lost = map.keys().find(|name| index.format != "hdf5" && !listed.contains_key(name.as_str()));
         if let Some(name) = lost.filter(|_| context.missing.is_empty() && context.problems.is_empty()) {
             context.warn(damaged(format!("it lists {name}, which none of its shards holds")));
         }
@@ -126,7 +129,7 @@ fn join(context: &mut Context, shards: Vec<String>) -> Result<Index> {
     }
     let mut joined =
         joined.ok_or_else(|| Error::new("not-a-checkpoint", format!("{} lists no shards.", context.path())))?;
-    if joined.format == "safetensors" {
+    if matches!(joined.format.as_str(), "safetensors" | "hdf5") {
         roles::from_names(&mut joined.variables, false);
     }
     Ok(joined)

@@ -51,9 +51,12 @@ pub fn assign(variables: &mut [Variable], contents: &Contents) -> Option<Vec<usi
     let training = contents.attribute("", "training_config").concat();
     let class = training.split("\"class_name\"").skip(1).filter_map(|rest| rest.split('"').nth(1));
     let optimizer = class.map(optimizer_in).find(|name| !name.is_empty()).unwrap_or_default();
+    let flattened: HashMap<String, usize> =
+        by_name.iter().filter_map(|(name, at)| Some((name.replace('/', "_"), (*at)?))).collect();
     let mut unnamed = Vec::new();
     for &(at, name) in &state {
-        match named_owner(name, &by_name).filter(|&(owner, _)| variables[owner].shape == variables[at].shape) {
+        let owner = named_owner(name, &by_name).or_else(|| flattened_owner(name, &flattened));
+        match owner.filter(|&(owner, _)| variables[owner].shape == variables[at].shape) {
             Some((owner, word)) => link(
                 variables,
                 at,
@@ -95,4 +98,10 @@ fn named_owner<'a>(name: &'a str, weights: &HashMap<&str, Option<usize>>) -> Opt
         let word_last = || rest.rsplit_once('/').and_then(|(weight, word)| Some(((*weights.get(weight)?)?, word)));
         word_first().or_else(word_last)
     })
+}
+
+/// `adam/dense_kernel_momentum`, as Keras 3 writes this format.
+fn flattened_owner<'a>(name: &'a str, weights: &HashMap<String, usize>) -> Option<(usize, &'a str)> {
+    let leaf = name.rsplit('/').next()?;
+    leaf.rmatch_indices('_').take(3).find_map(|(at, _)| Some((*weights.get(&leaf[..at])?, &leaf[at + 1..])))
 }

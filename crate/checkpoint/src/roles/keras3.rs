@@ -68,8 +68,16 @@ pub fn assign(variables: &mut [Variable], contents: &Contents, config: &Value) -
 
     let chains = chains(variables, &layers);
     for Layer { path, members, .. } in optimizers {
-        let settings = members.iter().take(5).take_while(|&&at| variables[at].shape.is_empty()).count();
-        for (number, &at) in members[..settings].iter().enumerate() {
+        let is_scalar = |at: &&usize| variables[**at].shape.is_empty();
+        // A later scalar, such as Nadam's product, is the optimizer's own unless it could be a scalar weight's slot.
+        let (settings, slots): (Vec<usize>, Vec<usize>) = if chains.iter().flatten().flatten().any(|at| is_scalar(&at))
+        {
+            let (settings, slots) = members.split_at(members.iter().take(2).take_while(is_scalar).count());
+            (settings.into(), slots.into())
+        } else {
+            members.iter().partition(is_scalar)
+        };
+        for (number, &at) in settings.iter().enumerate() {
             variables[at].meaning.role = Role::Optimizer;
             let name = ["iterations", "learning_rate"].get(number).filter(|_| path == "optimizer");
             variables[at].meaning.label = name.map(|name| format!("{path}/{name}"));
@@ -85,7 +93,7 @@ pub fn assign(variables: &mut [Variable], contents: &Contents, config: &Value) -
         };
         let solve =
             |wanted: &[Option<&[u64]>], variables: &[Variable]| positions::interleaved(wanted, &chains, variables);
-        positions::assign(variables, &members[settings..], &usual, optimizer, &solve);
+        positions::assign(variables, &slots, &usual, optimizer, &solve);
     }
     layers.into_iter().flat_map(|layer| layer.members).collect()
 }

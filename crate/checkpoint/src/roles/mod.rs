@@ -79,6 +79,8 @@ fn make_optimizer_state(variable: &mut Variable) {
 
 /// The optimizer that one of the words in a name mentions.
 pub fn optimizer_in(name: &str) -> &'static str {
+    // Keras 3 makes this of RMSprop.
+    let name = name.replace("rm_sprop", "rmsprop");
     let mut words = name.split(['/', '_', '.']);
     words.find_map(|word| OPTIMIZERS.into_iter().find(|known| known.eq_ignore_ascii_case(word))).unwrap_or_default()
 }
@@ -90,7 +92,10 @@ fn is_adam_like(optimizer: &str) -> bool {
 pub fn make_slot<'a>(variable: &'a mut Variable, owner: Option<String>, name: &str, optimizer: &str) -> &'a mut Slot {
     let (word, counter) = text::split_counter(name);
     let optimizer = match (optimizer, word) {
-        ("", "m" | "v" | "exp_avg" | "exp_avg_sq" | "adam_m" | "adam_v" | "AdamWeightDecayOptimizer") => "Adam",
+        (
+            "",
+            "m" | "v" | "exp_avg" | "exp_avg_sq" | "max_exp_avg_sq" | "adam_m" | "adam_v" | "AdamWeightDecayOptimizer",
+        ) => "Adam",
         ("", "momentum_buffer" | "momentum") => "Momentum",
         ("", _) => optimizer_in(word),
         _ => optimizer,

@@ -38,6 +38,8 @@ const SETTINGS: [&str; 11] = [
     "current_loss_scale",
     "good_steps",
 ];
+const SCORES: [&str; 8] =
+    ["loss", "val_loss", "best_loss", "accuracy", "best_acc", "best_acc1", "best_score", "best_model_score"];
 const BUFFERS: [&str; 10] = [
     "moving_mean",
     "moving_variance",
@@ -160,8 +162,9 @@ fn plain_role(variable: &Variable) -> Role {
         leaves.any(|leaf| words.contains(&leaf) || words.contains(&text::split_counter(leaf).0))
     };
     let single = variable.count() == 1 && variable.shape.len() <= 1;
-    let trainable =
-        variable.dtype.is_float() || variable.dtype.is_complex() || matches!(variable.dtype, DType::Opaque(_));
+    let trainable = variable.dtype.is_float()
+        || variable.dtype.is_complex()
+        || (matches!(variable.dtype, DType::Opaque(_)) && variable.dtype.name() != "variant");
     // Quantised models keep their weights as integers.
     let quantised =
         variable.dtype != DType::String && ["weight", "kernel", "bias"].iter().any(|word| leaf(name).contains(word));
@@ -170,6 +173,7 @@ fn plain_role(variable: &Variable) -> Role {
     match () {
         () if name.ends_with(object_graph::KEY) || name.ends_with("/.ATTRIBUTES/OBJECT_CONFIG_JSON") => Role::Metadata,
         () if single && is_called(&COUNTERS) => Role::Counter,
+        () if single && meaning.paths.is_empty() && is_called(&SCORES) => Role::Metadata,
         () if single && is_called(&SETTINGS) => Role::Optimizer,
         () if is_called(&BUFFERS) || is_metric || is_mask || !(trainable || quantised) => Role::Buffer,
         () => Role::Weight,

@@ -97,7 +97,7 @@ fn listed_state(
         let owner = by_full_name.get(&full_name[end + 1..])?.filter(fits)?;
         Some((Some(owner), full_name[..end].rsplit('/').next()?.to_string()))
     });
-    let optimizer = optimizer_in(full_name.split('/').next().unwrap_or_default());
+    let optimizer = optimizer_in(&text::joined(full_name.split('/').take(2), "/"));
     match by_list.clone().filter(|found| found.0.is_some()).or(by_name).or(by_list) {
         Some((owner, name)) => link(variables, at, owner, &name, optimizer),
         None => make_optimizer_state(&mut variables[at]),

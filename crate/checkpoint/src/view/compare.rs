@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use weightroom_core::Result;
-use weightroom_values::decode;
+use weightroom_values::Distance;
 
 use super::scan::{scan_checked, strings_checked};
 use crate::bytes::Files;
@@ -87,22 +87,20 @@ fn measure(files: &Files, a: &Variable, b: &Variable, row: &mut Difference) -> R
         _ => return Ok(false),
     };
     b.damage().map_or(Ok(()), Err)?;
-    let (mut same, mut distance) = (a.dtype == b.dtype, Distance::default());
+    let mut distance = Distance::default();
     let widths = [left_type.width(), right_type.width()];
     scan_checked(files, a, &left, &mut |offset, chunk| {
         for (number, chunk) in (0..).zip(chunk.chunks(widths[0] << 20)) {
             let first = offset / widths[0] as u64 + (number << 20);
             let other = files.bytes(&right, first * widths[1] as u64, (chunk.len() / widths[0] * widths[1]) as u64)?;
-            same &= chunk == other;
+
             distance.add([left_type, right_type], [chunk, &other]);
         }
         Ok(())
     })?;
     if numeric {
         row.max_abs_diff = Some(distance.largest);
-        let relative = (distance.squares / distance.norms[0].max(distance.norms[1])).sqrt();
-        row.relative_diff =
-            Some(if distance.squares == 0.0 { 0.0 } else { relative }).filter(|relative| relative.is_finite());
+        row.relative_diff = distance.relative();
     }
     row.note = match () {
         () if files.intact(&right, 0)? == Some(false) => {
@@ -116,46 +114,5 @@ fn measure(files: &Files, a: &Variable, b: &Variable, row: &mut Difference) -> R
         }
         () => None,
     };
-    Ok(same)
-}
-
-#[derive(Default)]
-struct Distance {
-    largest: f64,
-    /// Sums of squares: of the differences, and of each side.
-    squares: f64,
-    norms: [f64; 2],
-    unlike: u64,
-}
-
-impl Distance {
-    fn add(&mut self, dtypes: [DType; 2], chunks: [&[u8]; 2]) {
-        let dtypes = dtypes.map(DType::component);
-        let widths = dtypes.map(DType::width);
-        let mut values = [0, 1].map(|side| vec![0.0; decode::BLOCK.min(chunks[side].len())]);
-        for blocks in chunks[0].chunks(decode::BLOCK * widths[0]).zip(chunks[1].chunks(decode::BLOCK * widths[1])) {
-            let blocks: [&[u8]; 2] = blocks.into();
-            (0..2).for_each(|side| decode::numbers(dtypes[side], blocks[side], &mut values[side]));
-            for (at, (&a, &b)) in values[0].iter().zip(&values[1]).take(blocks[0].len() / widths[0]).enumerate() {
-                if !(a.is_finite() && b.is_finite()) {
-                    if a != b && !(a.is_nan() && b.is_nan()) {
-                        (self.unlike, self.largest) = (self.unlike + 1, f64::INFINITY);
-                    }
-                    continue;
-                }
-                let mut difference = (a - b).abs();
-                // Doubles cannot tell large 64-bit integers apart.
-                if a.abs() > 9e15 {
-                    let exact =
-                        |side: usize| decode::integer(dtypes[side], &blocks[side][at * widths[side]..][..widths[side]]);
-                    difference = exact(0).zip(exact(1)).map_or(difference, |(a, b)| a.abs_diff(b) as f64);
-                }
-                if difference > self.largest {
-                    self.largest = difference;
-                }
-                self.squares += difference * difference;
-                self.norms = [self.norms[0] + a * a, self.norms[1] + b * b];
-            }
-        }
-    }
+    Ok(a.dtype == b.dtype && !distance.bytes_differ)
 }

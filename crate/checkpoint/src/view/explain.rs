@@ -148,7 +148,7 @@ fn explanation(variable: &Variable) -> String {
         Role::Metadata if variable.name.ends_with(object_graph::KEY) => {
             "TensorFlow's object graph, which tf.train.Checkpoint follows to match values to objects. A TF2 export rebuilds it."
         }
-        Role::Metadata => "A description that the framework stored beside the values. It is not part of the model.",
+        Role::Metadata => "A record that was stored beside the weights. It is not part of the model.",
     };
     sentence.into()
 }

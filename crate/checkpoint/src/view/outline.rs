@@ -149,6 +149,6 @@ fn share(part: u64, whole: u64) -> String {
     match fractions.into_iter().find(|&(above, below)| (share - f64::from(above) / f64::from(below)).abs() < 0.02) {
         Some((above, below)) => format!("{above}/{below}"),
         None if share < 0.01 => "under 1%".into(),
-        None => format!("{:.0}%", share * 100.0),
+        None => format!("{}%", (share * 100.0).round() as u64),
     }
 }

@@ -3,10 +3,10 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use weightroom_checkpoint::{DType, Index, SlotKind, edit, view};
+use weightroom_checkpoint::{DType, Index, Role, SlotKind, edit, view};
 
 use crate::disk::Disk;
-use crate::fixtures::{cases, expected, open};
+use crate::fixtures::{cases, expected, floats, open};
 
 fn sha256(disk: &Disk, index: &Index, name: &str) -> String {
     format!("{:x}", Sha256::digest(&disk.values(index, name).unwrap()[0]))
@@ -39,7 +39,7 @@ fn names_types_roles_and_values_match() {
         println!("{case}");
         let (disk, want) = (open(&case), expected(&case));
         let (index, variables) = (disk.first(), want["variables"].as_array().unwrap());
-        assert_eq!(disk.problems(), [] as [&weightroom_checkpoint::Problem; 0]);
+        assert!(disk.problems().is_empty(), "{:?}", disk.problems());
         assert_eq!((index.format.as_str(), index.variables.len()), (want["format"].as_str().unwrap(), variables.len()));
         for want in variables {
             let name = want["name"].as_str().unwrap();
@@ -73,7 +73,7 @@ fn adam_has_both_moments_of_every_weight_in_every_framework() {
             let slots = disk.first().variables.iter().filter_map(|variable| variable.meaning.slot.as_ref());
             slots.filter(|slot| slot.kind == kind && slot.optimizer == "Adam").count()
         };
-        let weights = disk.first().variables.iter().filter(|variable| variable.role() == Default::default()).count();
+        let weights = disk.first().variables.iter().filter(|variable| variable.role() == Role::Weight).count();
         assert_eq!([count(SlotKind::FirstMoment), count(SlotKind::SecondMoment)], [weights; 2], "{case}");
     }
 }
@@ -87,4 +87,17 @@ fn plain_values_and_model_descriptions_are_kept() {
     }
     let case = "safetensors-every-dtype";
     assert_eq!(json!(open(case).first().metadata), expected(case)["metadata"]);
+}
+
+#[test]
+fn a_scalar_among_positional_slots_does_not_unsettle_them() {
+    let (scalar, pair): (&[u64], &[u64]) = (&[], &[2]);
+    let nadam = [scalar, scalar, pair, pair, scalar];
+    let names: Vec<String> = (0..nadam.len()).map(|number| format!("optimizer/vars/{number}")).collect();
+    let mut tensors = vec![("layers/dense/vars/0", pair, &[0.0; 2][..]), ("loss", scalar, &[0.0])];
+    tensors.extend(names.iter().zip(nadam).map(|(name, shape)| (name.as_str(), shape, &[0.0; 2][..=shape.len()])));
+    let disk = Disk::open(floats("a.safetensors", &tensors));
+    let meaning = |name| &disk.first().get(name).unwrap().meaning;
+    assert_eq!(meaning("optimizer/vars/3").owner.as_deref(), Some("layers/dense/vars/0"));
+    assert_eq!([meaning("optimizer/vars/4").role, meaning("loss").role], [Role::Optimizer, Role::Metadata]);
 }

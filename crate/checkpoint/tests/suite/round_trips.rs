@@ -103,7 +103,7 @@ fn csv_has_a_line_for_each_row() {
     let disk = Disk::open(floats("a.safetensors", &[("../w", &[2, 2], &[0.1, -2.0, f32::NAN, 1e-9])]));
     assert_eq!(
         disk.export(disk.first(), Format::Csv, &Options::default()).unwrap(),
-        file("_w.csv", "0.1,-2.0\nNaN,1e-9\n")
+        file("__w.csv", "0.1,-2.0\nNaN,1e-9\n")
     );
 }
 
