@@ -13,9 +13,13 @@ fn main(place: Place) {
     let channel = min(group_index(place), CHANNELS - 1u);
     let mean = statistics[channel];
     var sum = vec2f();
-    for (var pixel = place.local; pixel < info.pixels; pixel += GROUP) {
-        let at = pixel * CHANNELS + channel;
-        sum += gradient[at] * vec2f(input[at] - mean, 1.0);
+    for (var first = place.local; first < info.pixels; first += GROUP * RUN) {
+        var run = vec2f();
+        for (var pixel = first; pixel < min(first + GROUP * RUN, info.pixels); pixel += GROUP) {
+            let at = pixel * CHANNELS + channel;
+            run += gradient[at] * vec2f(input[at] - mean, 1.0);
+        }
+        sum += run;
     }
     let scale = group_sum(place, sum.x);
     let bias = group_sum(place, sum.y);

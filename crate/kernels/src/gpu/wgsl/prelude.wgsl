@@ -20,6 +20,9 @@ fn rectify(values: vec4f) -> vec4f {
     return select(values, vec4f(), values < vec4f());
 }
 
+// Long sums are taken in runs of this many. An image's background is many equal values, which all round the same way.
+const RUN = 8u;
+
 var<workgroup> addends: array<f32, GROUP>;
 
 // The sum over the workgroup, in a fixed order. Every thread must call it.
@@ -28,8 +31,12 @@ fn group_sum(place: Place, value: f32) -> f32 {
     addends[place.local] = value;
     workgroupBarrier();
     var sum = 0.0;
-    for (var i = 0u; i < GROUP; i++) {
-        sum += addends[i];
+    for (var first = 0u; first < GROUP; first += RUN) {
+        var run = 0.0;
+        for (var i = first; i < first + RUN; i++) {
+            run += addends[i];
+        }
+        sum += run;
     }
     return sum;
 }

@@ -13,8 +13,12 @@ fn main(place: Place) {
         return;
     }
     var sum = vec4f();
-    for (var slice = 0u; slice < info.slices; slice++) {
-        sum += slices[slice * info.count + at];
+    for (var first = 0u; first < info.slices; first += RUN) {
+        var run = vec4f();
+        for (var slice = first; slice < min(first + RUN, info.slices); slice++) {
+            run += slices[slice * info.count + at];
+        }
+        sum += run;
     }
     total[at] = sum;
 }
