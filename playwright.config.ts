@@ -8,7 +8,7 @@ export default defineConfig({
   testDir: "tests/browser",
   outputDir: `test-results/${process.env.WEIGHTROOM_TEST_RUN}`,
   preserveOutput: "failures-only",
-  workers: 1,
+  workers: 2,
   forbidOnly: Boolean(process.env.CI),
   reporter: "list",
   // These only end a hang. No test depends on speed.

@@ -8,6 +8,7 @@ import type { LibraryEntry } from "./types";
 const DEFAULT_KEEP = 3;
 const UNDO_DAYS = 7;
 const DAY_MS = 86_400_000;
+const MOST_COPIED_BYTES = 32 << 20;
 
 export type NewEntry = Pick<LibraryEntry, "name" | "kind" | "run" | "parent"> & { blob: Blob };
 
@@ -127,8 +128,15 @@ export async function isWhole(blob: Blob, entry: StoredEntry, task?: Task): Prom
   return blob.size === entry.bytes && (await crc32Of(blob, task)) === entry.crc32;
 }
 
+/** A stored file takes up its room, even once erased, for as long as anything refers to it. A copy does not. */
+async function detached(blob: Blob): Promise<Blob> {
+  const bytes = blob.size <= MOST_COPIED_BYTES && (await blob.arrayBuffer().catch(() => undefined));
+  return bytes ? new Blob([bytes], { type: blob.type }) : blob;
+}
+
 export async function fetchVerified(id: string, task?: Task): Promise<{ entry: StoredEntry; blob: Blob }> {
-  const { entry, blob } = await fetchUnchecked(id);
+  const { entry, blob: stored } = await fetchUnchecked(id);
+  const blob = stored && (await detached(stored));
   if (blob && (await isWhole(blob, entry, task))) return { entry, blob };
   throw new WeightroomError(
     "checksum",

@@ -40,7 +40,9 @@ test("a removal can be undone until it is erased", async ({ blank }) => {
   expect(await blank.evaluate((id) => failureOf(wr.library.load(id)), id)).toMatchObject({ code: "not-found" });
   await blank.evaluate((id) => wr.library.undoRemove(id), id);
   expect(await blank.evaluate(async (id) => (await wr.library.load(id)).variables.length, id)).toBe(20);
+  const held = await blank.evaluateHandle((id) => wr.library.load(id), id);
   await blank.evaluate((id) => wr.library.remove(id).then(() => wr.library.eraseRemoved()), id);
+  expect(await held.evaluate((checkpoint) => checkpoint.verify()), "what is open stays readable").toEqual([]);
   expect(await blank.evaluate((id) => failureOf(wr.library.undoRemove(id)), id)).toMatchObject({ code: "not-found" });
   expect(await blank.evaluate(async () => (await wr.library.usage()).bytes)).toBe(0);
 });

@@ -86,6 +86,8 @@ test("a backup moves the library to another browser", async ({ app, browser, sit
 test.describe("with little room", () => {
   // The stored copy of the site would use the quota up at a moment of its own choosing.
   test.use({ serviceWorkers: "block" });
+  const values = Float32Array.from({ length: 1 << 19 }, (_, at) => Math.sin(at));
+  const largeFile = safetensorsFile("large.safetensors", [["w", { shape: [values.length], values }]]);
 
   test("a save that does not fit says so, harms nothing and offers a download", async ({ page, site }) => {
     const browser = await page.context().newCDPSession(page);
@@ -94,8 +96,7 @@ test.describe("with little room", () => {
     await openFixture(page, "tf1-adam");
     await saveAs(page, "small");
     await expect(rows(page)).toHaveCount(1);
-    const values = Float32Array.from({ length: 1 << 19 }, (_, at) => Math.sin(at));
-    await openByClicking(page, [safetensorsFile("large.safetensors", [["w", { shape: [values.length], values }]])]);
+    await openByClicking(page, [largeFile]);
     await saveAs(page, "large");
     await expect(messages(page).getByRole("alert")).toContainText("storage is full");
     const file = await downloadBy(messages(page).getByRole("button", { name: "Download" }));
@@ -106,6 +107,21 @@ test.describe("with little room", () => {
       ),
     );
     expect(survivors).toEqual([["small", []]]);
+  });
+
+  test("deleting makes room, although it could still have been undone", async ({ page, site }) => {
+    const browser = await page.context().newCDPSession(page);
+    await browser.send("Storage.overrideQuotaForOrigin", { origin: site.origin, quotaSize: 3_000_000 });
+    await openApp(page, site);
+    await openByClicking(page, [largeFile]);
+    await saveAs(page, "first");
+    await expect(rows(page)).toHaveCount(1);
+    await saveAs(page, "second");
+    await expect(messages(page).getByRole("alert")).toContainText("storage is full");
+    await chooseFromMenu(page, "Actions for first", "Delete");
+    await expect(rows(page)).toHaveCount(0);
+    await saveAs(page, "second");
+    await expect(rows(page)).toHaveText([/^second/]);
   });
 });
 

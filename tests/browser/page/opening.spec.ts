@@ -7,6 +7,7 @@ import {
   exportByClicking,
   inspect,
   inspector,
+  messages,
   openByClicking,
   openedList,
   openFixture,
@@ -42,6 +43,18 @@ test("a bad file gets a card with its problem, and leaves the others alone", asy
   await expect(openedList(app).getByRole("listitem")).toHaveCount(2);
 });
 
+test("closing cards never loses an edit", async ({ app }) => {
+  await openFixture(app, "tf1-adam");
+  await button(app, "Strip optimizer state").click();
+  await expect(app.getByText("All 6 variables")).toBeVisible();
+  await pickFiles(app, [madeFile("empty.pt", ""), safetensorsFile("other.safetensors", [["w", vector(1)]])]);
+  await button(app, "Clear list").click();
+  await expect(openedList(app).getByRole("listitem")).toHaveText([/my_nn_model/]);
+  await button(app, "Close my_nn_model.ckpt").click();
+  await messages(app).getByRole("button", { name: "Undo" }).click();
+  await expect(app.getByText("All 6 variables")).toBeVisible();
+});
+
 test("a picked folder opens", async ({ app }) => {
   const chooser = app.waitForEvent("filechooser");
   await button(app, "Open folder").click();
@@ -49,10 +62,11 @@ test("a picked folder opens", async ({ app }) => {
   await expect(rowOf(app, "biases/b1/Adam")).toBeVisible();
 });
 
-test("folders and files dropped together all appear", async ({ app }) => {
+test("folders and files dropped together all appear, and on the Merge tab become its parts", async ({ app }) => {
   const files = ["tf1-adam/trained_models", "mnist-pytorch-cnn/cnn.pt"].map((path) =>
     join(FIXTURES, "checkpoints", path),
   );
+  await app.getByRole("tab", { name: "Merge" }).click();
   const browser = await app.context().newCDPSession(app);
   for (const type of ["dragEnter", "dragOver", "drop"] as const) {
     await browser.send("Input.dispatchDragEvent", {
@@ -65,6 +79,7 @@ test("folders and files dropped together all appear", async ({ app }) => {
   await expect(openedList(app).getByRole("listitem")).toHaveCount(2);
   await expect(openedList(app)).toContainText("my_nn_model");
   await expect(openedList(app)).toContainText("PyTorch");
+  await expect(app.getByText("No names collide")).toBeVisible();
 });
 
 test("a cut download lists what is intact, and selects it in one click", async ({ app }) => {

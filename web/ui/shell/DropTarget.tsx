@@ -3,7 +3,6 @@ import { useEffect, useState } from "preact/hooks";
 import { compareCards } from "../compare/CompareTab";
 import { attempt, Icon, toast } from "../kit";
 import { addCardsToMerge } from "../merge/parts";
-import { isBackupName, restoreBackup } from "../sidebar/library-actions";
 import { activeTab, type OpenCheckpoint, openFiles, type Tab } from "../state";
 
 /** A cloned model has these beside its weights, with thousands of files and no checkpoint in them. */
@@ -42,14 +41,10 @@ async function takeDrop({ items }: DataTransfer): Promise<void> {
     return signal.aborted ? undefined : found.flat();
   });
   if (!files) return;
-  const [first] = files;
-  if (!first) toast("That folder has no files in it.", { tone: "warn" });
-  else if (files.length === 1 && isBackupName(first.name)) await restoreBackup(first);
-  else {
-    const take = TAB_USES[activeTab.value];
-    const cards = await openFiles(files, { show: !take });
-    take?.(cards);
-  }
+  if (files.length === 0) return toast("That folder has no files in it.", { tone: "warn" });
+  const take = TAB_USES[activeTab.value];
+  const cards = await openFiles(files, { show: !take });
+  take?.(cards);
 }
 
 export function DropTarget() {

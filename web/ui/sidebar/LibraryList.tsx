@@ -3,7 +3,16 @@ import { useState } from "preact/hooks";
 import type { LibraryEntry } from "../../api";
 import { Badge, Button, formatBytes, formatCount, formatPercent, formatWhen, Icon, Menu, Notice, plural } from "../kit";
 import { addSourceToMerge } from "../merge/parts";
-import { current, entries, entryLabel, persistenceRefused, showEntry, storageFailure } from "../state";
+import {
+  backUp,
+  current,
+  entries,
+  entryLabel,
+  persistenceRefused,
+  restoreBackup,
+  showEntry,
+  storageFailure,
+} from "../state";
 import * as actions from "./library-actions";
 import { showStorageDialog } from "./StorageDialog";
 
@@ -111,8 +120,8 @@ export function LibraryList() {
           label="Library actions"
           items={[
             { label: "Upload a checkpoint…", icon: "upload", onSelect: actions.uploadToLibrary },
-            { label: "Back up all as a zip", icon: "backup", disabled: !groups.length, onSelect: actions.backUp },
-            { label: "Restore a backup…", icon: "restore-backup", onSelect: () => actions.restoreBackup() },
+            { label: "Back up all as a zip", icon: "backup", disabled: !groups.length, onSelect: backUp },
+            { label: "Restore a backup…", icon: "restore-backup", onSelect: () => restoreBackup() },
             { label: "Storage and deleted items…", icon: "database", onSelect: showStorageDialog },
           ]}
         />
@@ -131,7 +140,7 @@ export function LibraryList() {
         <p class="sidebar-note sidebar-warning" role="status">
           <Icon name="warn" size={13} /> The browser refused persistent storage, and may clear these if the disk runs
           low.{" "}
-          <button type="button" class="link" onClick={actions.backUp}>
+          <button type="button" class="link" onClick={backUp}>
             Back up
           </button>
         </p>

@@ -3,6 +3,7 @@ import type { Problem } from "../../api";
 import { Badge, Button, formatBytes, formatName, Icon, IconButton, plural } from "../kit";
 import {
   closeCard,
+  closeUnedited,
   current,
   dismissProblem,
   type OpenCheckpoint,
@@ -70,15 +71,20 @@ function FailedCard({ problem }: { problem: Problem }) {
 }
 
 export function OpenedList() {
-  const isEmpty = opened.value.length + unopened.value.length === 0;
+  const count = opened.value.length + unopened.value.length;
   return (
     <section aria-labelledby="opened-title">
       <div class="sidebar-title">
         <h2 id="opened-title" class="eyebrow">
           Opened
         </h2>
+        {count > 2 && (
+          <Button variant="quiet" size="small" title="Closes all that have no edits" onClick={closeUnedited}>
+            Clear list
+          </Button>
+        )}
       </div>
-      {isEmpty && <p class="sidebar-note">Drop files or a folder anywhere on the page.</p>}
+      {count === 0 && <p class="sidebar-note">Drop files or a folder anywhere on the page.</p>}
       <ul class="plain-list items">
         {unopened.value.map((problem) => (
           <FailedCard key={problem} problem={problem} />

@@ -2,8 +2,17 @@
 import { useState } from "preact/hooks";
 import { library, type StorageUse } from "../../api";
 import { attempt, Button, Dialog, formatBytes, formatWhen, Notice, plural, showDialog } from "../kit";
-import { askToPersist, entries, entryLabel, removedEntries, storageFailure, storageUse } from "../state";
-import { backUp, restoreBackup, undoRemove } from "./library-actions";
+import {
+  askToPersist,
+  backUp,
+  entries,
+  entryLabel,
+  removedEntries,
+  restoreBackup,
+  storageFailure,
+  storageUse,
+} from "../state";
+import { undoRemove } from "./library-actions";
 
 function Use({ use: { bytes, quota, persistent } }: { use: StorageUse }) {
   const [wasRefused, setRefused] = useState(false);

@@ -1,6 +1,6 @@
 // What the user can do with the library. Each action shows its own progress and outcome.
 import { type LibraryEntry, library } from "../../api";
-import { askName, attempt, chooseFiles, download, formatCount, plural, toast } from "../kit";
+import { askName, attempt, download, toast } from "../kit";
 import {
   closeOpen,
   current,
@@ -62,29 +62,4 @@ export async function removeEntry(entry: LibraryEntry): Promise<void> {
 
 export async function uploadToLibrary(): Promise<void> {
   for (const open of await pickAndOpen()) await saveToLibrary(open.name, open.original);
-}
-
-function reportProblems(problems: string[]): void {
-  const others = problems.length > 1 ? ` So ${problems.length > 2 ? "are" : "is"} ${problems.length - 1} more.` : "";
-  if (problems[0]) toast(problems[0] + others, { tone: "bad" });
-}
-
-export async function backUp(): Promise<void> {
-  const backup = await attempt("Backing up the library", (task) => library.backup(task));
-  if (!backup) return;
-  download(backup.zip, backup.zip.name);
-  reportProblems(backup.problems);
-}
-
-export const isBackupName = (name: string): boolean => /^weightroom-library.*\.zip$/i.test(name);
-
-/** Asks for the zip if none is given. */
-export async function restoreBackup(given?: File): Promise<void> {
-  const zip = given ?? (await chooseFiles({ multiple: false, accept: ".zip" }))[0];
-  const result = zip && (await attempt("Restoring the backup", (task) => library.restoreBackup(zip, task)));
-  if (!result) return;
-  const { added, skipped, problems } = result;
-  const already = skipped > 0 ? `; ${formatCount(skipped)} already here` : "";
-  toast(`Restored ${plural(added, "checkpoint")}${already}.`);
-  reportProblems(problems);
 }

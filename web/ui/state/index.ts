@@ -1,4 +1,5 @@
 // The state that the page's views share.
+export * from "./backups";
 export * from "./open-checkpoint";
 export * from "./opening";
 export * from "./sources";

@@ -2,6 +2,7 @@
 import { batch, signal } from "@preact/signals";
 import { type Checkpoint, type Opened, open, type Problem } from "../../api";
 import { attempt, chooseFiles, plural, toast } from "../kit";
+import { isBackupName, restoreBackup } from "./backups";
 import { OpenCheckpoint } from "./open-checkpoint";
 import { addOpen, closeOpen, isDrawerOpen, opened, showOpen } from "./workspace";
 
@@ -23,6 +24,16 @@ export function dismissProblem(problem: Problem): void {
 export function closeCard(card: OpenCheckpoint): void {
   waiting = waiting.filter((file) => !card.original.files.includes(file));
   closeOpen(card);
+  if (!card.canUndo.value) return;
+  toast(`Closed "${card.name}" and its edits.`, { tone: "info", action: { label: "Undo", run: () => showOpen(card) } });
+}
+
+/** Edited checkpoints stay, since their edits are nowhere else. */
+export function closeUnedited(): void {
+  batch(() => {
+    unopened.value.forEach(dismissProblem);
+    opened.value.filter((card) => !card.canUndo.value).forEach(closeCard);
+  });
 }
 
 /** So many files are called "model" that cards of one name take their folder's, or else a number. */
@@ -75,7 +86,9 @@ async function openNow(files: File[], show: boolean): Promise<OpenCheckpoint[]> 
 
 /** Resolves with the new cards. With `show`, it goes to the first of them. */
 export function openFiles(files: File[], { show = true } = {}): Promise<OpenCheckpoint[]> {
-  if (files.length === 0) return Promise.resolve([]);
+  const [first] = files;
+  if (!first) return Promise.resolve([]);
+  if (files.length === 1 && isBackupName(first.name)) return restoreBackup(first).then(() => []);
   const cards = queue.then(() => openNow(files, show));
   queue = cards.catch(() => {});
   return cards;
