@@ -11,6 +11,7 @@ import {
   Select,
   showDialog,
 } from "../kit";
+import { trainCurve } from "./curves/series";
 import { isImage } from "./ExampleImage";
 import { BACKEND_NAMES, formatDuration } from "./format";
 import { NumberField } from "./NumberField";
@@ -82,7 +83,7 @@ function Transport({ run }: { run: Run }) {
         {isTraining ? "Pause" : isUnderway ? "Resume" : "Start"}
       </Button>
       <Button icon="stop" disabled={!isUnderway} onClick={() => run.stop()}>
-        Stop
+        <span class="wide-label">Stop</span>
       </Button>
     </form>
   );
@@ -96,14 +97,14 @@ function Figures({ run }: { run: Run }) {
   const figures = {
     Step: formatCount(step),
     Epoch: (step / stepsPerEpoch).toFixed(1),
-    "Train loss": formatNumber(history.train.at(-1)?.loss, 3),
+    "Train loss": formatNumber(trainCurve(run).at(-1)?.loss, 3),
     "Dev loss": formatNumber(dev?.loss, 3),
     "Dev accuracy": dev ? formatPercent(dev.accuracy, 2) : "–",
     "Rate now": formatNumber(learningRate, 3),
     [isImage(run.trainer.data.shape) ? "Images a second" : "Rows a second"]: pace
       ? formatCount(Math.round(pace.imagesPerSecond))
       : "–",
-    "Time left": pace ? formatDuration(pace.secondsLeft) : "–",
+    "Time left": pace && leg ? formatDuration(pace.secondsLeft) : "–",
   };
   return (
     <>

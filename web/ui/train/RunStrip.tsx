@@ -24,7 +24,10 @@ function Job({ run }: { run: Run }) {
       <strong class="truncate">{name}</strong>
       <span class="grow truncate number">
         {trouble?.message ?? `Step ${formatCount(run.status.value.step)}`}
-        {!trouble && pace && `, loss ${formatNumber(pace.loss, 3)}, ${formatDuration(pace.secondsLeft)} left`}
+        {!trouble &&
+          pace &&
+          run.isTraining.value &&
+          `, loss ${formatNumber(pace.loss, 3)}, ${formatDuration(pace.secondsLeft)} left`}
       </span>
       {run.fraction.value !== undefined && <progress aria-label={`Training ${name}`} value={run.fraction.value} />}
       {run.isTraining.value && (

@@ -32,6 +32,7 @@ function RunChooser() {
       <Button variant="quiet" icon="plus" aria-pressed={shown === undefined} onClick={() => show(undefined)}>
         New run
       </Button>
+      {shown && <span class="muted small backend-reason">{shown.backend.value.reason}</span>}
     </nav>
   );
 }
@@ -41,6 +42,7 @@ export function Workbench() {
   const waiting = pending.value;
   return (
     <div class="train">
+      {(waiting || !run) && <h2 class="visually-hidden">New run</h2>}
       {runs.value.length > 0 && <RunChooser />}
       {waiting && <PendingCard pending={waiting} />}
       {/* Hidden and not removed, so that a cancel comes back to the form as it was filled in. */}

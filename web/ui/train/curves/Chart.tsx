@@ -9,16 +9,37 @@ import type { Line } from "./series";
 /** The room on each side of the plot, which whatever lines up with its steps must leave too. */
 export const MARGINS = { left: 50, right: 18 };
 
+const MOST_DOTS = 32;
+
 interface Props {
   title: string;
   lines: Line[];
-  /** The last step on the axis. */
+  /** The steps at the ends of the axis. */
+  start: number;
   end: number;
   height: number;
   isLog?: boolean;
   format: (value: number) => string;
   children?: ComponentChildren;
 }
+
+/** Round values within a log axis: 1, 2 and 5 in each decade while few decades show, and powers of ten beyond that. */
+function logTicks(low: number, high: number): number[] {
+  const decades = Math.log10(high / low);
+  const digits = decades < 0.8 ? [1, 1.5, 2, 3, 4, 5, 7] : decades < 2.6 ? [1, 2, 5] : decades < 4 ? [1, 3] : [1];
+  const stride = Math.ceil(decades / 7);
+  const ticks = [];
+  for (let power = Math.floor(Math.log10(low)); power <= Math.log10(high); power += stride) {
+    ticks.push(...digits.map((digit) => Number(`${digit}e${power}`)));
+  }
+  return ticks.filter((tick) => tick >= low && tick <= high);
+}
+
+/** uPlot's own would widen the axis to whole decades, and draw a line for every digit. */
+const LOG_SCALE = {
+  scale: { distr: 3, range: (_, low, high) => (low > 0 ? [low / 1.4, high * 1.4] : [0.01, 3]) },
+  axis: { splits: (_, __, low, high) => logTicks(low, high), filter: (_, ticks) => ticks },
+} satisfies { scale: uPlot.Scale; axis: uPlot.Axis };
 
 function optionsFor({ lines, isLog, format }: Props, onHover: (step: number | undefined) => void) {
   const axis: uPlot.Axis = {
@@ -29,16 +50,17 @@ function optionsFor({ lines, isLog, format }: Props, onHover: (step: number | un
   };
   const series = lines.map(({ colour, isDev }): uPlot.Series => {
     const stroke = cssColour(colour);
-    const points = isDev ? { size: 5, space: 9, fill: stroke } : { show: false };
-    return { stroke, width: isDev ? 2 : 1.25, alpha: isDev ? 1 : 0.75, spanGaps: true, points };
+    const isSparse = (plot: uPlot, at: number) => Array.from(plot.data[at] ?? []).filter(Boolean).length <= MOST_DOTS;
+    const points = { show: isDev && isSparse, size: 6, fill: stroke };
+    return { stroke, width: isDev ? 2 : 1.5, alpha: isDev ? 1 : 0.8, spanGaps: true, points };
   });
   const wholeSteps = [1, 2, 5].flatMap((digit) => Array.from({ length: 10 }, (_, power) => digit * 10 ** power));
   return {
     series: [{}, ...series],
-    scales: { x: { time: false, auto: false }, y: { distr: isLog ? 3 : 1 } },
+    scales: { x: { time: false, auto: false }, y: isLog ? LOG_SCALE.scale : {} },
     axes: [
       { ...axis, size: 24, space: 70, incrs: wholeSteps.sort((a, b) => a - b), values: (_, at) => at.map(formatCount) },
-      { ...axis, size: MARGINS.left, space: 26, values: (_, at) => at.map((one) => (one === null ? "" : format(one))) },
+      { ...axis, ...(isLog && LOG_SCALE.axis), size: MARGINS.left, space: 22, values: (_, at) => at.map(format) },
     ],
     padding: [8, MARGINS.right, 0, 0],
     legend: { show: false },
@@ -60,7 +82,7 @@ function pointAt({ steps, values }: Line, step = Number.POSITIVE_INFINITY) {
 }
 
 export function Chart(props: Props) {
-  const { title, lines, end, height, isLog, format, children } = props;
+  const { title, lines, start, end, height, isLog, format, children } = props;
   const holder = useRef<HTMLDivElement>(null);
   const [plot, setPlot] = useState<uPlot>();
   const [hovered, setHovered] = useState<number>();
@@ -75,14 +97,14 @@ export function Chart(props: Props) {
   }, [look]);
 
   useEffect(() => {
-    // Nobody sees a chart that is behind another tab, and it is drawn again when it comes back.
+    // For one render after its look changes, `plot` is still the old one.
     if (!plot?.root.isConnected || plot.series.length !== lines.length + 1) return;
     const drawable = (value: number) => (Number.isFinite(value) && (!isLog || value > 0) ? value : null);
     plot.batch(() => {
       plot.setData(uPlot.join(lines.map(({ steps, values }) => [steps, values.map(drawable)])), false);
-      plot.setScale("x", { min: 0, max: end });
+      plot.setScale("x", { min: start, max: end });
     });
-  }, [plot, lines, end]);
+  }, [plot, lines, start, end]);
 
   return (
     <figure class="chart">

@@ -8,9 +8,9 @@ import type { Run } from "../runs/run";
 import { runs } from "../runs/store";
 import { Chart } from "./Chart";
 import { Marks } from "./Marks";
-import { linesOf } from "./series";
+import { axisOf, linesOf } from "./series";
 
-const isLog = signal(false);
+const isLog = signal(true);
 const isOverlaid = signal(false);
 
 const formatLoss = (loss: number) => formatNumber(loss, 3);
@@ -19,17 +19,16 @@ const formatAccuracy = (fraction: number) => `${Number((fraction * 100).toFixed(
 function Charts({ run }: { run: Run }) {
   const shown = isOverlaid.value ? runs.value : [run];
   const { loss, accuracy } = linesOf(shown);
-  const reach = shown.flatMap(({ status, leg }) => [status.value.step, leg.value?.goal ?? 0]);
-  const end = Math.max(...reach) || run.plannedSteps;
+  const axis = axisOf(shown);
   const isEmpty = loss.every(({ steps }) => steps.length === 0);
   return (
     <>
-      <Chart title="Loss" lines={loss} end={end} height={220} isLog={isLog.value} format={formatLoss}>
+      <Chart title="Loss" lines={loss} {...axis} height={210} isLog={isLog.value} format={formatLoss}>
         {isEmpty && <p class="muted chart-empty">The curves appear here as the model trains.</p>}
       </Chart>
-      <Marks run={run} end={end} />
+      <Marks run={run} {...axis} />
       {run.trainer.data.sizes.dev > 0 && !isEmpty && (
-        <Chart title="Accuracy" lines={accuracy} end={end} height={110} format={formatAccuracy} />
+        <Chart title="Accuracy" lines={accuracy} {...axis} height={104} format={formatAccuracy} />
       )}
     </>
   );

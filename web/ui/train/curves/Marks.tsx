@@ -32,17 +32,16 @@ function itemsFor(run: Run, entry: LibraryEntry): MenuItem[] {
   ];
 }
 
-export function Marks({ run, end }: { run: Run; end: number }) {
+export function Marks({ run, start, end }: { run: Run; start: number; end: number }) {
   const saved = entries.value.filter((entry) => entry.run?.id === run.identity.value.id);
   const rows: { entry: LibraryEntry; at: number }[][] = [];
   for (const entry of saved.toSorted((a, b) => KINDS[a.kind].rank - KINDS[b.kind].rank)) {
-    const at = Math.min(1, (entry.run?.step ?? 0) / end);
+    const at = Math.max(0, Math.min(1, ((entry.run?.step ?? 0) - start) / (end - start)));
     const isClear = (row: (typeof rows)[number]) => row.every((mark) => Math.abs(mark.at - at) >= CLEARANCE);
     const row = rows.find(isClear);
     if (row) row.push({ entry, at });
     // An automatic save that finds no room is in the library all the same.
-    else if (entry.kind !== "auto" && rows.length < MOST_ROWS) rows.push([{ entry, at }]);
-    else if (rows.length === 0) rows.push([{ entry, at }]);
+    else if (rows.length < (entry.kind === "auto" ? 1 : MOST_ROWS)) rows.push([{ entry, at }]);
   }
   return (
     <div class="marks" style={{ paddingLeft: `${MARGINS.left}px`, paddingRight: `${MARGINS.right}px` }}>

@@ -1,8 +1,13 @@
 // Turns runs' histories into the lines of a chart.
+import type { History } from "../../../api";
 import type { Run } from "../runs/run";
 import { runs } from "../runs/store";
 
 const COLOURS = 6;
+/** Across the whole axis. Batch losses are noisy, and more points than this draw a band instead of a line. */
+const TRAIN_POINTS = 110;
+/** A long run's axis starts at about this many steps, and doubles as the run fills it. */
+const SHORTEST_AXIS = 5000;
 
 export interface Line {
   label: string;
@@ -17,11 +22,41 @@ export interface Line {
 /** The colour of a run where several are shown together. */
 export const seriesColour = (run: Run): string => `--series-${(runs.value.indexOf(run) % COLOURS) + 1}`;
 
+/** The steps that a chart of these runs spans. An imported run starts where its framework stopped. */
+export function axisOf(shown: Run[]): { start: number; end: number } {
+  const spans = shown.map((run) => {
+    const { step, history } = run.status.value;
+    const [first, second] = history.train;
+    const start = first ? Math.max(0, first.step - (second ? second.step - first.step : 1)) : step;
+    let length = (run.leg.value?.goal ?? step) - start || run.plannedSteps;
+    while (length / 2 >= Math.max(step - start, SHORTEST_AXIS)) length /= 2;
+    return { start, end: start + Math.ceil(length) };
+  });
+  return { start: Math.min(...spans.map(({ start }) => start)), end: Math.max(...spans.map(({ end }) => end)) };
+}
+
+/** The mean loss of each stretch of `width` steps, at its last step. The last also takes in what is left over. */
+function averaged(points: History["train"], width: number): History["train"] {
+  const [first, second] = points;
+  const size = Math.max(1, Math.round(width / (first && second ? second.step - first.step : width)));
+  const count = Math.max(Math.min(1, points.length), Math.floor(points.length / size));
+  return Array.from({ length: count }, (_, at) => {
+    const some = points.slice(at * size, at === count - 1 ? undefined : (at + 1) * size);
+    return { step: some.at(-1)?.step ?? 0, loss: some.reduce((sum, { loss }) => sum + loss, 0) / some.length };
+  });
+}
+
+/** The train loss as a run's own chart draws it. */
+export function trainCurve(run: Run, { start, end } = axisOf([run])): History["train"] {
+  return averaged(run.status.value.history.train, (end - start) / TRAIN_POINTS);
+}
+
 /** Alone, a run's train and dev lines have a colour each. Overlaid, each run has one. */
 export function linesOf(shown: Run[]): { loss: Line[]; accuracy: Line[] } {
   const isOverlay = shown.length > 1;
+  const axis = axisOf(shown);
   const all = shown.map((run) => {
-    const { train, dev } = run.status.value.history;
+    const [train, { dev }] = [trainCurve(run, axis), run.status.value.history];
     const line = (isDev: boolean, values: number[]): Line => ({
       label: `${isOverlay ? `${run.identity.value.name} ` : ""}${isDev ? "dev" : "train"}`,
       colour: isOverlay ? seriesColour(run) : `--series-${isDev ? 2 : 1}`,

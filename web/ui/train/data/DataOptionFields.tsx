@@ -8,7 +8,7 @@ const AUTOMATIC = "Automatic";
 
 /** For each option: its values, by what the page calls them. */
 const CHOICES = {
-  scaling: { "Mean 0, deviation 1": "standard", "From 0 to 1": "minmax", None: "none" },
+  scaling: { Standardise: "standard", "From 0 to 1": "minmax", None: "none" },
   missing: { "Are an error": "error", "Drop the row": "drop", "Take the mean": "mean" },
   header: { "Names the columns": true, "Is data": false },
   delimiter: { Comma: ",", Semicolon: ";", Tab: "\t", Bar: "|", Spaces: " " },
@@ -62,6 +62,7 @@ export function DataOptionFields({ files, summary, error, onChange }: Props) {
     />
   );
   const columns = summary?.columns.map(({ name }) => ({ value: name, label: name }));
+  const given = summary?.given ?? files;
   const isTable = !columns || columns.length > 0;
   return (
     <>
@@ -83,9 +84,9 @@ export function DataOptionFields({ files, summary, error, onChange }: Props) {
           )
         )}
         {select("Feature scaling", "scaling")}
-        {!files.dev && share("Dev share (%)", "devFraction", 0.1)}
-        {!files.test && share("Test share (%)", "testFraction", files.dev ? 0 : 0.1)}
-        {!(files.dev && files.test) && (
+        {!given.dev && share("Dev share (%)", "devFraction", 0.1)}
+        {!given.test && share("Test share (%)", "testFraction", given.dev ? 0 : 0.1)}
+        {!(given.dev && given.test) && (
           <NumberField
             label="Split seed"
             value={files.splitSeed ?? 0}

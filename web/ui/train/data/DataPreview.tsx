@@ -33,7 +33,7 @@ function Table({ summary }: { summary: DataSummary }) {
         {others > 0 && <caption class="muted small">And {plural(others, "more feature")}.</caption>}
         <thead>
           <tr>
-            <th>{summary.label} (label)</th>
+            <th>{summary.label.toLowerCase() === "label" ? summary.label : `${summary.label} (label)`}</th>
             {features.map(({ name }) => (
               <th key={name} class="right">
                 {name}
@@ -90,7 +90,7 @@ export function DataPreview({ summary, onIgnore }: { summary: DataSummary; onIgn
         {classes.slice(0, MOST_CLASSES).map(({ name, train }) => (
           <li key={name}>
             <Badge>
-              <span class="truncate">{name}</span> <span class="class-count">{formatCount(train)}</span>
+              <span class="truncate">{name}</span> <span class="class-count">×{formatCount(train)}</span>
             </Badge>
           </li>
         ))}

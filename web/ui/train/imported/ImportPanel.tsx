@@ -56,7 +56,7 @@ export function ImportPanel({ run }: { run: Run }) {
   // Once training has begun, the curves matter more.
   const hasTrained = run.isTraining.value || run.setup.value.step > run.imported.step;
   return (
-    <Panel title={`Imported from ${report.framework}`} class={hasTrained ? "import-done" : ""}>
+    <Panel title={`Imported from ${report.framework}`} class={hasTrained ? "import-done" : "import-fresh"}>
       {report.warnings.map((warning) => (
         <Notice key={warning} tone={report.nearChance ? "bad" : "warn"}>
           {warning}

@@ -2,43 +2,43 @@
 import { useState } from "preact/hooks";
 import type { LayerPlan } from "../../../api";
 import { toFailure } from "../../../api/errors";
-import { Badge, Button, Dialog, formatShape, Notice, showDialog, type Tone, useTask } from "../../kit";
+import { Badge, Button, Dialog, formatShape, Notice, plural, showDialog, type Tone, useTask } from "../../kit";
 import { keepBeforeEdit } from "../runs/actions";
 import type { Run } from "../runs/run";
 import { LayerList, useLayerDraft } from "./LayerList";
 import type { LayerType } from "./layer-kinds";
 
-type Fate = LayerPlan["variables"][number]["fate"];
-
-const FATES: { fate: Fate; title: string; tone: Tone; about: string }[] = [
+const FATES: { fate: string; title: string; tone: Tone; about: string }[] = [
   { fate: "kept", title: "Kept", tone: "good", about: "with their values and optimizer state" },
   { fate: "new", title: "New", tone: "info", about: "start from fresh values" },
   { fate: "reshaped", title: "Reshaped", tone: "warn", about: "lose their values and start afresh" },
   { fate: "removed", title: "Removed", tone: "bad", about: "are dropped" },
 ];
 
-function Fates({ plan }: { plan: LayerPlan }) {
+/** Those that befall some variable. */
+function fatesIn(plan: LayerPlan | undefined) {
+  const all = FATES.map((one) => ({
+    ...one,
+    variables: plan?.variables.filter(({ fate }) => fate === one.fate) ?? [],
+  }));
+  return all.filter(({ variables }) => variables.length > 0);
+}
+
+function Fates({ fates }: { fates: ReturnType<typeof fatesIn> }) {
   return (
     <section class="layer-fates" aria-label="What becomes of the variables">
-      {FATES.map(({ fate, title, tone, about }) => {
-        const variables = plan.variables.filter((variable) => variable.fate === fate);
-        if (variables.length === 0) return null;
-        return (
-          <div key={fate}>
-            <Badge tone={tone}>
-              {title}: {variables.length}
-            </Badge>{" "}
-            <span class="muted small">{about}</span>
-            <ul class="plain-list" aria-label={title}>
-              {variables.map(({ name, shape }) => (
-                <li key={name}>
-                  <span class="mono breakable">{name}</span> <span class="muted small">{formatShape(shape)}</span>
-                </li>
-              ))}
-            </ul>
-          </div>
-        );
-      })}
+      {fates.map(({ fate, title, tone, about, variables }) => (
+        <div key={fate}>
+          <Badge tone={tone}>{title}</Badge> <span class="muted small">{about}</span>
+          <ul class="plain-list" aria-label={title}>
+            {variables.map(({ name, shape }) => (
+              <li key={name}>
+                <span class="mono breakable">{name}</span> <span class="muted small">{formatShape(shape)}</span>
+              </li>
+            ))}
+          </ul>
+        </div>
+      ))}
     </section>
   );
 }
@@ -61,6 +61,9 @@ function LayerEditor({ run, added, onClose }: { run: Run; added?: LayerType; onC
     }
   };
   const problem = plan.error?.message ?? outcome.problem;
+  const fates = fatesIn(plan.latest);
+  const toneOf = (name: string | undefined) =>
+    fates.findLast(({ fate, variables }) => fate !== "removed" && variables.some(({ layer }) => layer === name))?.tone;
   const actions = (
     <>
       {problem && (
@@ -68,6 +71,13 @@ function LayerEditor({ run, added, onClose }: { run: Run; added?: LayerType; onC
           <Notice tone="bad">{problem}</Notice>
         </div>
       )}
+      <div class="row grow fate-counts">
+        {fates.map(({ fate, tone, variables }) => (
+          <Badge key={fate} tone={tone}>
+            {plural(variables.length, "variable")} {fate}
+          </Badge>
+        ))}
+      </div>
       <Button onClick={onClose}>Cancel</Button>
       <Button type="submit" variant="primary" disabled={!plan.value || !isChanged || outcome.isApplying}>
         Apply
@@ -76,8 +86,8 @@ function LayerEditor({ run, added, onClose }: { run: Run; added?: LayerType; onC
   );
   return (
     <Dialog title="Edit layers" wide onClose={onClose} onSubmit={apply} actions={actions}>
-      <LayerList draft={draft} infos={plan.latest?.layers} />
-      {plan.latest && <Fates plan={plan.latest} />}
+      <LayerList draft={draft} infos={plan.latest?.layers} toneOf={toneOf} />
+      {fates.length > 0 && <Fates fates={fates} />}
     </Dialog>
   );
 }

@@ -1,9 +1,9 @@
 // An editable list of layers: insert, append, reorder, remove, and replace the head.
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { Layer, LayerInfo } from "../../../api";
-import { Button, formatShape, IconButton, Menu, Select } from "../../kit";
+import { Button, formatShape, IconButton, Menu, Select, type Tone } from "../../kit";
 import { LayerFields } from "./LayerFields";
-import { LAYER_TITLES, LAYER_TYPES, type LayerType, namesOf, newLayer, usualPlace } from "./layer-kinds";
+import { LAYER_TITLES, LAYER_TYPES, type LayerType, nameOf, namesOf, newLayer, usualPlace } from "./layer-kinds";
 
 const TYPE_CHOICES = LAYER_TYPES.map((value) => ({ value, label: LAYER_TITLES[value] }));
 const HIDDEN_UNITS = 64;
@@ -15,9 +15,13 @@ const keyed = (layer: Layer) => ({ key: ++lastKey, layer });
 export function useLayerDraft(original: Layer[], classes: number, added?: LayerType) {
   const make = (type: LayerType, others: Layer[], isLast: boolean) =>
     newLayer(type, namesOf([...original, ...others]), isLast ? classes : HIDDEN_UNITS);
-  const [rows, setRows] = useState(() =>
-    (added ? original.toSpliced(usualPlace(added, original), 0, make(added, [], true)) : original).map(keyed),
-  );
+  const [opening] = useState(() => {
+    const kept = original.map(keyed);
+    const fresh = added && keyed(make(added, [], true));
+    return { rows: fresh ? kept.toSpliced(usualPlace(added, original), 0, fresh) : kept, newest: fresh?.key };
+  });
+  const [rows, setRows] = useState(opening.rows);
+  const [newest, setNewest] = useState(opening.newest);
   const layers = rows.map(({ layer }) => layer);
   const head = layers.findLastIndex(({ type }) => type === "dense");
   const put = (at: number, layer: Layer) => setRows(rows.map((row, index) => (index === at ? { ...row, layer } : row)));
@@ -25,7 +29,13 @@ export function useLayerDraft(original: Layer[], classes: number, added?: LayerT
     rows,
     layers,
     put,
-    insert: (at: number, type: LayerType) => setRows(rows.toSpliced(at, 0, keyed(make(type, layers, at > head)))),
+    /** The key of the layer that was added last. */
+    newest,
+    insert(at: number, type: LayerType) {
+      const fresh = keyed(make(type, layers, at > head));
+      setRows(rows.toSpliced(at, 0, fresh));
+      setNewest(fresh.key);
+    },
     remove: (at: number) => setRows(rows.toSpliced(at, 1)),
     move: (at: number, by: number) => setRows(rows.toSpliced(at, 1).toSpliced(at + by, 0, ...rows.slice(at, at + 1))),
     retype(at: number, type: LayerType) {
@@ -39,16 +49,27 @@ export function useLayerDraft(original: Layer[], classes: number, added?: LayerT
 export const typeItems = (choose: (type: LayerType) => void) =>
   LAYER_TYPES.map((type) => ({ label: LAYER_TITLES[type], onSelect: () => choose(type) }));
 
-export function LayerList({ draft, infos }: { draft: ReturnType<typeof useLayerDraft>; infos?: LayerInfo[] }) {
-  const { rows } = draft;
+interface Props {
+  draft: ReturnType<typeof useLayerDraft>;
+  infos?: LayerInfo[];
+  /** Marks a layer, by its name, with what becomes of its variables. */
+  toneOf?: (name: string | undefined) => Tone | undefined;
+}
+
+export function LayerList({ draft, infos, toneOf }: Props) {
+  const { rows, newest } = draft;
+  const list = useRef<HTMLOListElement>(null);
+  useEffect(() => {
+    list.current?.children[rows.findIndex(({ key }) => key === newest)]?.querySelector("select")?.focus();
+  }, [newest]);
   return (
     <>
-      <ol class="plain-list layer-list">
+      <ol ref={list} class="plain-list layer-list">
         {rows.map(({ key, layer }, at) => {
           const title = `layer ${at + 1}`;
           const output = infos?.[at]?.output;
           return (
-            <li key={key} aria-label={`Layer ${at + 1}`}>
+            <li key={key} aria-label={`Layer ${at + 1}`} data-tone={toneOf?.(nameOf(layer))}>
               <span class="muted small number">{at + 1}</span>
               <Select
                 label={`Type of ${title}`}

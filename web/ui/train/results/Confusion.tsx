@@ -47,13 +47,17 @@ export function Confusion({ counts, nameOf }: Props) {
   return (
     <div class="stack tight">
       <h4 class="legend">Confusion: true in rows, predicted in columns</h4>
-      <table class={hasLongNames ? "confusion long-names" : "confusion"} aria-label="Confusion matrix">
+      <table
+        class={`confusion ${hasLongNames ? "long-names" : ""}`}
+        data-crowded={hasLongNames && columns.length > 4}
+        aria-label="Confusion matrix"
+      >
         <thead>
           <tr>
             <td />
             {columns.map((name) => (
               <th key={name} scope="col" title={name}>
-                {name}
+                <span>{name}</span>
               </th>
             ))}
           </tr>

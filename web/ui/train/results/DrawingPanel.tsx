@@ -1,20 +1,22 @@
 // Tries the model on the user's own handwriting.
 import { useState } from "preact/hooks";
+import type { DataSummary } from "../../../api";
 import { Button, formatPercent, Notice, useTask } from "../../kit";
 import { ExampleImage } from "../ExampleImage";
 import { Panel } from "../Panel";
 import type { Run } from "../runs/run";
 import { DrawingPad, PAD_SIZE } from "./DrawingPad";
-import { className } from "./Results";
+import { className } from "./use-scoring";
 
 const RUNNERS_UP = 2;
+
+export const canReadDrawings = ({ shape }: DataSummary): boolean => shape.join() === "1,28,28";
 
 export function DrawingPanel({ run }: { run: Run }) {
   const { data } = run.trainer;
   const [ink, setInk] = useState<Uint8Array>();
   const [sheet, setSheet] = useState(0);
   const task = useTask(() => ink && run.trainer.recognise(ink, PAD_SIZE), [ink, run.revision.value, run.devStep.value]);
-  if (data.shape.join() !== "1,28,28") return null;
 
   const seen = ink && task.latest;
   const [first, ...others] = Array.from(seen?.probabilities ?? [], (chance, at) => ({

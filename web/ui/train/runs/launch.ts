@@ -12,7 +12,7 @@ import {
 } from "../../../api";
 import { toFailure } from "../../../api/errors";
 import { newId } from "../../../library/store";
-import { toastError } from "../../kit";
+import { formatName, toastError } from "../../kit";
 import { entries, loadEntry } from "../../state";
 import { wantedBackend, wantsAutosave } from "./preferences";
 import { Run } from "./run";
@@ -69,6 +69,21 @@ async function adopt(trainer: Trainer, { identity, options, imported, replaces }
   return run;
 }
 
+/** A saved run needs its files again. The trainer knows them when it sees them, so those of open runs are tried first. */
+async function createWithKnownData(options: TrainerOptions): Promise<[Trainer, TrainerOptions["data"]]> {
+  try {
+    return [await createTrainer(options), options.data];
+  } catch (error) {
+    if (toFailure(error).code !== "data-required") throw error;
+    for (const known of new Set([activeRun.value, ...runs.value].map((run) => run?.data))) {
+      if (typeof known !== "object") continue;
+      const trainer = await createTrainer({ ...options, data: known }).catch(() => undefined);
+      if (trainer) return [trainer, known];
+    }
+    throw error;
+  }
+}
+
 /** Progress and failure show in the tab. A newer request cancels this one. */
 export async function launch(request: RunRequest): Promise<void> {
   pending.value?.cancel();
@@ -84,9 +99,11 @@ export async function launch(request: RunRequest): Promise<void> {
   };
   let trainer: Trainer | undefined;
   try {
-    trainer = await createTrainer({ backend: wantedBackend.value, ...request.options, onProgress, signal });
+    const { options } = request;
+    const [made, data] = await createWithKnownData({ backend: wantedBackend.value, ...options, onProgress, signal });
+    trainer = made;
     signal.throwIfAborted();
-    const run = await adopt(trainer, request);
+    const run = await adopt(made, { ...request, options: { ...options, data } });
     batch(() => {
       if (!signal.aborted) pending.value = undefined;
       addRun(run, request.replaces);
@@ -122,7 +139,10 @@ export function startMnist(): Promise<void> {
 
 /** Only a run's last state may go on under its id: an earlier one would prune the saves that came after it. */
 function identityFor(checkpoint: Checkpoint, entry?: LibraryEntry): RunIdentity {
-  if (!entry) return newIdentity(checkpoint.name.replace(/\.\w*[a-z]\w*$/i, "") || "run", { name: checkpoint.name });
+  if (!entry) {
+    const { name, format } = checkpoint;
+    return newIdentity(name || "run", { name: `${name} (${formatName(format)})` });
+  }
   const { run } = entry;
   if (run && isLatest(entry)) return { id: run.id, name: run.name, ...(run.parent && { parent: run.parent }) };
   return newIdentity(entry.name, { name: entry.name, entry: entry.id, step: run?.step });

@@ -197,7 +197,6 @@ export class Run {
     batch(() => {
       this.#refresh();
       this.isTraining.value = false;
-      this.pace.value = undefined;
       this.revision.value++;
       if (isOver) this.leg.value = undefined;
       this.isUnsaved.value = !this.isBeingSaved;

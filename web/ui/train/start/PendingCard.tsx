@@ -18,11 +18,14 @@ const STAGES: Record<LoadProgress["stage"], string> = {
 const NEEDS_SAME_FILES = ["data-required", "data-changed"];
 const NEEDS_OTHER_DATA = ["data-mismatch", "too-few-outputs", "invalid-data", "ambiguous-data"];
 
+const needsData = ({ options }: RunRequest, { code }: Failure): boolean =>
+  options.from !== undefined && [...NEEDS_SAME_FILES, ...NEEDS_OTHER_DATA].includes(code);
+
 function Obstacle({ request, failure, cancel }: { request: RunRequest; failure: Failure; cancel: () => void }) {
   const { code, message } = failure;
   const { identity, options } = request;
   const wantsSameFiles = NEEDS_SAME_FILES.includes(code);
-  const asksForData = options.from !== undefined && (wantsSameFiles || NEEDS_OTHER_DATA.includes(code));
+  const asksForData = needsData(request, failure);
   const data = useDataChoice(typeof options.data === "object" ? options.data : { train: [] }, !wantsSameFiles);
   const isOnGpu = (options.backend ?? wantedBackend.value) === "webgpu";
 
@@ -43,7 +46,7 @@ function Obstacle({ request, failure, cancel }: { request: RunRequest; failure: 
     <>
       <Notice tone={code === "data-required" || code === "data-mismatch" ? "info" : "bad"}>{message}</Notice>
       {asksForData && <DataPicker choice={data} filesOnly />}
-      <div class="row">
+      <div class="row start-actions">
         {asksForData && (
           <Button variant="primary" disabled={!data.ready} onClick={() => retry({ data: data.ready })}>
             Use this data
@@ -67,12 +70,16 @@ function Obstacle({ request, failure, cancel }: { request: RunRequest; failure: 
 }
 
 export function PendingCard({ pending: { request, progress, failure, cancel } }: { pending: PendingRun }) {
+  const trouble = failure && (needsData(request, failure) ? "Choose the data for" : "Could not start");
+  const stage = progress?.stage ?? "engine";
+  const isImport = request.options.from && !("weightroom.run" in request.options.from.metadata);
+  const doing = isImport && stage === "model" ? "Working out the model that fits the weights" : STAGES[stage];
   return (
-    <Panel title={`${failure ? "Before training" : "Preparing"} ${request.identity.name}`} class="start-screen">
+    <Panel title={`${trouble ?? "Preparing"} "${request.identity.name}"`} class="start-screen">
       {failure ? (
         <Obstacle request={request} failure={failure} cancel={cancel} />
       ) : (
-        <Progress label={STAGES[progress?.stage ?? "engine"]} fraction={progress?.fraction} onCancel={cancel} />
+        <Progress label={doing} fraction={progress?.fraction} onCancel={cancel} />
       )}
     </Panel>
   );

@@ -124,7 +124,7 @@ export function StartScreen() {
           />
         </div>
       </Panel>
-      <div class="row">
+      <div class="row start-actions">
         {startsAtOnce && (
           <Button size="large" variant="primary" icon="play" disabled={!data.ready} onClick={() => create(true)}>
             Start training
