@@ -23,6 +23,7 @@ pub use summary::Summary;
 
 use classes::Labels;
 use schema::TableSchema;
+use summary::Given;
 
 /// MNIST's last 5,000 training images are its dev set.
 const MNIST_DEV: usize = 5_000;
@@ -72,8 +73,9 @@ pub fn load(mut files: Files, options: &Options, known: Option<&Schema>) -> Resu
         (None, _) => arrays::read(lists, &options)?,
     };
     let classes = classes::number(&mut parts, known.map_or(&[], |known| &known.classes))?;
+    let given = Given { dev: parts.sets[sets::DEV].is_some(), test: parts.sets[sets::TEST].is_some() };
     sets::split(&mut parts, &options, classes.len());
-    finish(name, parts, classes, options)
+    finish(name, parts, given, classes, options)
 }
 
 /// From MNIST's training images and labels and its test images and labels, with or without gzip.
@@ -89,7 +91,7 @@ pub fn mnist(idx_files: [&[u8]; 4]) -> Result<Loaded> {
     parts.sets[sets::DEV] = parts.sets[sets::TRAIN].as_mut().map(|train| sets::split_off_last(train, MNIST_DEV));
     parts.label_source = "digit".into();
     parts.notes = vec!["The dev set is the last 5,000 of MNIST's training images.".into()];
-    finish("MNIST".into(), parts, classes, Options::default())
+    finish("MNIST".into(), parts, Given { dev: true, test: true }, classes, Options::default())
 }
 
 impl Loaded {
@@ -118,7 +120,7 @@ fn unpack(file: &mut File) -> Result<()> {
     Ok(())
 }
 
-fn finish(name: String, parts: Parts, classes: Vec<String>, options: Options) -> Result<Loaded> {
+fn finish(name: String, parts: Parts, given: Given, classes: Vec<String>, options: Options) -> Result<Loaded> {
     let [train, dev, test] = parts.sets;
     let train =
         train.filter(|train| !train.labels.is_empty()).ok_or_else(|| invalid(format!("{name} has no examples.")))?;
@@ -126,7 +128,7 @@ fn finish(name: String, parts: Parts, classes: Vec<String>, options: Options) ->
     let mut dataset = Dataset { shape: parts.shape, classes: classes.clone(), scaling: None, train, dev, test };
     sets::fill_missing(&mut dataset);
     let schema = Schema { options, table: parts.table, classes };
-    let summary = Summary::new(name, &dataset, &schema, parts.label_source, parts.notes);
+    let summary = Summary { given, ..Summary::new(name, &dataset, &schema, parts.label_source, parts.notes) };
     dataset.scaling = summary.normalize();
     Ok(Loaded { fingerprint: sets::fingerprint(&dataset), dataset, schema, summary })
 }

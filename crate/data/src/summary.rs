@@ -18,6 +18,7 @@ pub struct Summary {
     pub shape: Vec<usize>,
     pub classes: Vec<Class>,
     pub sizes: Sizes,
+    pub given: Given,
     pub label: String,
     pub columns: Vec<Column>,
     pub features: Vec<Feature>,
@@ -39,6 +40,13 @@ pub struct Sizes {
     pub train: usize,
     pub dev: usize,
     pub test: usize,
+}
+
+/// The sets that came from the files, and not from a split.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Given {
+    pub dev: bool,
+    pub test: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -98,6 +106,7 @@ impl Summary {
             shape: dataset.shape.clone(),
             classes: count_classes(dataset),
             sizes: Sizes { train, dev, test },
+            given: Given::default(),
             label,
             columns: columns(schema),
             features,

@@ -8,7 +8,7 @@ use crate::invalid;
 /// Bytes 0x80 to 0x9f; the rest of Windows-1252 is Latin-1.
 const WINDOWS_1252: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
 const OTHER_FORMATS: [(&[u8], &str); 6] = [
-    (b"PK\x03\x04", "a zip file or an Excel workbook"),
+    (b"PK\x03\x04", "a zip file, which needs unpacking, or an Excel workbook"),
     (b"\xd0\xcf\x11\xe0", "an Excel workbook"),
     (b"PAR1", "a Parquet file"),
     (b"\x89HDF", "an HDF5 file"),

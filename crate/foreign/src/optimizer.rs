@@ -63,7 +63,9 @@ pub fn carry(
     let has = |name: &str| all.iter().any(|slot| moment_name(slot) == Some(name));
     let title = |slot: &SourceVariable| slot.label.clone().unwrap_or_else(|| slot.name.clone());
     let spoken: Vec<String> = all.iter().flat_map(|slot| words(&title(slot))).chain(words(recorded.class())).collect();
-    let is_lookalike = spoken.iter().any(|word| LOOKALIKES.contains(&word.as_str()));
+    // Slots that are known only by position can be mistaken for Adam's, whose second moment is never negative.
+    let is_lookalike = spoken.iter().any(|word| LOOKALIKES.contains(&word.as_str()))
+        || all.iter().any(|slot| moment_name(slot) == Some("exp_avg_sq") && slot.values.iter().any(|&it| it < 0.0));
 
     let (optimizer, updates) = match (has("exp_avg"), has("exp_avg_sq"), has("momentum_buffer")) {
         (true, true, _) if !is_lookalike => recorded.adam(framework),

@@ -127,7 +127,10 @@ fn describe(plan: &Plan) -> Vec<Assumption> {
             pools.push(if own.is_empty() { "none".into() } else { own.join(" and ") });
         }
         if Some(&at) != kernels.last() {
-            activations.push(after(at).find(|layer| is_activation(layer)).map_or("none", spell_activation).to_string());
+            let activation = after(at).position(is_activation);
+            let is_late = after(at).take(activation.unwrap_or(0)).any(|layer| spell_pool(layer).is_some());
+            let name = activation.map_or("none", |place| spell_activation(&layers[at + 1 + place]));
+            activations.push(format!("{name}{}", if is_late { " after pooling" } else { "" }));
         }
         if let Some(place) = after(at).position(|layer| matches!(layer, Layer::Batchnorm { .. })) {
             norms.push(match &layers[at + place] {

@@ -6,6 +6,8 @@ use weightroom_core::spread::Spread;
 
 /// What nearly all code uses for MNIST, in place of the exact figures.
 const MNIST: (f64, f64) = (0.1307, 0.3081);
+const STANDARDISED: &str = "standardised by the training set's mean and deviation";
+const STANDARDISED_MNIST: &str = "standardised by the training set's mean and deviation, as 0.1307 and 0.3081";
 const IMAGENET: ([f64; 3], [f64; 3]) = ([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]);
 /// Values beyond this have not been scaled for a network.
 const SCALED_LIMIT: f64 = 16.0;
@@ -78,10 +80,10 @@ fn for_images(data: &Dataset, spreads: &[Spread]) -> Options {
     let white = if spreads.iter().any(|spread| spread.max > SCALED_LIMIT) { 255.0 } else { 1.0 };
     let mut options = vec![
         (if is_pixels || white > 1.0 { "pixel / 255" } else { "the values as they are" }, uniform(0.0, white), 0.0),
-        ("standardised by the training set's mean and deviation", standard, 1.0),
+        (if is_mnist { STANDARDISED_MNIST } else { STANDARDISED }, standard, 1.0),
         ("from -1 to 1", uniform(white / 2.0, white / 2.0), 1.5),
         ("pixels from 0 to 255", uniform(0.0, white / 255.0), 2.0),
-        ("from -0.5 to 0.5", uniform(white / 2.0, white), 3.0),
+        ("from -0.5 to 0.5", uniform(white / 2.0, white), 2.0),
         ("pixel / 255, less the training set's mean", uniform(mean, white), 4.0),
     ];
     if spreads.len() > 1 {
@@ -103,7 +105,7 @@ fn for_tables(data: &Dataset, spreads: &[Spread]) -> Options {
     let rarities = [if preferred(&standard) { 0.0 } else { 2.0 }, if preferred(&minmax) { 0.0 } else { 3.0 }];
     vec![
         ("the values as they are", uniform(0.0, 1.0), if is_scaled { 0.0 } else { 1.0 }),
-        ("standardised by the training set's mean and deviation", standard, rarities[0]),
+        (STANDARDISED, standard, rarities[0]),
         ("from 0 to 1 over the training set", minmax, rarities[1]),
     ]
 }

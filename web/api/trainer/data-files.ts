@@ -5,7 +5,8 @@ import type { DataFiles, DataOptions } from "./data-types";
 
 /** The worker holds the file, the parsed examples and their split at once, in 4 GiB. */
 const MAX_BYTES = 2 ** 30;
-const ARRAY_SIGNATURES = ["PK\x03\x04", "\x93NUMPY"];
+/** A .npy, or a zip whose first member is one. */
+const ARRAYS = /^(\x93NUMPY|PK.*\.npy)/s;
 
 interface NamedArray {
   name: string;
@@ -57,9 +58,8 @@ async function readFile(file: File): Promise<ReadFile> {
     });
     return new Uint8Array(buffer);
   };
-  const start = String.fromCharCode(...(await bytesOf(file.slice(0, 8))));
-  const holdsArrays = ARRAY_SIGNATURES.some((signature) => start.startsWith(signature));
-  return holdsArrays ? { name, arrays: await readArrays(file) } : { name, bytes: await bytesOf(file) };
+  const start = String.fromCharCode(...(await bytesOf(file.slice(0, 512))));
+  return ARRAYS.test(start) ? { name, arrays: await readArrays(file) } : { name, bytes: await bytesOf(file) };
 }
 
 function readList(files: File[] = []): Promise<ReadFile[]> {

@@ -50,6 +50,8 @@ export interface DataSummary {
   /** In the order of the model's outputs, with the number of examples in each set. */
   classes: { name: string; train: number; dev: number; test: number }[];
   sizes: { train: number; dev: number; test: number };
+  /** Whether each set came from the files, and not from the split. */
+  given: { dev: boolean; test: boolean };
   /** The label column, or the array or file that holds the labels. */
   label: string;
   /** Every column of a table, in file order. Empty for IDX and arrays. */

@@ -13,7 +13,8 @@ pub const ACTIVATIONS: [(Option<Layer>, f64); 5] = [
     (Some(Layer::Relu), 0.0),
     (Some(Layer::Tanh), 2.0),
     (Some(Layer::Sigmoid), 2.0),
-    (Some(Layer::Gelu), 2.5),
+    // It often lowers the loss of a ReLU model by a few percent.
+    (Some(Layer::Gelu), 7.0),
     (None, 5.0),
 ];
 
@@ -42,6 +43,8 @@ const KERAS_NORM: (f64, f64) = (1e-3, 0.01);
 const CHANGE: f64 = 5.0;
 /// The rarity of an average over windows that overlap.
 const BLUR: f64 = 10.0;
+/// Added for GELU after a batch norm, where it makes up for running statistics that lag behind the weights.
+const GELU_AFTER_NORM: f64 = 12.0;
 
 /// Of a layer with a kernel and what follows it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -52,6 +55,19 @@ pub struct Style {
     pub average: bool,
 }
 
+impl Style {
+    /// The first of [`ORDERS`] that computes the same. An activation and a maximum can change places.
+    fn plainest_order(self, has_norm: bool, has_pool: bool) -> usize {
+        let pools_first = has_pool && self.average && self.order >= 3;
+        match self.order {
+            1 | 2 if has_norm && !has_pool => 1,
+            order @ (1 | 2 | 4) if has_norm && has_pool => order,
+            _ if pools_first => 3,
+            _ => 0,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Choice {
     /// Positions in the space's lists.
@@ -60,6 +76,8 @@ pub struct Choice {
     pub stages: Vec<Stage>,
     pub styles: Vec<Style>,
     pub global_max: bool,
+    /// Of a model that ends with a convolution and a global pool.
+    pub activates_last: bool,
     /// Flattens in the order that does not go with the kernels' layout.
     pub other_flatten: bool,
 }
@@ -82,7 +100,7 @@ impl Choice {
         let (mut activations, mut orders, mut averages) = (Vec::new(), Vec::new(), Vec::new());
         let mut is_flat = space.shape.len() == 1;
         let mut units = skeleton.units.iter().peekable();
-        let (mut block, mut blurs) = (0, false);
+        let (mut block, mut blurs, mut flatters) = (0, false, false);
         while let Some(unit) = units.next() {
             let next_kernel = [unit].into_iter().chain(units.clone()).find(|unit| unit.kind != Kind::Norm);
             let is_image_norm = unit.kind == Kind::Norm && block == 0 && size(unit).inputs == space.shape[0];
@@ -111,20 +129,21 @@ impl Choice {
             let pool = stage.and_then(|stage| stage.pool);
             let side = problem.follow(&self.stages)?[0];
             let global = (block == self.stages.len() && problem.area == 1 && side > 1).then_some(side);
-            // Without a batch norm, the order matters only to an average.
-            let has_order = own_norm.is_some() || (pool.is_some() && style.average && style.order > 2);
-            let order = if has_order && !is_last { style.order } else { 0 };
+            let order = if is_last { 0 } else { style.plainest_order(own_norm.is_some(), pool.is_some()) };
+            let is_activated = !is_last || (self.activates_last && global.is_some());
+            let activation = ACTIVATIONS[style.activation].0.clone().filter(|_| is_activated);
+            flatters |= own_norm.is_some() && activation == Some(Layer::Gelu);
             let pooling = |average, pool| if average { Layer::Avgpool2d(pool) } else { Layer::Maxpool2d(pool) };
             for step in ORDERS[order].0 {
                 layers.extend(match step {
                     Step::Norm => own_norm.map(norm),
-                    Step::Activate => ACTIVATIONS[style.activation].0.clone().filter(|_| !is_last),
+                    Step::Activate => activation.clone(),
                     Step::Pool => pool.map(|pool| pooling(style.average, pool)),
                 });
             }
             layers.extend(global.map(|size| pooling(!self.global_max, Pool { size, stride: None, padding: None })));
-            activations.extend((!is_last).then_some(style.activation));
-            orders.extend((has_order && !is_last).then_some(order));
+            activations.extend(is_activated.then_some(style.activation));
+            orders.extend((order > 0 || (own_norm.is_some() && !is_last)).then_some(style.order));
             // It would often beat a true stride, since blurring before taking every other value helps a model.
             blurs |= style.average && pool.is_some_and(|pool| pool.stride.is_some());
             averages.extend(pool.map(|_| usize::from(style.average)));
@@ -146,16 +165,23 @@ impl Choice {
             + sequence_rarity(&orders, |order| ORDERS[order].1)
             + sequence_rarity(&averages, |average| 1.5 * average as f64)
             + if blurs { BLUR } else { 0.0 }
+            + if flatters { GELU_AFTER_NORM } else { 0.0 }
+            + f64::from(u8::from(self.activates_last))
             + 3.0 * f64::from(u8::from(self.global_max) + u8::from(convention != skeleton.convention));
         let units = skeleton.units.clone();
         let plan = Plan { model, units, convention, scaling: scaling.title, probe: Probe::None, rarity };
         plan.is_filled_by(&plan.bind(source).ok()?).then_some(plan)
     }
 
-    /// With either kind of pooling, since the wrong kind can hide the right shape.
-    pub fn reshaped(&self, stages: &[Stage]) -> [Self; 2] {
-        [false, true]
-            .map(|average| Self { stages: stages.to_vec(), ..self.restyled(|_, style| style.average = average) })
+    /// With either kind of pooling and of ending, since the wrong kind can hide the right shape.
+    pub fn reshaped(&self, stages: &[Stage]) -> Vec<Self> {
+        let kinds = if stages.len() == self.styles.len() { 4 } else { 2 };
+        let reshaped = |kind: usize| Self {
+            stages: stages.to_vec(),
+            activates_last: kind >= 2,
+            ..self.restyled(|_, style| style.average = kind % 2 == 1)
+        };
+        (0..kinds).map(reshaped).collect()
     }
 
     pub fn restyled(&self, change: impl Fn(usize, &mut Style)) -> Self {

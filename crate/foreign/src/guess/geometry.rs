@@ -145,7 +145,10 @@ fn keep_likeliest(ways: &mut Vec<(f64, Vec<Stage>)>) {
 pub fn rarity(stages: &[Stage]) -> f64 {
     let later = stages.windows(2).map(|pair| match pair {
         [before, stage] if before == stage => stage.rarity / 3.0,
-        _ => pair[1].rarity + if pair[0].padding.is_some() == pair[1].padding.is_some() { 0.0 } else { 0.8 },
+        // LeNet pads only its first convolution, and few models pad only a later one.
+        [Stage { padding: Some(_), .. }, stage @ Stage { padding: None, .. }] => stage.rarity + 0.8,
+        [Stage { padding: None, .. }, stage @ Stage { padding: Some(_), .. }] => stage.rarity + 1.3,
+        _ => pair[1].rarity,
     });
     stages.first().map_or(0.0, |first| first.rarity) + later.sum::<f64>()
 }

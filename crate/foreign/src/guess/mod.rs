@@ -26,6 +26,10 @@ const COMMON: usize = 3;
 const COMMON_SHAPES: usize = 12;
 /// Adding a branch that a model was not trained with nearly always harms it, so a small gain is telling.
 const CLEAR_LEAD: f64 = 1.0;
+/// Below this skill, the best candidate may only be the least wrong.
+const POOR: f64 = 0.4;
+const POOR_FIT: &str = "Even the best candidate fits this data poorly. If the model did better in its own framework, \
+                        one of the assumptions is wrong.";
 const RESIDUAL: &str = "starts a residual branch: the weights work better with its input added back later (if the \
                         model has no such branch, give its layers as the model option)";
 
@@ -60,8 +64,11 @@ pub fn choose(inventory: &Inventory, judge: &mut Judge, warnings: &mut Vec<Strin
         }
     }
     space.probe(&best, &start, judge, warnings)?;
-    let plan = if judge.is_near_chance(&best.0) { commonest } else { best.0 };
+    let plan = if judge.could_be_luck(&best.0) { commonest } else { best.0 };
     judge.settle(&plan)?;
+    if !judge.is_near_chance(&plan) && judge.skill(&plan) < POOR {
+        warnings.push(POOR_FIT.into());
+    }
     Ok(plan)
 }
 
@@ -95,13 +102,22 @@ impl<'a> Space<'a> {
     fn commonest(&self, skeleton: usize) -> Option<Choice> {
         let blocks = self.skeletons[skeleton].units.iter().filter(|unit| unit.kind != Kind::Norm).count();
         let (stages, styles) = (self.geometries[skeleton].first()?.clone(), vec![Style::default(); blocks]);
-        Some(Choice { skeleton, scaling: 0, stages, styles, global_max: false, other_flatten: false })
+        Some(Choice {
+            skeleton,
+            scaling: 0,
+            stages,
+            styles,
+            global_max: false,
+            activates_last: false,
+            other_flatten: false,
+        })
     }
 
     /// Common choices settle first: while a model is still far from right, rare ones often help it by accident.
     fn descend(&self, mut best: Candidate, judge: &mut Judge) -> Result<Candidate> {
         let common: &[Moves] = &[Self::common_shapes, Self::common_styles, Self::orders];
-        let all: &[Moves] = &[Self::shapes, Self::single_changes, Self::common_styles, Self::orders];
+        let all: &[Moves] =
+            &[Self::shapes, Self::shapes_in_style, Self::single_changes, Self::common_styles, Self::orders];
         for groups in [common, all] {
             let mut unchanged = 0;
             for (turn, moves) in groups.iter().cycle().take(MAX_PASSES * groups.len()).enumerate() {
@@ -131,6 +147,14 @@ impl<'a> Space<'a> {
     fn shapes(&self, choice: &Choice) -> Vec<Choice> {
         let near = self.problems[choice.skeleton].neighbours(&choice.stages);
         self.geometries[choice.skeleton].iter().chain(&near).flat_map(|stages| choice.reshaped(stages)).collect()
+    }
+
+    /// Reaches rarer shapes than `shapes`, whose field is shared between styles.
+    fn shapes_in_style(&self, choice: &Choice) -> Vec<Choice> {
+        self.geometries[choice.skeleton]
+            .iter()
+            .map(|stages| Choice { stages: stages.clone(), ..choice.clone() })
+            .collect()
     }
 
     fn common_shapes(&self, choice: &Choice) -> Vec<Choice> {

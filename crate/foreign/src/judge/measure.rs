@@ -18,6 +18,8 @@ const BATCH: usize = 64;
 /// A briefly trained model is often too unsure of itself, and seldom much too sure.
 const SHARPENING_WEIGHT: f64 = 0.15;
 const SOFTENING_WEIGHT: f64 = 0.6;
+/// A model with more loss than this may be far too unsure, so sharpening it costs less.
+const UNFINISHED_LOSS: f64 = 0.5;
 const STATISTICS_WEIGHT: f64 = 0.3;
 /// Running statistics differ from those of the data by about this much even in the true model.
 const STATISTICS_FLOOR: f64 = 0.01;
@@ -85,7 +87,8 @@ impl Trial {
         let examples = self.examples() as f64;
         let cost = |log_scale: f64| {
             let loss = self.losses(log_scale.exp()).sum::<f64>() / examples;
-            let weight = if log_scale > 0.0 { SHARPENING_WEIGHT } else { SOFTENING_WEIGHT };
+            let sharpening = SHARPENING_WEIGHT * (1.0 + (loss / UNFINISHED_LOSS).powi(4)).recip().max(0.2);
+            let weight = if log_scale > 0.0 { sharpening } else { SOFTENING_WEIGHT };
             smoothed(loss, examples).ln() + weight * (log_scale.hypot(0.5) - 0.5)
         };
         let log_scale = minimise(cost, -8.0, 4.0);

@@ -11,8 +11,8 @@ use weightroom_core::state::{Source, State};
 use crate::Forward;
 use crate::plan::{self, Binding, Plan, Probe};
 use measure::{Outcome, Trial};
-use sample::Sample;
 pub use sample::numbered_classes;
+use sample::{MIN_EXAMPLES, Sample};
 
 /// The first round has at least this many examples.
 const FIRST_ROUND: usize = 16;
@@ -124,6 +124,11 @@ impl<'a, 'f> Judge<'a, 'f> {
     /// Whether a plan does so little better than guessing that its loss is no evidence.
     pub fn is_near_chance(&self, plan: &Plan) -> bool {
         self.find(plan).is_some() && self.skill(plan) < 0.1
+    }
+
+    /// On a small, easy task, one of many unrelated models does fairly well.
+    pub fn could_be_luck(&self, plan: &Plan) -> bool {
+        self.is_near_chance(plan) || (self.sample.len() < MIN_EXAMPLES && self.skill(plan) < 0.25)
     }
 
     /// By how many points of rarity `winner` has beaten `other`. Both have run all rounds.

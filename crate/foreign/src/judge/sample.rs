@@ -8,7 +8,7 @@ use weightroom_core::shapes::count;
 
 const MAX_EXAMPLES: usize = 5_000;
 /// A smaller dev set is topped up with training examples.
-const MIN_EXAMPLES: usize = 1_000;
+pub const MIN_EXAMPLES: usize = 1_000;
 
 /// Dev examples and then training ones, each shuffled, since files are often sorted by class.
 pub struct Sample {

@@ -1,0 +1,84 @@
+// Other frameworks' MNIST models, opened with no hints.
+import { expect, test } from "../support";
+import { digester, testDigits } from "./helpers";
+
+interface Expected {
+  mnist: { test_accuracy: number; logits_first_16: number[][] };
+}
+
+/** Each with where its layers come from, and the optimizer whose state it holds. */
+const MODELS = [
+  ["checkpoints/mnist-keras-cnn", "config", "adam"],
+  ["checkpoints/mnist-pytorch-cnn", "guessed"],
+  ["checkpoints/mnist-tf1-mlp", "guessed", "adam"],
+  ["checkpoints/tf1-softmax-mnist", "guessed"],
+  ["foreign/keras2-get-weights", "guessed"],
+  ["foreign/keras2-momentum", "config", "sgd"],
+  ["foreign/keras2-tf2-checkpoint", "guessed", "adam"],
+  ["foreign/keras3-rescaling", "config", "adam"],
+  ["foreign/keras3-tf2-checkpoint", "guessed", "adam"],
+  ["foreign/keras3-weights-batchnorm", "guessed", "adam"],
+  ["foreign/pytorch-batchnorm-standardised", "guessed", "adam"],
+  ["foreign/pytorch-global-average", "guessed"],
+  ["foreign/pytorch-lenet-tanh", "guessed"],
+  ["foreign/pytorch-square-mlp", "guessed"],
+  ["foreign/pytorch-whole-sequential", "config"],
+  ["foreign/tf1-bare-cnn", "guessed", "adam"],
+  ["foreign/tf1-bare-sigmoid", "guessed", "adam"],
+];
+
+for (const [folder, basis, optimizer] of MODELS) {
+  test(`${folder} scores as in its framework, goes back unchanged, and learns`, async ({ blank }) => {
+    const found = await blank.evaluate(
+      async ({ folder, pixels, digest }) => {
+        const from = await openCase(folder);
+        const trainer = await wr.createTrainer({ from, backend: "cpu" });
+        const logits = [...(await trainer.predict(Float32Array.from(pixels, (pixel) => pixel / 255)))];
+        const { status, imported } = trainer;
+        const [source, exported] = [await digest(from), await digest(await trainer.sourceCheckpoint())];
+        const before = await trainer.evaluate("test");
+        // A falling rate keeps the noise of the last batches from hiding the gain.
+        await trainer.configure({ schedule: { type: "cosine", steps: 200 } });
+        await trainer.train({ steps: 200 });
+        const after = await trainer.evaluate("test");
+        return { logits, status, imported, source, exported, before, after, ...(await expectedOf<Expected>(folder)) };
+      },
+      { folder, pixels: testDigits(16).pixels, digest: await digester(blank) },
+    );
+    const errors = found.mnist.logits_first_16.flat().map((logit, at) => Math.abs(logit - found.logits[at]));
+    expect(Math.max(...errors)).toBeLessThan(1e-3);
+    expect(Math.abs(found.before.accuracy - found.mnist.test_accuracy)).toBeLessThan(0.002);
+    expect(found.after.loss).toBeLessThan(found.before.loss);
+    expect(found.imported).toMatchObject({ basis, nearChance: false, warnings: [] });
+    expect(found.status.step > 0 ? found.status.settings.optimizer.name : undefined).toBe(optimizer);
+    expect(found.exported).toEqual(found.source);
+  });
+}
+
+const OBSTACLES = [
+  ["keras3-lstm", /"reader".*LSTM/],
+  ["keras3-lstm-weights", /"layers\/lstm".*LSTM/],
+  ["keras3-residual", /"skip".*residual/],
+  ["pytorch-residual", /"3\.conv1".*residual/],
+] as const;
+
+for (const [name, message] of OBSTACLES) {
+  test(`${name} is refused, naming the layer`, async ({ blank }) => {
+    const failure = await blank.evaluate(
+      async (name) => failureOf(wr.createTrainer({ from: await openCase(`foreign/${name}`), backend: "cpu" })),
+      name,
+    );
+    expect(failure).toEqual({ code: "unsupported-model", message: expect.stringMatching(message) });
+  });
+}
+
+test("a rival from the report can be used in place of the winner", async ({ blank }) => {
+  const { rival, model, loss } = await blank.evaluate(async () => {
+    const from = await openCase("checkpoints/mnist-tf1-mlp");
+    const rival = (await wr.createTrainer({ from, backend: "cpu" })).imported?.candidates[1];
+    const trainer = await wr.createTrainer({ from, model: rival?.model, backend: "cpu" });
+    return { rival, model: trainer.model, loss: trainer.imported?.candidates[0].loss };
+  });
+  expect(model).toEqual(rival?.model);
+  expect(loss).toBeCloseTo(rival?.loss ?? Number.NaN, 5);
+});
