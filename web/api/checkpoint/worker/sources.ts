@@ -1,10 +1,11 @@
 // Reads files for the wasm module, which waits for each range.
 import type { Sources as Bindings } from "../../../generated/viewer/viewer";
 import type { Progress, Sources } from "../protocol";
+import { discarded } from "./garbage";
 
 const PROGRESS_EVERY_MS = 50;
 
-declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer & { transfer?(size: 0): void } };
+declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
 
 export class Reader implements Bindings {
   /** The message of the panic that a trap came from. */
@@ -36,12 +37,11 @@ export class Reader implements Bindings {
       const buffer = this.#reader.readAsArrayBuffer(file.slice(offset, offset + out.length));
       if (buffer.byteLength !== out.length) return changed;
       out.set(new Uint8Array(buffer));
-      // Frees the chunk now: the collector lets hundreds of megabytes pile up first.
-      buffer.transfer?.(0);
-      return undefined;
     } catch {
       return changed;
     }
+    discarded(out.length);
+    return undefined;
   }
 
   progress(done: number, total: number): void {
