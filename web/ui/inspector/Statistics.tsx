@@ -8,6 +8,8 @@ import type { Subject } from "./VariableView";
 
 const HEIGHT = 64;
 const FEWEST_BINS = 12;
+/** Characters. Longer figures take two rows. */
+const MOST_IN_A_ROW = 34;
 
 /** One choice for every variable. */
 const isLogarithmic = signal(false);
@@ -75,8 +77,10 @@ function BadCount({ count, first, onGoTo }: { count: number; first?: number[]; o
   );
 }
 
+const rounded = (value: number | null) => formatNumber(value, 5);
+
 function Figures({ stats, onGoTo }: { stats: Stats; onGoTo: GoTo }) {
-  const exact = (value: number | null) => <span title={String(value ?? "")}>{formatNumber(value, 5)}</span>;
+  const exact = (value: number | null) => <span title={String(value ?? "")}>{rounded(value)}</span>;
   const figures = {
     min: exact(stats.min),
     max: exact(stats.max),
@@ -87,8 +91,9 @@ function Figures({ stats, onGoTo }: { stats: Stats; onGoTo: GoTo }) {
     NaN: <BadCount count={stats.nan} first={stats.firstNan} onGoTo={onGoTo} />,
     infinite: <BadCount count={stats.inf} first={stats.firstInf} onGoTo={onGoTo} />,
   };
+  const isLong = [stats.min, stats.max, stats.mean, stats.std].map(rounded).join("").length > MOST_IN_A_ROW;
   return (
-    <dl class="figures number">
+    <dl class="figures number" data-long={isLong}>
       {Object.entries(figures).map(([name, figure]) => (
         <div key={name}>
           <dt>{name}</dt>

@@ -63,7 +63,7 @@ export function VariableView(props: Props) {
         <div class="row inspector-facts">
           <Badge tone="info">{variable.role}</Badge>
           <Badge>{variable.dtype}</Badge>
-          <Badge>{formatShape(shape)}</Badge>
+          <Badge>{shape.length === 1 ? `length ${shape[0]}` : formatShape(shape)}</Badge>
           <Badge>{formatBytes(variable.bytes)}</Badge>
         </div>
         {description && <p class="breakable">{description.explanation}</p>}

@@ -1,4 +1,5 @@
 // A card for each opened checkpoint, and for each file that did not open. A problem stays on its card.
+import { useEffect, useRef } from "preact/hooks";
 import type { Problem } from "../../api";
 import { Badge, Button, formatBytes, formatName, Icon, IconButton, plural } from "../kit";
 import {
@@ -32,15 +33,14 @@ function OpenedCard({ open }: { open: OpenCheckpoint }) {
   const { format, summary } = open.checkpoint.value;
   const problems = open.problems.value;
   const facts = [formatName(format), plural(summary.total.count, "variable"), formatBytes(summary.total.bytes)];
+  const isCurrent = current.value === open;
+  const card = useRef<HTMLLIElement>(null);
+  useEffect(() => {
+    if (isCurrent) card.current?.scrollIntoView({ block: "nearest" });
+  }, [isCurrent]);
   return (
-    <li class="item" data-current={current.value === open}>
-      <button
-        type="button"
-        class="item-main"
-        title={open.name}
-        aria-current={current.value === open}
-        onClick={() => showOpen(open)}
-      >
+    <li ref={card} class="item" data-current={isCurrent}>
+      <button type="button" class="item-main" title={open.name} aria-current={isCurrent} onClick={() => showOpen(open)}>
         <span class="item-title">
           <span class="truncate">{open.name}</span>
           {open.canUndo.value && <Badge tone="info">edited</Badge>}
