@@ -1,5 +1,5 @@
 // Usage: npm run fuzz -- [SECONDS_EACH] [PARSER...]. Fuzzes each parser, starting from the fixtures that use it.
-// What it finds lands in artifacts/. Once that is mended, move it to finds/, which `cargo test` replays.
+// What it finds lands in artifacts/. Make each find a test in crate/checkpoint/tests/suite.
 import { spawnSync } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -18,7 +18,7 @@ const SEEDS = {
   keras: ["keras2-weights-h5", "keras2-full-h5", "keras3-weights-h5", "keras3-archive"],
 };
 
-/** A fixture's files as one input, in the form that `folder_from_fuzz_input` takes apart. */
+/** A fixture's files as one input, in the form that src/open.rs takes apart. */
 function seed(fixture) {
   const read = (path) => readFileSync(join(ROOT, "tests/fixtures/checkpoints", fixture, path));
   const paths = JSON.parse(read("expected.json")).files.filter((path) => !/\.(meta|pb)$/.test(path));

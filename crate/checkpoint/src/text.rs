@@ -16,14 +16,12 @@ pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
 
-/// "80 B", "1.5 MB".
+/// "80 B", "1.54 MB".
 pub fn size(bytes: u64) -> String {
     let unit = (bytes.max(1).ilog10() / 3).min(4);
     let (amount, name) = (bytes as f64 / 1000u64.pow(unit) as f64, ["B", "kB", "MB", "GB", "TB"][unit as usize]);
-    match (amount * 10.0).round() as u64 {
-        tenths @ ..1000 if unit > 0 => format!("{}.{} {name}", tenths / 10, tenths % 10),
-        _ => format!("{} {name}", amount.round() as u64),
-    }
+    let scale = [100.0, 10.0].into_iter().find(|scale| amount * scale < 1000.0).unwrap_or(1.0);
+    format!("{} {name}", (amount * scale).round() / scale)
 }
 
 pub fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
@@ -113,7 +111,7 @@ mod tests {
 
     #[test]
     fn sizes_and_counts_read_well() {
-        assert_eq!([size(80), size(1540), size(548_000_000)], ["80 B", "1.5 kB", "548 MB"]);
+        assert_eq!([size(80), size(1540), size(548_000_000)], ["80 B", "1.54 kB", "548 MB"]);
         assert_eq!(counted(100_005, "weight"), "100,005 weights");
     }
 }

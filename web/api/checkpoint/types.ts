@@ -31,7 +31,7 @@ export interface Variable {
   slot?: SlotKind;
   /** Every TF2 object path that reaches the variable. */
   paths?: string[];
-  /** A readable name, where the key is not one (TF2, Keras, PyTorch's numbered optimizer state). */
+  /** A readable name, where the key is not one (TF2 and Keras). */
   label?: string;
   /** The size of what `read` gives. */
   bytes: number;

@@ -169,13 +169,14 @@ impl Walk<'_> {
         let shape = dataset.shape().to_vec();
         let count = Variable::count_of(&shape)?;
         let (dtype, order) = element_type(dataset);
-        if matches!(dataset.dtype(), Datatype::VarLen { .. }) && count <= limits::VARIABLES {
-            if let Ok(items) = dataset.read_strings() {
-                let mut bytes = Vec::new();
-                items.iter().for_each(|item| strings::put_prefixed(&mut bytes, item.as_bytes()));
-                self.spend(bytes.len())?;
-                return Variable::new(path, DType::String, shape, Data::Inline(bytes).text(TextLayout::Prefixed));
-            }
+        if matches!(dataset.dtype(), Datatype::VarLen { .. })
+            && count <= limits::VARIABLES
+            && let Ok(items) = dataset.read_strings()
+        {
+            let mut bytes = Vec::new();
+            items.iter().for_each(|item| strings::put_prefixed(&mut bytes, item.as_bytes()));
+            self.spend(bytes.len())?;
+            return Variable::new(path, DType::String, shape, Data::Inline(bytes).text(TextLayout::Prefixed));
         }
         let width = dataset.raw_element_size().map_err(translate)? as u64;
         let size = count.saturating_mul(width);

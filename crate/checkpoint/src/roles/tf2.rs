@@ -47,6 +47,16 @@ pub fn assign(variables: &mut [Variable]) {
         variables[at].meaning.label =
             Some(meaning.full_name.as_ref().filter(telling).cloned().unwrap_or_else(|| unescape(&path)));
     }
+    let labels: HashMap<_, _> =
+        keyed.iter().map(|&at| (variables[at].name.clone(), variables[at].label().to_string())).collect();
+    for &at in &keyed {
+        let meaning = &mut variables[at].meaning;
+        if let Some((owner, slot)) =
+            meaning.owner.as_ref().and_then(|owner| labels.get(owner)).zip(meaning.slot.as_ref())
+        {
+            meaning.label = Some(format!("{owner}/{}", slot.name));
+        }
+    }
 }
 
 /// Without a graph, the key still says whose slot this is.

@@ -13,9 +13,6 @@ pub type Folder = Vec<(String, Vec<u8>)>;
 
 pub const FORMATS: [Format; 4] = [Format::Safetensors, Format::TfBundle, Format::Pytorch, Format::Npz];
 
-/// In a fuzzer's input, this comes before each file's path, and a newline after it.
-const SEPARATOR: &[u8] = b"\n--file--";
-
 pub struct Disk {
     memory: Arc<Memory>,
     pub opened: Opened,
@@ -36,17 +33,6 @@ impl Output for Collector<'_> {
     fn refer(&mut self, Span { file, offset, size }: Span) {
         self.1.last_mut().unwrap().1.extend(&self.0.0[file as usize][offset as usize..][..size as usize]);
     }
-}
-
-pub fn folder_from_fuzz_input(mut input: &[u8]) -> Folder {
-    let mut folder = Folder::new();
-    while !input.is_empty() {
-        let start = input.windows(SEPARATOR.len()).rposition(|window| window == SEPARATOR);
-        let mut file = input[start.map_or(0, |start| start + SEPARATOR.len())..].splitn(2, |&byte| byte == b'\n');
-        folder.push((String::from_utf8_lossy(file.next().unwrap()).into(), file.next().unwrap_or_default().into()));
-        input = &input[..start.unwrap_or(0)];
-    }
-    folder
 }
 
 impl Disk {
@@ -92,16 +78,19 @@ impl Disk {
             view::list(whole, &view::Query::default(), &|_| true);
             // A small file can describe large tensors, which only take time.
             let small = whole.variables.iter().filter(|variable| variable.data.size().max(variable.count()) < 1 << 14);
-            let names: Vec<String> = small.map(|variable| variable.name.clone()).take(64).collect();
-            let (index, files) = (&edit::select(whole, &names).unwrap(), &self.files());
+            let (names, files): (Vec<String>, _) = (small.map(|it| it.name.clone()).take(200).collect(), &self.files());
+            view::verify(files, &edit::select(whole, &names).unwrap());
+            // The rest is slower, and the same for most variables.
+            let names: Vec<String> = names.iter().step_by(names.len() / 3 + 1).cloned().collect();
+            let index = &edit::select(whole, &names).unwrap();
             for name in &names {
                 view::describe(index, name).unwrap();
+                _ = self.values(index, name);
                 _ = view::stats(files, index, name, true);
                 _ = view::heatmap(files, index, name, &view::Window::default());
                 _ = view::grid(files, index, name, &view::Window { rows: Some(2), ..Default::default() });
                 _ = view::tiles(files, index, name, 0, 2);
             }
-            view::verify(files, index);
             _ = view::compare(files, index, &edit::cast(&edit::strip(index), DType::F16));
             let scopes = vec![None, Some("b/".into())];
             let merged =

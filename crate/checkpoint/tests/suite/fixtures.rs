@@ -33,17 +33,17 @@ pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
-pub fn in_tests(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests").join(path)
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/checkpoints")
 }
 
 pub fn cases() -> Vec<String> {
-    let entries = in_tests("fixtures/checkpoints").read_dir().unwrap().map(Result::unwrap);
+    let entries = root().read_dir().unwrap().map(Result::unwrap);
     entries.filter(|entry| entry.path().is_dir()).map(|entry| entry.file_name().into_string().unwrap()).collect()
 }
 
 fn read(case: &str, path: &str) -> Vec<u8> {
-    std::fs::read(in_tests("fixtures/checkpoints").join(case).join(path)).unwrap()
+    std::fs::read(root().join(case).join(path)).unwrap()
 }
 
 pub fn expected(case: &str) -> Value {

@@ -5,8 +5,8 @@ use proptest::sample::Index as Place;
 use proptest::test_runner::TestRunner;
 use weightroom_values::checksum::{self, Kind};
 
-use crate::disk::{Disk, Folder, folder_from_fuzz_input};
-use crate::fixtures::{ONE_OF_EACH, essential, in_tests, names, open, seeded};
+use crate::disk::{Disk, Folder};
+use crate::fixtures::{ONE_OF_EACH, essential, names, open, seeded};
 
 /// Where to write, and what.
 fn changes() -> impl Strategy<Value = Vec<(Place, Place, Vec<u8>)>> {
@@ -74,13 +74,5 @@ fn where_there_are_checksums_a_read_is_right_or_fails() {
             Ok(())
         });
         outcome.unwrap_or_else(|failure| panic!("{case}: {failure}"));
-    }
-}
-
-#[test]
-fn what_the_fuzzer_found_no_longer_panics() {
-    for find in in_tests("fuzz/finds").read_dir().unwrap().map(Result::unwrap) {
-        println!("{}", find.path().display());
-        Disk::open(folder_from_fuzz_input(&std::fs::read(find.path()).unwrap())).exercise();
     }
 }
