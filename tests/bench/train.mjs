@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { gzipSync } from "node:zlib";
 import { DIST, fail, output, run } from "../../scripts/lib/shell.mjs";
-import { bestAccuracy, pageOverhead } from "./training/runs.mjs";
+import { pageOverhead } from "./training/page-overhead.mjs";
+import { bestAccuracy } from "./training/runs.mjs";
 import { browserSide, HERE, PYTHON, pytorchSide, takeTurns } from "./training/sides.mjs";
 
 const WORKLOADS = JSON.parse(readFileSync(join(HERE, "workloads.json"), "utf8"));

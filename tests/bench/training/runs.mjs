@@ -1,4 +1,4 @@
-// Whole training runs: the "best" preset's time to accuracy, and what the page costs over the bare module.
+// Whole training runs through the bare module, such as the "best" preset's time to accuracy.
 import { chromium } from "@playwright/test";
 import { launchOptions } from "../../browser/support/chromium.mjs";
 import { openBlank, serveSite } from "../../browser/support/site.mjs";
@@ -37,5 +37,3 @@ export function bestAccuracy() {
     console.table({ ...runs, median: { seconds: middle("seconds"), accuracy: middle("accuracy") } });
   });
 }
-
-export function pageOverhead() {}
