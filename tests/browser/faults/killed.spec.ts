@@ -58,8 +58,7 @@ test(`killed ${KILLS} times during saves, nothing acknowledged is lost or half w
         await openApp(page, site);
         await expect(page.getByText(`doomed was interrupted at step ${savedStep.toLocaleString("en")}`)).toBeVisible();
         await ui.button(page, "Continue").click();
-        await ui.chooseFrom(ui.button(page, "Choose the training set"), [data]);
-        await ui.button(page, "Use this data").click();
+        await ui.giveData(page, data);
         await ui.expectState(page, "Training");
         await ui.reachStep(page, savedStep + 1);
         return;

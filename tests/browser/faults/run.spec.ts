@@ -34,6 +34,22 @@ test("a loss that is not finite stops training, keeps the good saves and suggest
   expect((await ui.score(app)).accuracy).toBe(100);
 });
 
+test("weights that explode but stay finite are not saved, and the page offers the way back", async ({ app }) => {
+  await ui.createRun(app, { data: table({ signal: 0.5 }) });
+  await app.getByLabel("Optimizer").selectOption("SGD");
+  await ui.train(app, 40);
+  const { loss } = await ui.score(app);
+  await ui.setField(app, "Learning rate", 1e9);
+  await ui.train(app, 40);
+  expect(await app.evaluate(async () => (await wr.library.list())[0].run?.step)).toBe(40);
+
+  await ui.button(app, "Go back to step 40, at a rate of 0.1").click();
+  await expect(app.getByLabel("Learning rate")).toHaveValue("0.1");
+  await ui.reachStep(app, 80);
+  await ui.expectState(app, "Ready");
+  expect((await ui.score(app)).loss).toBeLessThan(loss * 1.2);
+});
+
 test("when storage is full, older saves survive, training goes on and a download is offered", async ({ app, site }) => {
   const devtools = await app.context().newCDPSession(app);
   // Room for two saves of this model with Adam's state, and not for three.

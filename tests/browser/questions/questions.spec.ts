@@ -112,9 +112,7 @@ test("4. understand Adam's slots, drop them, and watch a dev set", async ({ app 
 
   await ui.button(app, "Train this").click();
   const shape = { features: 5, classes: ["no", "yes"] };
-  await ui.chooseFrom(ui.button(app, "Choose the training set"), [table(shape, "train.csv")]);
-  await ui.chooseFrom(ui.button(app, "Choose the dev set"), [table({ ...shape, rows: 50, seed: 7 }, "dev.csv")]);
-  await ui.button(app, "Use this data").click();
+  await ui.giveData(app, table(shape, "train.csv"), table({ ...shape, rows: 50, seed: 7 }, "dev.csv"));
   await ui.setField(app, "Dev check every", 25);
   const before = await ui.score(app);
   await ui.train(app, 200);

@@ -2,19 +2,22 @@
 import { expect, openApp, test } from "../support";
 import * as ui from "./driver";
 import { startBrowser } from "./own-browser";
+import { table } from "./tables";
 
 test("WebGPU trains, saves, and resumes to the same bits", async ({ app, site }) => {
   expect(await app.evaluate(async () => Boolean(await navigator.gpu?.requestAdapter())), "a WebGPU adapter").toBe(true);
-  await ui.createRun(app, { backend: "WebGPU" });
+  await ui.createRun(app, { data: table(), backend: "WebGPU" });
   await expect(ui.header(app)).toContainText("WebGPU");
+  await ui.setField(app, "Learning rate", 0.1);
   await ui.train(app, 10);
   await ui.saveAs(app, "halfway");
   await ui.train(app, 10);
   const straight = await ui.hashesOfRun(app);
-  expect((await ui.score(app)).accuracy).toBeGreaterThan(60);
+  expect((await ui.score(app)).accuracy).toBeGreaterThan(90);
 
   await openApp(app, site);
   await ui.fromMenu(app.getByRole("button", { name: "Actions for halfway" }), "Resume");
+  await ui.giveData(app, table());
   await ui.expectState(app, "Ready");
   await expect(ui.header(app)).toContainText("WebGPU");
   expect(await ui.figure(app, "Step")).toBe(10);
@@ -27,20 +30,23 @@ test("WebGPU trains, saves, and resumes to the same bits", async ({ app, site })
 });
 
 test("a hidden tab keeps training and saving", async ({ site }, info) => {
-  const { context, page, kill } = await startBrowser(info.outputPath("profile"));
+  const { page, hide, kill } = await startBrowser(info.outputPath("profile"));
   try {
     await openApp(page, site);
-    await ui.createRun(page);
+    await ui.createRun(page, { data: table() });
     await ui.trainEndlessly(page);
-    const devtools = await context.newCDPSession(page);
-    const { windowId } = await devtools.send("Browser.getWindowForTarget");
-    await devtools.send("Browser.setWindowBounds", { windowId, bounds: { windowState: "minimized" } });
-    await expect.poll(() => page.evaluate(() => document.visibilityState)).toBe("hidden");
+    await page.evaluate(() => {
+      wr.library.subscribe(async () => {
+        if (document.hidden) await fetch(`saved-while-hidden/${(await wr.library.list())[0].run?.step}`);
+      });
+    });
+    await hide();
 
-    const hiddenAt = await ui.figure(page, "Step");
-    const savedStep = () => page.evaluate(async () => (await wr.library.list())[0]?.run?.step ?? 0);
-    await expect.poll(savedStep, { timeout: 200_000 }).toBeGreaterThan(hiddenAt + 1000);
-    expect(await page.evaluate(() => document.visibilityState)).toBe("hidden");
+    const stepsWhileHidden = () => {
+      const saves = site.requests.flatMap((path) => /saved-while-hidden\/(\d+)/.exec(path)?.[1] ?? []);
+      return Number(saves.at(-1)) - Number(saves[0]);
+    };
+    await expect.poll(stepsWhileHidden).toBeGreaterThan(1000);
   } finally {
     await kill();
   }

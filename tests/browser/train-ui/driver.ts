@@ -70,6 +70,13 @@ export async function createRun(page: Page, recipe?: Recipe): Promise<void> {
   await expectState(page, "Ready");
 }
 
+/** Answers the page when it asks for a model's data. */
+export async function giveData(page: Page, train: Upload, dev?: Upload): Promise<void> {
+  await chooseFrom(button(page, "Choose the training set"), [train]);
+  if (dev) await chooseFrom(button(page, "Choose the dev set"), [dev]);
+  await button(page, "Use this data").click();
+}
+
 export async function setLength(page: Page, steps: number): Promise<void> {
   await setField(header(page), "Train for", steps);
   await header(page).getByLabel("Unit").selectOption("steps");
@@ -104,16 +111,16 @@ export async function saveAs(page: Page, name: string): Promise<void> {
   await expect(page.getByText(`Saved "${name}" in this browser.`)).toBeVisible();
 }
 
-/** The accuracy in per cent and the loss that Results shows for the step that the run is at. */
+/** The accuracy in per cent and the loss that Results shows for the step that the run rests at. */
 export async function score(page: Page): Promise<{ accuracy: number; loss: number }> {
   const step = (await figure(page, "Step")).toLocaleString("en");
-  const line = await region(page, "Results")
-    .getByText(new RegExp(`· step ${step}$`))
-    .innerText();
-  const accuracy = await region(page, "Results")
-    .getByLabel(/ accuracy$/)
-    .innerText();
-  return { accuracy: Number.parseFloat(accuracy), loss: Number.parseFloat(line.replace("Loss ", "")) };
+  const results = region(page, "Results");
+  // The last dev check may be of this step too, and shows until the test set is scored.
+  const split = (await results.getByRole("radio", { name: "Test" }).isVisible()) ? "test" : "dev";
+  const shown = new RegExp(`([\\d.]+)% ${split} accuracy\\s*Loss (\\S+) .* step ${step}(?![\\d,])`);
+  await expect(results).toContainText(shown);
+  const [, accuracy, loss] = shown.exec(await results.innerText()) ?? [];
+  return { accuracy: Number(accuracy), loss: Number(loss) };
 }
 
 export type Hashes = Record<string, string>;
@@ -153,15 +160,15 @@ export async function exportShown(page: Page): Promise<Upload> {
   return file;
 }
 
-/** Each stroke is x, y, x, y... in a unit square. It is drawn small and off-centre, so the pad must centre it. */
-export async function draw(page: Page, strokes: number[][]): Promise<void> {
+/** Each stroke is x, y, x, y... in a unit square. By default it is small and off-centre, for the pad to centre. */
+export async function draw(page: Page, strokes: number[][], margin = 0.06): Promise<void> {
   const pad = page.getByLabel(/^Drawing pad/);
   await pad.scrollIntoViewIfNeeded();
   const box = await pad.boundingBox();
   if (!box) throw new Error("The pad is not on the page.");
   for (const stroke of strokes) {
     for (let at = 0; at < stroke.length; at += 2) {
-      const [x = 0, y = 0] = stroke.slice(at).map((share) => (0.06 + share * 0.62) * box.width);
+      const [x = 0, y = 0] = stroke.slice(at).map((share) => (margin + share * 0.62) * box.width);
       await page.mouse.move(box.x + x, box.y + y);
       if (at === 0) await page.mouse.down();
     }

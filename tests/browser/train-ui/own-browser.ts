@@ -28,9 +28,15 @@ export async function startBrowser(profile: string) {
       });
       void exited.then(() => reject(new Error(`Chromium did not start: ${output}`)), reject);
     });
-    const [context] = (await chromium.connectOverCDP(address, { noDefaults: true })).contexts();
+    const browser = await chromium.connectOverCDP(address, { noDefaults: true });
+    const [context] = browser.contexts();
     if (!context) throw new Error("Chromium started without a window.");
-    return { context, page: context.pages()[0] ?? (await context.newPage()), kill };
+    /** Playwright keeps the pages that it drives visible, so it lets go of them before a new tab covers them. */
+    const hide = async () => {
+      await browser.close();
+      await fetch(`http://${new URL(address).host}/json/new?about:blank`, { method: "PUT" });
+    };
+    return { page: context.pages()[0] ?? (await context.newPage()), hide, kill };
   } catch (error) {
     await kill();
     throw error;

@@ -23,30 +23,37 @@ test("a table is previewed and trained on, and resuming asks for it again", asyn
   await app.getByRole("tab", { name: "Train" }).click();
   await ui.button(app, "Carry on with mlp").click();
   await expect(ui.trainTab(app).getByRole("status")).toContainText("trees.csv");
-  await ui.chooseFrom(ui.button(app, "Choose the training set"), [table({ seed: 2 })]);
-  await ui.button(app, "Use this data").click();
+  await ui.giveData(app, table({ seed: 2 }));
   await expect(ui.button(app, "Train on it anyway")).toBeVisible();
-  await ui.chooseFrom(ui.button(app, "Choose the training set"), [csv("trees.csv", european)]);
-  await ui.button(app, "Use this data").click();
+  await ui.giveData(app, csv("trees.csv", european));
   await ui.expectState(app, "Ready");
   expect(await ui.hashesOfRun(app)).toEqual(trained);
 });
 
-test("a TensorFlow model that does not fit MNIST trains on CSV files, and keeps its names", async ({ app }) => {
-  await pickFiles(app, fixturePaths("checkpoints/tf1-adam"));
+test("a TensorFlow model gets a new head, trains on .npz data, and goes back under its names", async ({ app }) => {
+  await pickFiles(app, fixturePaths("foreign/tf1-estimator-rgb"));
+  const original = await ui.hashesOf(app, await ui.exportShown(app));
   await ui.button(app, "Train this").click();
-  const shape = { features: 5, classes: ["no", "yes"] };
-  await ui.chooseFrom(ui.button(app, "Choose the training set"), [table(shape, "train.csv")]);
-  await ui.chooseFrom(ui.button(app, "Choose the dev set"), [table({ ...shape, rows: 50, seed: 7 }, "dev.csv")]);
+  await ui.chooseFrom(ui.button(app, "Choose the training set"), fixturePaths("foreign/npz-rgb"));
+  await expect(ui.region(app, "Preview")).toContainText("3×8×8 images, 3 classes");
+  await expect(app.getByLabel("Test share (%)")).toBeHidden();
   await ui.button(app, "Use this data").click();
-  await ui.expectState(app, "Ready");
-  const before = await ui.score(app);
-  await ui.train(app, 300);
-  expect((await ui.score(app)).loss).toBeLessThan(before.loss);
+
+  await ui.button(app, "Edit layers").click();
+  await ui.button(app, "Replace the head").click();
+  await expect(app.getByRole("list", { name: "Removed" })).toContainText("dense_1.weight");
+  await ui.button(app, "Apply").click();
+  await expect(app.getByRole("dialog")).toBeHidden();
+  await ui.setField(app, "Learning rate", 0.1);
+  await ui.train(app, 200, ui.button(app, "Train only the new layers"));
+  expect((await ui.score(app)).accuracy).toBeGreaterThan(90);
 
   await ui.button(app, "Export under the source's names").click();
-  const names = Object.keys(await ui.hashesOf(app, await ui.exportShown(app)));
-  expect(names).toEqual(expect.arrayContaining(["weights/W1", "biases/b3", "weights/W1/Adam_1"]));
+  const exported = await ui.hashesOf(app, await ui.exportShown(app));
+  for (const name of ["conv2d/kernel", "conv2d/bias", "dense/kernel", "dense/kernel/Adam_1"]) {
+    expect(original).toHaveProperty([`old_scope/${name}`]);
+    expect(exported[`old_scope/${name}`], name).toBe(original[`old_scope/${name}`]);
+  }
 });
 
 test("what was assumed of a weights-only file is shown, and can be changed", async ({ app }) => {

@@ -1,36 +1,49 @@
 // What went wrong in a run, each with the way out.
-import { attempt, Button, formatNumber, IconButton, Notice, type Tone } from "../kit";
+import type { Optimizer } from "../../api";
+import { attempt, Button, formatCount, formatNumber, IconButton, Notice, type Tone } from "../kit";
 import { entries } from "../state";
-import { downloadRun } from "./runs/actions";
+import { downloadRun, goBack } from "./runs/actions";
 import { continueEntry } from "./runs/launch";
 import type { Incident, Run } from "./runs/run";
 import { USUAL_RATES } from "./settings/optimizers";
 
 const TONES: Record<Incident["kind"], Tone> = {
   diverged: "bad",
+  exploded: "bad",
   "save-failed": "bad",
   failed: "bad",
   recovered: "warn",
   early: "info",
 };
 
-function LowerTheRate({ run }: { run: Run }) {
-  const { optimizer } = run.setup.value.settings;
-  const learningRate = Number(Math.min(optimizer.learningRate / 10, USUAL_RATES[optimizer.name]).toPrecision(3));
-  const retry = async () => {
-    await run.configure({ optimizer: { ...optimizer, learningRate } });
-    if (run.leg.value) run.resume();
-    else run.start();
-  };
-  return (
-    <Button size="small" onClick={() => attempt("Lowering the rate", retry)}>
-      Lower the rate to {formatNumber(learningRate)} and resume
-    </Button>
-  );
+function withLowerRate(optimizer: Optimizer): Optimizer {
+  const learningRate = Math.min(optimizer.learningRate / 10, USUAL_RATES[optimizer.name]);
+  return { ...optimizer, learningRate: Number(learningRate.toPrecision(3)) };
 }
 
 function Remedy({ run, kind }: { run: Run; kind: Incident["kind"] }) {
-  if (kind === "diverged") return <LowerTheRate run={run} />;
+  const saves = entries.value.filter((entry) => entry.run?.id === run.identity.value.id);
+  const [last] = saves;
+  const optimizer = withLowerRate(run.setup.value.settings.optimizer);
+  const rate = formatNumber(optimizer.learningRate);
+  if (kind === "diverged") {
+    const retry = async () => {
+      await run.configure({ optimizer });
+      run.goOn();
+    };
+    return (
+      <Button size="small" onClick={() => attempt("Lowering the rate", retry)}>
+        Lower the rate to {rate} and resume
+      </Button>
+    );
+  }
+  if (kind === "exploded" && last) {
+    return (
+      <Button size="small" icon="undo" onClick={() => goBack(run, last, optimizer)}>
+        Go back to step {formatCount(last.run?.step ?? 0)}, at a rate of {rate}
+      </Button>
+    );
+  }
   if (kind === "save-failed") {
     return (
       <Button size="small" icon="download" onClick={() => downloadRun(run)}>
@@ -38,7 +51,7 @@ function Remedy({ run, kind }: { run: Run; kind: Incident["kind"] }) {
       </Button>
     );
   }
-  const best = entries.value.find((entry) => entry.kind === "best" && entry.run?.id === run.identity.value.id);
+  const best = saves.find((entry) => entry.kind === "best");
   if (kind !== "early" || !best) return null;
   return (
     <Button size="small" icon="star" onClick={() => continueEntry(best)}>

@@ -57,19 +57,20 @@ function askToClose(run: Run): void {
 function Transport({ run }: { run: Run }) {
   const length = run.length.value;
   const isTraining = run.isTraining.value;
-  const isUnderway = run.leg.value !== undefined;
+  const goal = run.leg.value?.goal;
+  const isUnderway = goal !== undefined;
   const setLength = (change: Partial<typeof length>) => {
     run.length.value = { ...run.length.value, ...change };
   };
   const press = (event: Event) => {
     event.preventDefault();
     if (isTraining) void run.pause();
-    else if (isUnderway) run.resume();
-    else run.start();
+    else run.goOn();
   };
   return (
     <form class="row run-transport" onSubmit={press}>
-      <fieldset class="run-length" disabled={isUnderway}>
+      {isUnderway && <span class="muted number run-goal">to step {formatCount(goal)}</span>}
+      <div class="run-length" hidden={isUnderway}>
         <NumberField
           label="Train for"
           live
@@ -78,12 +79,12 @@ function Transport({ run }: { run: Run }) {
           onChange={(amount) => setLength({ amount })}
         />
         <Select label="Unit" options={UNITS} value={length.unit} onChange={(unit) => setLength({ unit })} />
-      </fieldset>
+      </div>
       <Button type="submit" variant="primary" class="run-go" icon={isTraining ? "pause" : "play"}>
         {isTraining ? "Pause" : isUnderway ? "Resume" : "Start"}
       </Button>
       <Button icon="stop" disabled={!isUnderway} onClick={() => run.stop()}>
-        <span class="wide-label">Stop</span>
+        Stop
       </Button>
     </form>
   );

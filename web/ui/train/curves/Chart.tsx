@@ -88,6 +88,8 @@ export function Chart(props: Props) {
   const [hovered, setHovered] = useState<number>();
   const { width } = useSize(holder);
   const look = JSON.stringify([lines.map(({ colour, isDev }) => [colour, isDev]), isLog, isDark.value, width, height]);
+  // Lines change only at their ends, and a dev line seldom does.
+  const tips = JSON.stringify(lines.map((line) => pointAt(line)));
 
   useEffect(() => {
     if (width === 0 || !holder.current) return undefined;
@@ -104,7 +106,7 @@ export function Chart(props: Props) {
       plot.setData(uPlot.join(lines.map(({ steps, values }) => [steps, values.map(drawable)])), false);
       plot.setScale("x", { min: start, max: end });
     });
-  }, [plot, lines, start, end]);
+  }, [plot, tips, start, end]);
 
   return (
     <figure class="chart">

@@ -13,7 +13,7 @@ import { axisOf, linesOf } from "./series";
 const isLog = signal(true);
 const isOverlaid = signal(false);
 
-const formatLoss = (loss: number) => formatNumber(loss, 3);
+const formatLoss = (loss: number) => (loss < 1e5 ? formatNumber(loss, 3) : Number(loss.toPrecision(2)).toExponential());
 const formatAccuracy = (fraction: number) => `${Number((fraction * 100).toFixed(2))}%`;
 
 function Charts({ run }: { run: Run }) {

@@ -12,7 +12,7 @@ const KINDS = [
 ] as const;
 
 const SETS = [
-  { set: "train", title: "Training set", empty: "CSV, TSV, IDX or .npz" },
+  { set: "train", title: "Training set", empty: "CSV, TSV, .npz, or IDX images with their labels" },
   { set: "dev", title: "Dev set", empty: "Optional: else split off" },
   { set: "test", title: "Test set", empty: "Optional" },
 ] as const;

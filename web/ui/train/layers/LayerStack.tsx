@@ -46,8 +46,7 @@ export function LayerStack({ run }: { run: Run }) {
   const trainNewLayers = () =>
     attempt("Freezing", async () => {
       await run.freeze(old);
-      if (run.leg.value) run.resume();
-      else run.start();
+      run.goOn();
     });
 
   const edit = (

@@ -41,7 +41,7 @@ function RestoreDialog({ into, given, onClose }: { into: Run; given?: Checkpoint
     () =>
       checkpoint &&
       applySelection(checkpoint, selection).then(async (part) => {
-        return { part, report: await run.trainer.restore(part, { dryRun: true }) };
+        return { checkpoint, part, report: await run.trainer.restore(part, { dryRun: true }) };
       }),
     [checkpoint, selection, run],
   );
@@ -146,7 +146,7 @@ function RestoreDialog({ into, given, onClose }: { into: Run; given?: Checkpoint
             ))}
           </div>
           <TaskStatus task={plan} label="Matching the variables" />
-          {plan.latest && (
+          {plan.latest?.checkpoint === checkpoint && (
             <Report
               report={plan.latest.report}
               earlier={earlier}

@@ -1,8 +1,8 @@
 // What the user can do with a run that is open. Each action shows its own failure.
 import { batch } from "@preact/signals";
-import type { Checkpoint, DataFiles, Model, RunSummary } from "../../../api";
+import type { Checkpoint, DataFiles, LibraryEntry, Model, Optimizer, RunSummary } from "../../../api";
 import { askName, attempt, formatCount } from "../../kit";
-import { downloadCheckpoint, saveToLibrary, showCheckpoint } from "../../state";
+import { downloadCheckpoint, loadEntry, saveToLibrary, showCheckpoint } from "../../state";
 import { addRun, launch, newIdentity } from "./launch";
 import type { BackendChoice } from "./preferences";
 import { Run } from "./run";
@@ -100,6 +100,17 @@ export async function moveToBackend(run: Run, backend: BackendChoice): Promise<v
     if (wasTraining) moved.resume();
   };
   await launch({ identity: identity.value, options: { from, data, backend }, imported, replaces: run, onReady });
+}
+
+/** Gives up the state that the run is in for a save of it, and trains on from there. */
+export async function goBack(run: Run, entry: LibraryEntry, optimizer: Optimizer): Promise<void> {
+  const goal = run.leg.value?.goal ?? run.trainer.status.step;
+  await run.stop();
+  const from = await loadEntry(entry);
+  if (!from) return;
+  const { identity, data, imported } = run;
+  const onReady = (back: Run) => back.start(goal);
+  await launch({ identity: identity.value, options: { from, data, optimizer }, imported, replaces: run, onReady });
 }
 
 /** An import that is still as it came is made again in place. Anything else stays, and the result is a new run. */

@@ -4,6 +4,7 @@ import {
   type Checkpoint,
   createTrainer,
   type LibraryEntry,
+  type Model,
   type Preset,
   presetPlan,
   type RunIdentity,
@@ -18,7 +19,7 @@ import { wantedBackend, wantsAutosave } from "./preferences";
 import { Run } from "./run";
 import { activeRun, pending, type RunRequest, runs } from "./store";
 
-/** Twice an epoch costs a few per cent of the speed. A set of a few batches is evaluated less often than that. */
+/** A set of a few batches is checked less often than its epochs would say. */
 const FEWEST_STEPS_BETWEEN_EVALUATIONS = 20;
 /** A small set needs many epochs to get this far. */
 const USUAL_STEPS = 1000;
@@ -41,6 +42,12 @@ export function addRun(run: Run, replaces?: Run): void {
   });
 }
 
+/** Keeps dev checks under a tenth of the time. The simpler the model, the more a check costs next to its steps. */
+function epochsBetweenChecks({ layers }: Model): number {
+  if (layers.some(({ type }) => type === "conv2d")) return 0.5;
+  return layers.filter(({ type }) => type === "dense").length > 1 ? 1 : 2;
+}
+
 /** Sets what the module leaves off and the page wants: a dev curve, and a length that suits the data. */
 async function applyDefaults(run: Run): Promise<void> {
   const { step, stepsPerEpoch, settings, history } = run.trainer.status;
@@ -50,7 +57,8 @@ async function applyDefaults(run: Run): Promise<void> {
       ? { amount: settings.schedule.steps, unit: "steps" }
       : { amount: epochs, unit: "epochs" };
   if (settings.devEvery > 0 || history.dev.length > 0 || run.trainer.data.sizes.dev === 0) return;
-  await run.configure({ devEvery: Math.max(FEWEST_STEPS_BETWEEN_EVALUATIONS, Math.ceil(stepsPerEpoch / 2)) });
+  const steps = Math.ceil(stepsPerEpoch * epochsBetweenChecks(run.trainer.model));
+  await run.configure({ devEvery: Math.max(FEWEST_STEPS_BETWEEN_EVALUATIONS, steps) });
 }
 
 async function adopt(trainer: Trainer, { identity, options, imported, replaces }: RunRequest): Promise<Run> {

@@ -20,9 +20,12 @@ export interface Length {
 
 /** Something that the user must hear of. There is at most one of each kind. */
 export interface Incident {
-  kind: "diverged" | "save-failed" | "recovered" | "early" | "failed";
+  kind: "diverged" | "exploded" | "save-failed" | "recovered" | "early" | "failed";
   message: string;
 }
+
+/** While one of these stands, automatic saves are not being written. */
+const UNSAVED: Incident["kind"][] = ["save-failed", "exploded"];
 
 type Pace = Extract<TrainerEvent, { type: "progress" }>;
 
@@ -65,6 +68,7 @@ export class Run {
   });
 
   #training: Promise<void> | undefined;
+  #refusedAt = 0;
 
   readonly #unsubscribe: () => void;
 
@@ -84,7 +88,7 @@ export class Run {
   }
 
   get isBeingSaved(): boolean {
-    return this.autosaves.value && !this.incidents.value.some(({ kind }) => kind === "save-failed");
+    return this.autosaves.value && !this.incidents.value.some(({ kind }) => UNSAVED.includes(kind));
   }
 
   /** Whether closing the run or the page would lose more than a few seconds of training. */
@@ -107,6 +111,12 @@ export class Run {
   resume(): void {
     const leg = this.leg.value;
     if (leg && !this.isTraining.value) this.#training = this.#train(leg.goal);
+  }
+
+  /** Resumes if paused, and otherwise starts. */
+  goOn(): void {
+    if (this.leg.value) this.resume();
+    else this.start();
   }
 
   async pause(): Promise<void> {
@@ -192,6 +202,7 @@ export class Run {
     } catch (error) {
       const { code, message } = toFailure(error);
       isOver = false;
+      if (code === "diverged") this.dismiss("exploded");
       this.#report(code === "diverged" ? "diverged" : "failed", message);
     }
     batch(() => {
@@ -230,9 +241,14 @@ export class Run {
   }
 
   #hear(event: TrainerEvent): void {
-    if (event.type === "saved") this.dismiss("save-failed");
-    else if (event.type === "save-failed") this.#report("save-failed", event.error.message);
-    else if (event.type === "recovered") {
+    if (event.type === "saved") {
+      this.dismiss("save-failed");
+      // A save of an earlier step may be acknowledged after a later one was refused.
+      if ((event.entry.run?.step ?? 0) > this.#refusedAt) this.dismiss("exploded");
+    } else if (event.type === "save-failed") {
+      this.#refusedAt = this.trainer.status.step;
+      this.#report(event.error.code === "diverged" ? "exploded" : "save-failed", event.error.message);
+    } else if (event.type === "recovered") {
       this.#report("recovered", event.message);
       this.#refresh();
     } else if (this.isTraining.value) {
