@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use weightroom_core::Result;
 use weightroom_core::model::Normalize;
 use weightroom_core::shapes::{MAX_VALUES, Part, count, spell};
-use weightroom_core::state::{Source, SourceVariable};
+use weightroom_core::state::Source;
 use weightroom_values::DType;
 
 use crate::names::{Framework, Name, common_prefix, words};
@@ -46,8 +46,12 @@ pub struct Inventory<'a> {
 impl<'a> Inventory<'a> {
     pub fn new(source: &'a Source, warnings: &mut Vec<String>) -> Result<Self> {
         let names: Vec<Name> = source.variables.iter().map(Name::of).collect();
-        let is_state = |variable: &SourceVariable| !["slot", "optimizer", "metadata"].contains(&variable.role.as_str());
-        let mut order: Vec<usize> = (0..names.len()).filter(|&at| is_state(&source.variables[at])).collect();
+        // Keras 2 saves the tallies of its metrics beside the weights.
+        let is_state = |&at: &usize| {
+            !["slot", "optimizer", "metadata"].contains(&source.variables[at].role.as_str())
+                && !names[at].path.split('/').any(|part| part == "metrics")
+        };
+        let mut order: Vec<usize> = (0..names.len()).filter(is_state).collect();
         if !["pytorch", "tfjs", "onnx", "npz"].contains(&source.format.as_str()) {
             order.sort_by_cached_key(|&at| (words(&names[at].scope), words(&names[at].path)));
         }

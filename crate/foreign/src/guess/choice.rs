@@ -179,14 +179,14 @@ impl Choice {
         let reshaped = |kind: usize| Self {
             stages: stages.to_vec(),
             activates_last: kind >= 2,
-            ..self.restyled(|_, style| style.average = kind % 2 == 1)
+            ..self.restyled(|style| style.average = kind % 2 == 1)
         };
         (0..kinds).map(reshaped).collect()
     }
 
-    pub fn restyled(&self, change: impl Fn(usize, &mut Style)) -> Self {
+    pub fn restyled(&self, change: impl Fn(&mut Style)) -> Self {
         let mut choice = self.clone();
-        choice.styles.iter_mut().enumerate().for_each(|(block, style)| change(block, style));
+        choice.styles.iter_mut().for_each(change);
         choice
     }
 }

@@ -85,8 +85,8 @@ impl Problem {
         let mut paddings = [
             (None, 0.0),
             (Some(Padding::Same), same),
-            (each(kernel / 2), numbered + if kernel % 2 == 0 { 1.0 } else { 0.0 }),
-            (each(1), numbered + if kernel % 2 == 0 { 0.5 } else { 2.0 }),
+            (each(kernel / 2), numbered + if kernel.is_multiple_of(2) { 1.0 } else { 0.0 }),
+            (each(1), numbered + if kernel.is_multiple_of(2) { 0.5 } else { 2.0 }),
             (each(2), numbered + 4.0),
         ];
         paddings.sort_by(|a, b| f64::total_cmp(&a.1, &b.1));

@@ -165,7 +165,7 @@ impl<'a> Space<'a> {
     fn common_styles(&self, choice: &Choice) -> Vec<Choice> {
         let combination = |index: usize| {
             let [scaling, activation, order, average] = [0, 1, 2, 3].map(|digit| index / COMMON.pow(digit) % COMMON);
-            Choice { scaling, ..choice.restyled(|_, style| *style = Style { activation, order, average: average > 0 }) }
+            Choice { scaling, ..choice.restyled(|style| *style = Style { activation, order, average: average > 0 }) }
         };
         let mut choices: Vec<Choice> = (0..2 * COMMON.pow(3)).map(combination).collect();
         choices.extend((COMMON..self.scalings.len()).map(|scaling| Choice { scaling, ..choice.clone() }));
@@ -188,9 +188,9 @@ impl<'a> Space<'a> {
         choices.extend((0..self.scalings.len()).map(|scaling| Choice { scaling, ..choice.clone() }));
         for range in [0..blocks, 0..convs, convs..blocks].into_iter().chain((0..blocks).map(|block| block..block + 1)) {
             let mut change = |change: &dyn Fn(&mut Style)| {
-                choices.push(
-                    choice.restyled(|block, style| range.contains(&block).then(|| change(style)).unwrap_or_default()),
-                );
+                let mut changed = choice.clone();
+                changed.styles[range.clone()].iter_mut().for_each(change);
+                choices.push(changed);
             };
             (0..ACTIVATIONS.len()).for_each(|activation| change(&|style| style.activation = activation));
             (0..ORDERS.len()).for_each(|order| change(&|style| style.order = order));
@@ -200,9 +200,9 @@ impl<'a> Space<'a> {
     }
 
     fn restarts(&self, start: &Choice) -> Vec<Choice> {
-        let activated = |activation| start.restyled(|_, style| style.activation = activation);
+        let activated = |activation| start.restyled(|style| style.activation = activation);
         let mut choices: Vec<_> = (1..COMMON).map(activated).collect();
-        choices.push(start.restyled(|_, style| style.order = 1));
+        choices.push(start.restyled(|style| style.order = 1));
         choices.push(Choice { other_flatten: true, ..start.clone() });
         choices
     }

@@ -4,7 +4,7 @@ use weightroom_core::model::{Layer, Normalize};
 use weightroom_foreign::{Basis, Hints};
 
 use crate::planted::Planted;
-use crate::{CNN, IMAGE, MLP, has_warning};
+use crate::{CNN, IMAGE, MLP, has_warning, variable};
 
 #[test]
 fn padding_stride_pooling_and_activation_are_found() {
@@ -51,6 +51,14 @@ fn hand_written_layers_may_be_out_by_in_with_columns_of_biases() {
         variable.name = format!("{}{}", ["weights/W", "biases/b"][at % 2], at / 2 + 1);
         variable.shape.resize(2, 1);
     }
+    planted.assert_recovered(&source);
+}
+
+#[test]
+fn saved_metrics_are_no_part_of_the_model() {
+    let planted = Planted::new(&[5], MLP);
+    let mut source = planted.scoped();
+    source.variables.push(variable("metrics/auc/vars/0", &[200], vec![1.0; 200]));
     planted.assert_recovered(&source);
 }
 
