@@ -6,8 +6,8 @@ import type { Held, Made, Outline, RawProblem, Rule, Sources, Written } from "./
 import { removeScratch, scratchName } from "./scratch";
 import type { Checkpoint, ExportOptions, Problem, RenameRule, Task, Window } from "./types";
 
-/** An export of fewer bytes needs no scratch file, however much dequantising adds. */
-const SMALL_EXPORT = 4 << 20;
+/** An export of fewer bytes is prepared in memory. */
+const SMALL_EXPORT = 64 << 20;
 
 /** A regular expression can take for ever, and nothing but ending its worker stops it. */
 const PATTERN_JOB: Job = {
@@ -48,7 +48,9 @@ export async function write(
   task: Task = {},
 ): Promise<File[]> {
   const held = heldOf(checkpoint);
-  const scratch = checkpoint.summary.total.bytes > SMALL_EXPORT ? await scratchName() : undefined;
+  const { bytes, values } = checkpoint.summary.total;
+  // Quantised values go out as f32.
+  const scratch = Math.max(bytes, 4 * values) > SMALL_EXPORT ? await scratchName() : undefined;
   try {
     const files = await run([held], work(scratch), task);
     // With any other type, a browser adds an extension to a name such as "checkpoint".

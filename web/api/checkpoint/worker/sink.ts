@@ -4,7 +4,8 @@ import type { Written } from "../protocol";
 import { scratchFolder } from "../scratch";
 import type { Reader } from "./sources";
 
-const KEPT_IN_MEMORY = 32 << 20;
+/** Enough for the headers of an export whose values all go by reference. */
+const KEPT_IN_MEMORY = 4 << 20;
 const NO_ROOM =
   "The browser has no room to prepare this export. Free some disk space, leave a private window, or export fewer variables.";
 

@@ -4,6 +4,7 @@ import type { Progress, Sources } from "../protocol";
 import { discarded } from "./garbage";
 
 const PROGRESS_EVERY_MS = 50;
+const LARGEST_READ = 8 << 20;
 
 declare const FileReaderSync: new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer };
 
@@ -32,16 +33,23 @@ export class Reader implements Bindings {
 
   read(id: number, offset: number, out: Uint8Array): string | undefined {
     const file = this.file(id);
-    const changed = `${file.name} has been changed, moved or deleted since it was picked. Open it again.`;
-    try {
-      const buffer = this.#reader.readAsArrayBuffer(file.slice(offset, offset + out.length));
-      if (buffer.byteLength !== out.length) return changed;
-      out.set(new Uint8Array(buffer));
-    } catch {
-      return changed;
+    for (let at = 0; at < out.length; at += LARGEST_READ) {
+      if (!this.#fill(out.subarray(at, at + LARGEST_READ), file, offset + at)) {
+        return `${file.name} has been changed, moved or deleted since it was picked. Open it again.`;
+      }
     }
-    discarded(out.length);
     return undefined;
+  }
+
+  #fill(out: Uint8Array, file: File, offset: number): boolean {
+    try {
+      const bytes = new Uint8Array(this.#reader.readAsArrayBuffer(file.slice(offset, offset + out.length)));
+      out.set(bytes);
+      discarded(bytes.length);
+      return bytes.length === out.length;
+    } catch {
+      return false;
+    }
   }
 
   progress(done: number, total: number): void {
