@@ -57,7 +57,7 @@ export async function duplicate(run: Run): Promise<void> {
     const parent = { ...asParent(run), step: trainer.status.step };
     const copy = new Run(trainer, newIdentity(`${parent.name} copy`, parent), run.data, run.imported);
     copy.length.value = run.length.value;
-    copy.wasRestored.value = run.wasRestored.value;
+    copy.wasLoaded.value = run.wasLoaded.value;
     addRun(copy);
     if (!run.autosaves.value) return;
     await copy.setAutosave(true);

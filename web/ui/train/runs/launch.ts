@@ -66,6 +66,7 @@ async function adopt(trainer: Trainer, { identity, options, imported, replaces }
   const source = options.from;
   const origin = imported ?? (report && source && { source, report, step: status.step });
   const run = new Run(trainer, identity, options.data, origin);
+  run.wasLoaded.value = source !== undefined;
   await applyDefaults(run);
   if (replaces) {
     run.length.value = replaces.length.value;

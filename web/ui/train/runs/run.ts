@@ -50,14 +50,15 @@ export class Run {
   /** Counts the times that the variables have changed, other than in the middle of training. */
   readonly revision = signal(0);
   readonly isUnsaved = signal(false);
-  readonly wasRestored = signal(false);
+  /** Whether any values came from a checkpoint. */
+  readonly wasLoaded = signal(false);
   /** The step at which the frozen layers were last chosen. */
   frozenAt: number;
   /** The step of the last named save, which is never pruned. */
   keptAt: number | undefined;
 
   /** Whether any variable holds more than its first, random values. */
-  readonly hasLearned = computed(() => this.setup.value.step > 0 || this.wasRestored.value || Boolean(this.imported));
+  readonly hasLearned = computed(() => this.setup.value.step > 0 || this.wasLoaded.value);
 
   /** The step of the last dev check. */
   readonly devStep = computed(() => this.status.value.history.dev.at(-1)?.step);
@@ -161,7 +162,7 @@ export class Run {
   restore(source: Checkpoint, strict: boolean): Promise<RestoreReport> {
     return this.edit(async (trainer) => {
       const report = await trainer.restore(source, { strict });
-      this.wasRestored.value = true;
+      this.wasLoaded.value = true;
       return report;
     });
   }

@@ -27,6 +27,7 @@ function Obstacle({ request, failure, cancel }: { request: RunRequest; failure: 
   const wantsSameFiles = NEEDS_SAME_FILES.includes(code);
   const asksForData = needsData(request, failure);
   const data = useDataChoice(typeof options.data === "object" ? options.data : { train: [] }, !wantsSameFiles);
+  const triedMnist = asksForData && !wantsSameFiles && options.data === undefined;
   const isOnGpu = (options.backend ?? wantedBackend.value) === "webgpu";
 
   const retry = (change: TrainerOptions = {}) => launch({ ...request, options: { ...options, ...change } });
@@ -44,7 +45,11 @@ function Obstacle({ request, failure, cancel }: { request: RunRequest; failure: 
 
   return (
     <>
-      <Notice tone={code === "data-required" || code === "data-mismatch" ? "info" : "bad"}>{message}</Notice>
+      <Notice tone={code === "data-required" || code === "data-mismatch" ? "info" : "bad"}>
+        {triedMnist && "MNIST was tried first, and does not fit. "}
+        {/* The module names its options, for which the buttons below stand. */}
+        {message.replace(/ \((newHead|allowNewData)\)/, "")}
+      </Notice>
       {asksForData && <DataPicker choice={data} filesOnly />}
       <div class="row start-actions">
         {asksForData && (
