@@ -25,7 +25,7 @@ export class Autosaver {
 
   /** `goal` marks a save made in mid-run. */
   save(kind: SaveKind, bytes: Uint8Array<ArrayBuffer>, { step, history }: RunStatus, goal?: number): void {
-    const dev = history.dev.at(-1);
+    const dev = history.dev.findLast((point) => point.step === step);
     const run = {
       ...this.#options.run,
       step,
