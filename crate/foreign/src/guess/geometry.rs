@@ -42,9 +42,13 @@ impl Problem {
             next.values_mut().for_each(keep_likeliest);
             beams = next;
         }
-        let mut ends = beams.into_iter().filter(|(image, _)| self.can_end(*image)).flat_map(|(_, ways)| ways).collect();
-        keep_likeliest(&mut ends);
-        ends.into_iter().map(|(_, stages)| stages).collect()
+        let ends = beams.into_iter().filter(|(image, _)| self.can_end(*image));
+        let mut ends: Vec<_> = ends.flat_map(|(_, ways)| ways).collect();
+        ends.sort_by(|a, b| a.0.total_cmp(&b.0));
+        // Before a global pool nearly anything fits, and mixtures would crowd out the ways that repeat one stage.
+        let repeats = |stages: &[Stage]| self.area == 1 && stages.len() > 1 && stages.iter().all(|it| *it == stages[0]);
+        let ends = ends.into_iter().map(|(_, stages)| stages).enumerate();
+        ends.filter(|(place, stages)| *place < BEAM || repeats(stages)).map(|(_, stages)| stages).collect()
     }
 
     /// The solutions that differ from `stages` in one stage, and in one respect.
