@@ -166,7 +166,9 @@ impl Walk<'_> {
     }
 
     fn variable(&mut self, dataset: &Dataset, path: String) -> Result<Variable> {
-        let shape = dataset.shape().to_vec();
+        // A null dataspace (`h5py.Empty`) has a scalar's shape and no value.
+        let is_null = dataset.shape().is_empty() && dataset.num_elements().is_ok_and(|count| count == 0);
+        let shape = if is_null { vec![0] } else { dataset.shape().to_vec() };
         let count = Variable::count_of(&shape)?;
         let (dtype, order) = element_type(dataset);
         if matches!(dataset.dtype(), Datatype::VarLen { .. })
@@ -192,6 +194,7 @@ impl Walk<'_> {
         });
         let mut data = match contiguous {
             Some(address) => self.data.part(address.saturating_add(self.file.superblock().base_address), size),
+            None if is_null => Data::Inline(Vec::new()),
             None => Data::Hdf5 { file: Box::new(self.data.clone()), path: path.clone(), size },
         };
         if order == ByteOrder::BigEndian {

@@ -101,3 +101,12 @@ fn a_scalar_among_positional_slots_does_not_unsettle_them() {
     assert_eq!(meaning("optimizer/vars/3").owner.as_deref(), Some("layers/dense/vars/0"));
     assert_eq!([meaning("optimizer/vars/4").role, meaning("loss").role], [Role::Optimizer, Role::Metadata]);
 }
+
+#[test]
+fn an_hdf5_dataset_without_a_value_is_empty() {
+    let bytes = include_bytes!("../../../../tests/fixtures/empty-dataset.h5");
+    let disk = Disk::open([("model.h5".into(), bytes.to_vec())].into());
+    assert_eq!(disk.first().get("nothing").unwrap().shape, [0]);
+    assert_eq!(disk.values(disk.first(), "nothing").unwrap(), [[0u8; 0]]);
+    assert!(disk.problems().is_empty(), "{:?}", disk.problems());
+}
