@@ -2,9 +2,14 @@
 import { withBlankPage } from "./runs.mjs";
 import { takeTurns } from "./sides.mjs";
 
-const PRESETS = { softmax: "Softmax", mlp: "MLP", cnn: "CNN", convnet: "ConvNet", best: "Best" };
-/** Long enough to take in several dev evaluations and saves. */
-const TURN_SECONDS = 8;
+/** Each preset's name in the page, and the epochs of a turn: whole ones, as the page trains, and some seconds' worth. */
+const PRESETS = {
+  softmax: ["Softmax", 20],
+  mlp: ["MLP", 5],
+  cnn: ["CNN", 1],
+  convnet: ["ConvNet", 1],
+  best: ["Best", 1],
+};
 
 /** Runs in the page. Presses Start, and resolves with the seconds until the run is ready again. */
 function timeRun(start) {
@@ -37,7 +42,7 @@ async function pageSide(page, site, title) {
       await header.getByLabel("Train for", { exact: true }).blur();
       const seconds = await header.getByRole("button", { name: "Start", exact: true }).evaluate(timeRun);
       // The page scores the test set once a run ends, which must not slow the other side's turn.
-      await page.waitForTimeout(2500);
+      await page.waitForTimeout(300 + seconds * 200);
       return seconds;
     },
   };
@@ -51,16 +56,17 @@ async function bareSide(page, model) {
     await trainer.train({ steps });
     return (performance.now() - began) / 1000;
   };
-  return { time: (steps) => trainer.evaluate(train, steps) };
+  const stepsPerEpoch = await trainer.evaluate(({ status }) => status.stepsPerEpoch);
+  return { stepsPerEpoch, time: (steps) => trainer.evaluate(train, steps) };
 }
 
 export async function pageOverhead() {
   const rows = {};
-  for (const [preset, title] of Object.entries(PRESETS)) {
+  for (const [preset, [title, epochs]] of Object.entries(PRESETS)) {
     await withBlankPage(async (blank, site, browser) => {
       const page = await browser.newPage({ viewport: blank.viewportSize() });
       const sides = [await bareSide(blank, preset), await pageSide(page, site, title)];
-      const [, { ratio }] = await takeTurns(sides, TURN_SECONDS, { rounds: 3, sameSteps: true });
+      const [, { ratio }] = await takeTurns(sides, 0, { fixedSteps: epochs * sides[0].stepsPerEpoch });
       rows[preset] = { "share of the bare rate": Number((1 / ratio).toFixed(2)) };
     });
   }

@@ -11,7 +11,7 @@ const MNIST_TRAINING_EXAMPLES = 55_000;
 /** Recommended settings and length. Only "best" takes its own by default, since its accuracy depends on them. */
 export function presetPlan(preset: Preset, examples = MNIST_TRAINING_EXAMPLES): PresetPlan {
   if (preset === "softmax") {
-    return { settings: { optimizer: { name: "sgd", learningRate: 0.5 }, batchSize: 100 }, epochs: 5 };
+    return { settings: { optimizer: { name: "sgd", learningRate: 0.5 }, batchSize: 100 }, epochs: 20 };
   }
   const batchSize = 64;
   if (preset !== "best")

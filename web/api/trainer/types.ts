@@ -76,7 +76,7 @@ export interface RunStatus {
 }
 
 export type TrainerEvent =
-  /** Several times a second while training, with `trainer.status` up to date. */
+  /** A few times a second while training, with `trainer.status` up to date. */
   | { type: "progress"; step: number; goal: number; loss: number; imagesPerSecond: number; secondsLeft: number }
   | { type: "saved"; entry: LibraryEntry }
   /** Training goes on. */

@@ -1,7 +1,8 @@
 // Steps a second over the last few seconds, dev evaluations and saves included.
 
-const REPORT_MILLISECONDS = 200;
-const READINGS = 25;
+/** Each report redraws the page, which takes time from training on a machine with few cores. */
+const REPORT_MILLISECONDS = 400;
+const READINGS = 15;
 
 export class Speedometer {
   readonly #readings: { time: number; step: number }[];

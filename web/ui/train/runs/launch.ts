@@ -42,10 +42,9 @@ export function addRun(run: Run, replaces?: Run): void {
   });
 }
 
-/** Keeps dev checks under a tenth of the time. The simpler the model, the more a check costs next to its steps. */
+/** Keeps dev checks under a tenth of the time. For a single layer, a check costs more next to its steps. */
 function epochsBetweenChecks({ layers }: Model): number {
-  if (layers.some(({ type }) => type === "conv2d")) return 0.5;
-  return layers.filter(({ type }) => type === "dense").length > 1 ? 1 : 2;
+  return layers.filter(({ type }) => type === "dense" || type === "conv2d").length > 1 ? 1 : 4;
 }
 
 /** Sets what the module leaves off and the page wants: a dev curve, and a length that suits the data. */
@@ -57,7 +56,7 @@ async function applyDefaults(run: Run): Promise<void> {
       ? { amount: settings.schedule.steps, unit: "steps" }
       : { amount: epochs, unit: "epochs" };
   if (settings.devEvery > 0 || history.dev.length > 0 || run.trainer.data.sizes.dev === 0) return;
-  const steps = Math.ceil(stepsPerEpoch * epochsBetweenChecks(run.trainer.model));
+  const steps = stepsPerEpoch * epochsBetweenChecks(run.trainer.model);
   await run.configure({ devEvery: Math.max(FEWEST_STEPS_BETWEEN_EVALUATIONS, steps) });
 }
 
