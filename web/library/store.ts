@@ -8,8 +8,6 @@ import type { LibraryEntry } from "./types";
 const DEFAULT_KEEP = 3;
 const UNDO_DAYS = 7;
 const DAY_MS = 86_400_000;
-/** The browser frees an erased file's room some time after the transaction, and does not say when. */
-const ROOM_WAITS_MS = [0, 100, 400, 1500, 4000];
 const MOST_COPIED_BYTES = 32 << 20;
 
 export type NewEntry = Pick<LibraryEntry, "name" | "kind" | "run" | "parent"> & { blob: Blob };
@@ -59,15 +57,12 @@ export async function insert(
       await transaction.objectStore("entries").add(entry);
       await transaction.objectStore("files").add(blob, entry.id);
     });
-  for (let tries = 0; ; tries++) {
-    try {
-      return await attempt();
-    } catch (error) {
-      const wait = ROOM_WAITS_MS[tries];
-      if ((error as WeightroomError).code !== "storage-full" || wait === undefined) throw error;
-      if (tries === 0 && (await write(eraseRemoved).catch(() => 0)) === 0) throw error;
-      await new Promise((resolve) => setTimeout(resolve, wait));
-    }
+  try {
+    await attempt();
+  } catch (error) {
+    if ((error as WeightroomError).code !== "storage-full") throw error;
+    if ((await write(eraseRemoved).catch(() => 0)) === 0) throw error;
+    await attempt();
   }
 }
 

@@ -109,7 +109,7 @@ test.describe("with little room", () => {
     expect(survivors).toEqual([["small", []]]);
   });
 
-  test("deleting makes room, although it could still have been undone", async ({ page, site }) => {
+  test("a save that needs room erases what was deleted, although that could still have been undone", async ({ page, site }) => {
     const browser = await page.context().newCDPSession(page);
     await browser.send("Storage.overrideQuotaForOrigin", { origin: site.origin, quotaSize: 3_000_000 });
     await openApp(page, site);
@@ -120,8 +120,11 @@ test.describe("with little room", () => {
     await expect(messages(page).getByRole("alert")).toContainText("storage is full");
     await chooseFromMenu(page, "Actions for first", "Delete");
     await expect(rows(page)).toHaveCount(0);
+    const removed = () => page.evaluate(async () => (await wr.library.removed()).map(({ name }) => name));
+    expect(await removed()).toEqual(["first"]);
     await saveAs(page, "second");
-    await expect(rows(page)).toHaveText([/^second/]);
+    // Whether this very save then fits is up to Chromium, which can go on counting the erased file for a while.
+    await expect.poll(removed).toEqual([]);
   });
 });
 
