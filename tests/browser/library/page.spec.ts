@@ -109,7 +109,7 @@ test.describe("with little room", () => {
     expect(survivors).toEqual([["small", []]]);
   });
 
-  test("a save that needs room erases what was deleted, although that could still have been undone", async ({ page, site }) => {
+  test("a save that needs room erases deleted checkpoints for good", async ({ page, site }) => {
     const browser = await page.context().newCDPSession(page);
     await browser.send("Storage.overrideQuotaForOrigin", { origin: site.origin, quotaSize: 3_000_000 });
     await openApp(page, site);
