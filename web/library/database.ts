@@ -123,9 +123,27 @@ export function read<Result>(work: (transaction: Transaction<"readonly">) => Pro
   return transact("readonly", work);
 }
 
-/** All of `work` is on disk when this resolves, or none of it. `work` may await only the transaction's requests. */
+export const isFull = (error: unknown): boolean => (error as WeightroomError).code === "storage-full";
+
+/**
+ * In a private window, Chromium's count of used room can include a file that is being written or was refused, and it
+ * keeps that count until the next commit. This has it count while nothing is being written.
+ */
+async function recount(): Promise<void> {
+  await transact("readwrite", (transaction) => transaction.objectStore("files").count(""));
+  await navigator.storage?.estimate();
+}
+
+/** All of `work` is on disk when this resolves, or none of it. `work` may run twice, and may await only its requests. */
 export async function write<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
-  const result = await transact("readwrite", work);
-  announceChange();
-  return result;
+  for (let isRetry = false; ; isRetry = true) {
+    try {
+      const result = await transact("readwrite", work);
+      announceChange();
+      return result;
+    } catch (error) {
+      if (isFull(error)) await recount().catch(() => {});
+      if (isRetry || !isFull(error)) throw error;
+    }
+  }
 }

@@ -3,7 +3,7 @@ import { pack, unpack } from "../api/checkpoint";
 import type { Checkpoint, Task } from "../api/checkpoint/types";
 import { WeightroomError } from "../api/errors";
 import { subscribe } from "./changes";
-import { type StoredEntry, write } from "./database";
+import { isFull, type StoredEntry, write } from "./database";
 import { heldRuns } from "./run-lock";
 import {
   allEntries,
@@ -89,9 +89,20 @@ export const library = {
     return (await putEntry({ name: copyName, blob, kind: "named", run, parent }, task)).id;
   },
 
-  /** `undoRemove` brings it back for a week, or until a save needs the room. An unknown id is no error. */
-  async remove(id: string): Promise<void> {
-    await updateEntry(id, (entry) => ({ removed: Date.now(), ...entry }));
+  /**
+   * `undoRemove` brings it back for a week, or until a save needs the room. An unknown id is no error. A browser that
+   * is over its quota allows only erasing for good, which is then done, or with `undoable` refused as `storage-full`.
+   */
+  async remove(id: string, { undoable = false }: { undoable?: boolean } = {}): Promise<void> {
+    try {
+      await updateEntry(id, (entry) => ({ removed: Date.now(), ...entry }));
+    } catch (error) {
+      if (undoable || !isFull(error)) throw error;
+      await write(async (transaction) => {
+        const entry = await findEntry(transaction, id);
+        if (entry) await erase(transaction, [entry]);
+      });
+    }
   },
 
   undoRemove: (id: string): Promise<void> => mustUpdate(id, ({ removed: _removed, ...entry }) => entry),

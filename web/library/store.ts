@@ -2,7 +2,7 @@
 import type { Task } from "../api/checkpoint/types";
 import { WeightroomError } from "../api/errors";
 import { crc32Of } from "./checksum";
-import { read, type StoredEntry, type Transaction, write } from "./database";
+import { isFull, read, type StoredEntry, type Transaction, write } from "./database";
 import type { LibraryEntry } from "./types";
 
 const DEFAULT_KEEP = 3;
@@ -60,8 +60,7 @@ export async function insert(
   try {
     await attempt();
   } catch (error) {
-    if ((error as WeightroomError).code !== "storage-full") throw error;
-    if ((await write(eraseRemoved).catch(() => 0)) === 0) throw error;
+    if (!isFull(error) || (await write(eraseRemoved).catch(() => 0)) === 0) throw error;
     await attempt();
   }
 }

@@ -1,5 +1,5 @@
-import type { Page } from "@playwright/test";
-import { downloadBy, expect, openApp, openDownload, test } from "../support";
+import { chromium, type Page } from "@playwright/test";
+import { downloadBy, expect, launchOptions, openApp, openDownload, test } from "../support";
 import { safetensorsFile } from "../support/made-files";
 import {
   button,
@@ -123,8 +123,38 @@ test.describe("with little room", () => {
     const removed = () => page.evaluate(async () => (await wr.library.removed()).map(({ name }) => name));
     expect(await removed()).toEqual(["first"]);
     await saveAs(page, "second");
-    // Whether this very save then fits is up to Chromium, which can go on counting the erased file for a while.
-    await expect.poll(removed).toEqual([]);
+    await expect(rows(page)).toContainText(["second"]);
+    expect(await removed()).toEqual([]);
+  });
+
+  test("over a quota that has shrunk, deleting still works, and asks first", async ({ site }, info) => {
+    const visit = async (quotaSize: number) => {
+      const options = { ...launchOptions(), serviceWorkers: "block" as const };
+      const context = await chromium.launchPersistentContext(info.outputPath("profile"), options);
+      const page = await context.newPage();
+      await (await context.newCDPSession(page)).send("Storage.overrideQuotaForOrigin", {
+        origin: site.origin,
+        quotaSize,
+      });
+      await openApp(page, site);
+      return page;
+    };
+    const before = await visit(100_000_000);
+    await openByClicking(before, [largeFile]);
+    await saveAs(before, "large");
+    await expect(rows(before)).toHaveCount(1);
+    await before.context().close();
+
+    const page = await visit(500_000);
+    await chooseFromMenu(page, "Actions for large", "Delete");
+    await expect(messages(page).getByRole("alert")).toContainText("could not be undone");
+    await expect(rows(page)).toHaveCount(1);
+    await button(page, "Delete for good").click();
+    await expect(rows(page)).toHaveCount(0);
+    await openFixture(page, "tf1-adam");
+    await saveAs(page, "small");
+    await expect(rows(page)).toContainText(["small"]);
+    await page.context().close();
   });
 });
 

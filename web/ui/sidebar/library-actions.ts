@@ -1,5 +1,6 @@
 // What the user can do with the library. Each action shows its own progress and outcome.
 import { type LibraryEntry, library } from "../../api";
+import { toFailure } from "../../api/errors";
 import { askName, attempt, download, toast } from "../kit";
 import {
   closeOpen,
@@ -51,12 +52,20 @@ export async function undoRemove(entry: LibraryEntry): Promise<void> {
   await attempt(`Bringing back ${entry.name}`, () => library.undoRemove(entry.id));
 }
 
-export async function removeEntry(entry: LibraryEntry): Promise<void> {
+export async function removeEntry(entry: LibraryEntry, undoable = true): Promise<void> {
   await attempt(`Deleting ${entry.name}`, async () => {
     const shown = current.value?.unchangedEntry.value?.id === entry.id ? current.value : undefined;
-    await library.remove(entry.id);
+    try {
+      await library.remove(entry.id, { undoable });
+    } catch (error) {
+      if (!undoable || toFailure(error).code !== "storage-full") throw error;
+      const action = { label: "Delete for good", run: () => removeEntry(entry, false) };
+      toast(`Storage is so full that deleting "${entryLabel(entry)}" could not be undone.`, { tone: "bad", action });
+      return;
+    }
     if (shown) closeOpen(shown);
-    toast(`Deleted "${entryLabel(entry)}".`, { tone: "info", action: { label: "Undo", run: () => undoRemove(entry) } });
+    const action = undoable ? { label: "Undo", run: () => undoRemove(entry) } : undefined;
+    toast(`Deleted "${entryLabel(entry)}".`, { tone: "info", action });
   });
 }
 
