@@ -18,10 +18,17 @@ export async function exportCase(folder) {
     pytorch: ["string"],
     npz: ["string", "bf16", "f8_e4m3", "f8_e5m2"],
     npy: ["string", "bf16", "f8_e4m3", "f8_e5m2"],
+    keras: ["string", "c64", "c128", "f8_e4m3", "f8_e5m2"],
+    tfjs: expected.variables.map(({ dtype }) => dtype).filter((dtype) => !/^(f32|i32|bool|c64|q.*)$/.test(dtype)),
   };
   for (const [format, dtypes] of Object.entries(cannotHold)) {
     const tensors = expected.variables.filter(({ name }) => name !== "_CHECKPOINTABLE_OBJECT_GRAPH");
-    const held = tensors.filter(({ dtype }) => !dtypes.includes(dtype));
+    // In HDF5, `W` cannot be both a dataset and the group of `W/Adam`.
+    const names = new Set(tensors.map(({ name }) => name));
+    const isBelowAnother = (name) => [...name.matchAll(/\//g)].some(({ index }) => names.has(name.slice(0, index)));
+    const held = tensors.filter(
+      ({ name, dtype }) => !dtypes.includes(dtype) && !(format === "keras" && isBelowAnother(name)),
+    );
     const selection = held.length < tensors.length ? await checkpoint.select(held.map(({ name }) => name)) : checkpoint;
     const variables = held.map((variable) =>
       variable.dequantized_sha256 ? { ...variable, dtype: "f32", sha256: variable.dequantized_sha256 } : variable,
@@ -29,6 +36,10 @@ export async function exportCase(folder) {
     const about = { variables, metadata: expected.metadata };
     if (held.length > 0)
       await saveExport(`cases${folder}/${format}`, selection, format, { about, zip: format === "npy" });
+  }
+  if (checkpoint.nesting) {
+    const about = { variables: expected.variables, scalars: expected.scalars };
+    await saveExport(`cases${folder}/nested`, checkpoint, "pytorch", { about, nested: true });
   }
 }
 
@@ -62,6 +73,14 @@ export async function exportEdits() {
     await bundle(`scoped-${name}`, await whole.rename("", "run/"));
   }
 
+  for (const name of ["keras3-archive", "keras3-weights-h5", "keras2-full-h5", "keras2-weights-h5"]) {
+    await saveExport(`keras/whole-${name}`, await fixture(name), "keras");
+    await saveExport(`keras/stripped-${name}`, await (await fixture(name)).strip(), "keras");
+  }
+  await saveExport("keras/bf16", await (await (await fixture("keras3-archive")).strip()).cast("bf16"), "keras");
+  const training = await openCase("foreign/pytorch-batchnorm-standardised");
+  await saveExport("stripped-nested", await training.strip(), "pytorch", { nested: true });
+
   const source = await fixture("pytorch-every-dtype");
   await saveExport("uncast", source, "pytorch");
   for (const dtype of ["f32", "f16", "bf16"]) await saveExport(`cast-${dtype}`, await source.cast(dtype), "pytorch");
@@ -90,5 +109,41 @@ export async function exportTrained() {
       await saveExport(`trained/${name}-${format}`, weights, format, { about });
     await saveExport(`trained-as-tf2/${name}`, weights, "tf-bundle", { name: "model", bundle: "tf2" });
     await trainer.dispose();
+  }
+}
+
+/** Other frameworks' models, trained on here and sent back. */
+export async function exportImported() {
+  const pixel = (at) => (at * 7919) % 256;
+  const rows = Array.from({ length: 200 }, (_, row) => [
+    row % 4,
+    ...Array.from({ length: 36 }, (_, at) => pixel(row * 37 + at)),
+  ]);
+  const header = ["label", ...Array.from({ length: 36 }, (_, at) => `pixel${at}`)];
+  const smallImages = { train: [new File([[header, ...rows].join("\n")], "images.csv")] };
+  const cases = [
+    { from: "checkpoints/mnist-keras-cnn", format: "keras" },
+    { from: "foreign/keras3-rescaling", format: "keras" },
+    { from: "foreign/keras2-momentum", format: "keras" },
+    { from: "foreign/keras3-weights-batchnorm", format: "keras" },
+    { from: "foreign/keras3-rescaling", format: "keras", extraUnits: 12 },
+    { from: "foreign/keras2-momentum", format: "keras", extraUnits: 324 },
+    { from: "foreign/pytorch-batchnorm-standardised", format: "pytorch" },
+    { from: "checkpoints/tfjs-layers-adam", format: "tfjs", data: smallImages },
+  ];
+  for (const { from, format, data, extraUnits } of cases) {
+    const trainer = await wr.createTrainer({ from: await openCase(from), data, backend: "cpu" });
+    if (extraUnits)
+      await trainer.insertLayer(trainer.model.layers.length - 1, { type: "dense", name: "extra", units: extraUnits });
+    const { step } = await trainer.train({ steps: 20 });
+    // Through a saved run, which must remember all that the way back needs.
+    const resumed = await wr.createTrainer({ from: await trainer.checkpoint(), data, backend: "cpu" });
+    const { input, normalize: { mean = [0], std = [1] } = {} } = trainer.model;
+    const pixels = Float32Array.from({ length: 4 * input[1] * input[2] }, (_, at) => pixel(at) / 255);
+    const inputs = [...pixels].map((value) => (from.endsWith("rescaling") ? value * 255 : (value - mean[0]) / std[0]));
+    const about = { inputs, logits: [...(await trainer.predict(pixels))], step };
+    const folder = `back/${from.split("/")[1]}${extraUnits ? "-extended" : ""}`;
+    await saveExport(folder, await resumed.sourceCheckpoint(), format, { about, nested: true });
+    await Promise.all([trainer.dispose(), resumed.dispose()]);
   }
 }

@@ -1,4 +1,4 @@
-// `npm run test:frameworks`: exports in Chromium, then has TensorFlow, PyTorch, NumPy and safetensors load the files.
+// `npm run test:frameworks`: exports in Chromium, then has each real framework load the files.
 // Usage: node tests/frameworks/run.mjs [CORPUS], where each folder of CORPUS is a case with an expected.json.
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -7,8 +7,9 @@ import { announce, ROOT, run } from "../../scripts/lib/shell.mjs";
 import { launchOptions } from "../browser/support/chromium.mjs";
 import { FIXTURES, openBlank, serveSite } from "../browser/support/site.mjs";
 import { pythonFor } from "./environments.mjs";
-import { exportCase, exportEdits, exportTrained, installSaver } from "./in-page.mjs";
+import { exportCase, exportEdits, exportImported, exportTrained, installSaver } from "./in-page.mjs";
 
+const HERE = join(ROOT, "tests/frameworks");
 const EXPORTS = join(ROOT, "test-results/frameworks");
 const SHARED = join(ROOT, "../shared/corpus/generated");
 const corpora = [join(FIXTURES, "checkpoints"), resolve(process.argv[2] ?? SHARED)];
@@ -36,6 +37,7 @@ async function exportAll() {
     }
     await page.evaluate(exportEdits);
     await page.evaluate(exportTrained);
+    await page.evaluate(exportImported);
   } finally {
     await browser.close();
     await site.close();
@@ -46,8 +48,11 @@ const pythons = { tensorflow: await pythonFor("tensorflow"), pytorch: await pyth
 announce(`Exporting to ${EXPORTS}`);
 rmSync(EXPORTS, { recursive: true, force: true });
 await exportAll();
-for (const [framework, python] of Object.entries(pythons)) {
+const env = { ...process.env, EXPORTS, TF_CPP_MIN_LOG_LEVEL: "2" };
+for (const [framework, python] of Object.entries({ ...pythons, keras: pythons.tensorflow })) {
   announce(`Loading them with ${framework}`);
-  const env = { ...process.env, EXPORTS, TF_CPP_MIN_LOG_LEVEL: "2" };
-  run(python, ["-m", "unittest", `with_${framework}`], { cwd: join(ROOT, "tests/frameworks"), env });
+  run(python, ["-m", "unittest", `with_${framework}`], { cwd: HERE, env });
 }
+announce("Loading them with TensorFlow.js");
+if (!existsSync(join(HERE, "node_modules"))) run("npm", ["install"], { cwd: HERE });
+run("node", ["--test", "with-tfjs.mjs"], { cwd: HERE, env });

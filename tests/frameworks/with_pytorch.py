@@ -21,6 +21,14 @@ def all_identities(tensors: dict[str, Any]) -> dict[str, Identity]:
     return {name: any_identity(tensor) for name, tensor in tensors.items()}
 
 
+def leaves(value: object, name: str = "") -> dict[str, Any]:
+    """All that is not a container, by dotted name."""
+    if not isinstance(value, dict | list):
+        return {name: value}
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return {path: leaf for key, it in items for path, leaf in leaves(it, f"{name}.{key}" if name else str(key)).items()}
+
+
 def module(layer: dict[str, Any], channels: int) -> nn.Module:
     match layer["type"]:
         case "dense":
@@ -50,6 +58,16 @@ def equivalent(layers: list[dict[str, Any]], inputs: torch.Tensor) -> nn.Module:
 class RoundTrips(Exports):
     def test_pytorch(self) -> None:
         self.check_cases("pytorch", all_identities)
+
+    def test_nested_pytorch(self) -> None:
+        for folder in self.folders("cases/*/*/nested"):
+            with self.subTest(folder):
+                names = run_snippet(folder)
+                found = leaves(names.get("checkpoint", names.get("tensors")))
+                tensors = {name: it for name, it in found.items() if torch.is_tensor(it)}
+                self.assertEqual(all_identities(tensors), identities(about(folder)["variables"]))
+                for scalar in about(folder).get("scalars", []):
+                    self.assertEqual(found[scalar["name"]], scalar["value"])
 
     def test_safetensors(self) -> None:
         self.check_cases("safetensors", all_identities)
@@ -98,3 +116,31 @@ class Edits(Exports):
                 self.assertEqual(tensors.keys(), model.state_dict().keys())
                 model.load_state_dict(tensors, strict=True)
                 torch.testing.assert_close(model(inputs).ravel(), torch.tensor(run["logits"]), rtol=0, atol=1e-4)
+
+
+class WaysBack(Exports):
+    def resumed(self, export: str) -> tuple[nn.Module, torch.optim.Adam]:
+        """As the code that saved pytorch-batchnorm-standardised would load it."""
+        first = [nn.Conv2d(1, 6, 3, 1, 1), nn.BatchNorm2d(6), nn.ReLU(), nn.MaxPool2d(2)]
+        second = [nn.Conv2d(6, 8, 3, 2, 1), nn.BatchNorm2d(8), nn.ReLU(), nn.Flatten()]
+        model = nn.Sequential(*first, *second, nn.Linear(392, 12), nn.BatchNorm1d(12), nn.ReLU(), nn.Linear(12, 10))
+        optimizer, checkpoint = torch.optim.Adam(model.parameters()), run_snippet(EXPORTS / export)["checkpoint"]
+        model.load_state_dict(checkpoint["model_state_dict"])
+        optimizer.load_state_dict(checkpoint["optimizer_state_dict"])
+        self.assertEqual((checkpoint["epoch"], optimizer.param_groups[0]["lr"]), (1, 2e-3))
+        return model.eval(), optimizer
+
+    def steps_after_one_more(self, model: nn.Module, optimizer: torch.optim.Adam) -> set[int]:
+        model(torch.ones(2, 1, 28, 28)).sum().backward()
+        optimizer.step()
+        return {int(optimizer.state[parameter]["step"]) for parameter in model.parameters()}
+
+    def test_a_training_checkpoint_goes_on_from_where_the_tab_stopped(self) -> None:
+        export = "back/pytorch-batchnorm-standardised"
+        (model, optimizer), run = self.resumed(export), about(EXPORTS / export)
+        logits = model(torch.tensor(run["inputs"], dtype=torch.float32).reshape(-1, 1, 28, 28))
+        torch.testing.assert_close(logits.ravel(), torch.tensor(run["logits"]), rtol=0, atol=1e-4)
+        self.assertEqual(self.steps_after_one_more(model, optimizer), {run["step"] + 1})
+
+    def test_a_stripped_one_starts_its_optimizer_afresh(self) -> None:
+        self.assertEqual(self.steps_after_one_more(*self.resumed("stripped-nested")), {1})

@@ -171,6 +171,8 @@ pub struct Index {
     pub metadata: BTreeMap<String, String>,
     pub variables: Vec<Variable>,
     pub values: Vec<PlainValue>,
+    /// The containers of a PyTorch file that was not flat, as JSON.
+    pub nesting: Option<String>,
     pub files: Vec<Origin>,
     pub problems: Vec<Problem>,
     pub edits: Vec<String>,

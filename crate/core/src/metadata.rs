@@ -1,4 +1,4 @@
-//! The keys of a training run in a safetensors file's `__metadata__`. docs/storage.md describes their values.
+//! Our keys in a safetensors file's `__metadata__`. docs/storage.md describes their values.
 
 use std::collections::BTreeMap;
 
@@ -15,6 +15,12 @@ pub const MODEL: &str = "weightroom.model";
 pub const RUN: &str = "weightroom.run";
 /// [`Checksums`], as JSON.
 pub const CHECKSUM: &str = "weightroom.checksum";
+
+/// A JSON object that gives each variable's role, owner and object paths.
+pub const MEANINGS: &str = "weightroom.variables";
+/// What else a checkpoint of another format has that safetensors has no place for, as JSON.
+pub const PACKED: &str = "weightroom.packed";
+pub const PACKED_VERSION: u32 = 1;
 
 /// Plain CRC-32C values.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

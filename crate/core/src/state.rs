@@ -60,4 +60,6 @@ pub struct Source {
     pub variables: Vec<SourceVariable>,
     /// Python numbers and booleans stored beside the tensors, as text.
     pub values: BTreeMap<String, String>,
+    /// The containers of a PyTorch file, which only an export has a use for.
+    pub nesting: Option<String>,
 }

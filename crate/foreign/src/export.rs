@@ -2,22 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Map, json};
 use weightroom_core::Result;
 use weightroom_core::model::{Layer, Model};
-use weightroom_core::safetensors::{Entry, header};
 use weightroom_core::settings::Optimizer;
 use weightroom_core::shapes::{Part, VariableSpec, count, infer};
 use weightroom_core::state::State;
-use weightroom_values::{DType, convert};
 
 use crate::layout::{Layout, layouts};
 use crate::names::{Framework, Name, TF2_ENDING};
 use crate::origin::{Mapped, Origin, Stored};
+use crate::packed::Packed;
 use crate::plan::{Kind, neutral};
-
-/// Gives the reader each variable's role, owner and object paths.
-const VARIABLES_KEY: &str = "weightroom.variables";
 
 /// A safetensors file. Slots and counters are brought up to `step`.
 pub fn export(origin: &Origin, model: &Model, state: &State, optimizer: &Optimizer, step: u64) -> Result<Vec<u8>> {
@@ -25,7 +20,7 @@ pub fn export(origin: &Origin, model: &Model, state: &State, optimizer: &Optimiz
     let layouts = layouts(model, &shapes, origin.convention, &origin.pinned);
     let head = model.layers.iter().rposition(|layer| layer.name().is_some());
     let mut namer = Namer::new(origin);
-    let mut file = File::default();
+    let (mut file, mut scopes) = (Packed::new(origin.packaging.as_ref()), Vec::new());
     for (index, layer) in model.layers.iter().enumerate() {
         let mut scope = None;
         for spec in &shapes[index].variables {
@@ -64,6 +59,7 @@ pub fn export(origin: &Origin, model: &Model, state: &State, optimizer: &Optimiz
                 false => arrange(&variable.value.values, 1.0, |first, second| second - first),
             };
             file.add(&mapped.stored, None, &shape, &values);
+            scopes.push(Name::parse(&mapped.stored.name).scope);
             for (name, slot) in &mapped.slots {
                 let factor = if origin.velocity { -optimizer.learning_rate } else { 1.0 };
                 let (shape, values) = match variable.moments.get(name) {
@@ -82,7 +78,29 @@ pub fn export(origin: &Origin, model: &Model, state: &State, optimizer: &Optimiz
         };
         file.add(&other.stored, None, &other.stored.shape, &other.values.iter().map(advance).collect::<Vec<_>>());
     }
-    Ok(file.finish())
+    let weights = |names: &mut dyn Iterator<Item = &String>| {
+        names.filter(|name| name.ends_with(".weight")).cloned().collect::<Vec<_>>()
+    };
+    if namer.is_positional && weights(&mut state.keys()) != weights(&mut origin.variables.keys()) {
+        file.move_scopes(&counted_in_order(scopes));
+    }
+    Ok(file.finish(model))
+}
+
+/// Keras 3 finds a layer of a list by its class and its count, as in `layers/dense_2`, so an edit moves the later ones.
+fn counted_in_order(mut scopes: Vec<String>) -> BTreeMap<String, String> {
+    scopes.dedup();
+    scopes.retain(|scope| scope.rsplit('/').nth(1) == Some("layers"));
+    let class = |scope: &str| {
+        let counted = scope.rsplit_once('_').filter(|(_, count)| count.parse::<u32>().is_ok());
+        counted.map_or(scope, |(class, _)| class).to_string()
+    };
+    let counted =
+        |(at, scope): (usize, &String)| match scopes[..at].iter().filter(|it| class(it) == class(scope)).count() {
+            0 => (scope.clone(), class(scope)),
+            count => (scope.clone(), format!("{}_{count}", class(scope))),
+        };
+    scopes.iter().enumerate().map(counted).collect()
 }
 
 /// The source's shape and order for `values`, which have our `shape`.
@@ -180,46 +198,5 @@ impl<'a> Namer<'a> {
             Some((ours, Stored { name: format!("{}{ending}", stored.name), ..slot.clone() }))
         };
         Mapped { slots: model.slots.clone().into_iter().filter_map(slot).collect(), stored, single_logit: false }
-    }
-}
-
-#[derive(Default)]
-struct File {
-    /// Name, safetensors's dtype, shape and size.
-    entries: Vec<(String, String, Vec<u64>, u64)>,
-    described: Map<String, serde_json::Value>,
-    data: Vec<u8>,
-}
-
-impl File {
-    fn add(&mut self, stored: &Stored, owner: Option<&str>, shape: &[usize], values: &[f64]) {
-        let start = self.data.len();
-        let dtype = match DType::parse(&stored.dtype) {
-            dtype @ (DType::F16 | DType::Bf16 | DType::F64) => dtype,
-            dtype if dtype.is_float() || dtype.is_complex() || dtype.width() == 0 => DType::F32,
-            integer => integer,
-        };
-        for &value in values {
-            let mut bytes = if dtype == DType::F64 { value.to_le_bytes() } else { (value as i64).to_le_bytes() };
-            if dtype.is_float() && dtype != DType::F64 {
-                convert::encode(&[value], dtype, &mut bytes);
-            }
-            self.data.extend(&bytes[..dtype.width()]);
-        }
-        let shape = shape.iter().map(|&length| length as u64).collect();
-        self.entries.push((stored.name.clone(), dtype.name().to_uppercase(), shape, (self.data.len() - start) as u64));
-        let mut description = json!({ "role": stored.role, "owner": owner, "paths": stored.paths });
-        if let Some(kind) = &stored.slot {
-            description["slot"] =
-                json!({ "kind": kind, "name": Name::parse(&stored.name).path.rsplit(['/', '.']).next() });
-        }
-        self.described.insert(stored.name.clone(), description);
-    }
-
-    fn finish(self) -> Vec<u8> {
-        let entries =
-            self.entries.iter().map(|(name, dtype, shape, bytes)| Entry { name, dtype, shape, bytes: *bytes });
-        let metadata = BTreeMap::from([(VARIABLES_KEY.into(), json!(self.described).to_string())]);
-        [header(entries, &metadata), self.data].concat()
     }
 }

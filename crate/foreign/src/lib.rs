@@ -13,6 +13,7 @@ mod layout;
 mod names;
 mod optimizer;
 mod origin;
+mod packed;
 mod plan;
 mod report;
 mod scaling;
@@ -29,6 +30,7 @@ pub use report::{Basis, Report};
 
 use inventory::Inventory;
 use judge::Judge;
+use origin::Packaging;
 
 /// Runs a model on whole examples without training it. The model may end anywhere, and the state may hold more.
 pub type Forward<'a> = dyn FnMut(&Model, &State, &[f32]) -> Result<Vec<f32>> + 'a;
@@ -81,7 +83,9 @@ pub fn import(source: &Source, data: &Dataset, hints: Hints, forward: &mut Forwa
     let bindings = plan.bind(source)?;
     let mut state = plan::state(source, &bindings);
     let carried = optimizer::carry(source, inventory.framework, &bindings, &mut state, &mut warnings);
-    let origin = Origin::new(&inventory, &plan, &bindings, &carried, &mut warnings);
+    let mut origin = Origin::new(&inventory, &plan, &bindings, &carried, &mut warnings);
+    let is_described = basis == Basis::Config && outputs == plan.outputs();
+    origin.packaging = Some(Packaging::new(source, if is_described { &plan.model.layers } else { &[] }));
     let report = Report::new(basis, &inventory, &plan, &bindings, &judge, carried.account, warnings);
     let classes = judge::numbered_classes(data, plan.outputs());
     let frozen = frozen.into_iter().filter(|name| plan.units.iter().any(|unit| unit.name == *name)).collect();

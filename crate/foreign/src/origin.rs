@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use weightroom_core::model::Layer;
 use weightroom_core::shapes::{Part, count};
-use weightroom_core::state::SourceVariable;
+use weightroom_core::state::{Source, SourceVariable};
 
 use crate::inventory::Inventory;
 use crate::layout::{Convention, Image};
@@ -14,6 +15,7 @@ use crate::plan::{Binding, Plan};
 
 /// Variables outside the model are kept in the run up to this size.
 const MAX_KEPT_VALUES: usize = 4096;
+const KEPT_METADATA: [&str; 4] = ["keras_version", "backend", "model_config", "training_config"];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -32,6 +34,34 @@ pub struct Origin {
     pub(crate) step: u64,
     /// The source's momentum is ours times minus the learning rate.
     pub(crate) velocity: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) packaging: Option<Packaging>,
+}
+
+/// What the source's file had around its variables.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Packaging {
+    pub format: String,
+    /// The variables' names. Keras 2 and TensorFlow.js load by this order.
+    pub order: Vec<String>,
+    pub metadata: BTreeMap<String, String>,
+    pub nesting: Option<String>,
+    /// The layers that the configuration in `metadata` describes. Empty if those were not used.
+    pub described: Vec<Layer>,
+}
+
+impl Packaging {
+    pub fn new(source: &Source, described: &[Layer]) -> Self {
+        let kept = source.metadata.iter().filter(|(key, _)| KEPT_METADATA.contains(&key.as_str()));
+        Self {
+            format: source.format.clone(),
+            order: source.variables.iter().map(|variable| variable.name.clone()).collect(),
+            metadata: kept.map(|(key, value)| (key.clone(), value.clone())).collect(),
+            nesting: source.nesting.clone(),
+            described: described.into(),
+        }
+    }
 }
 
 /// A variable as the source has it, without its values.

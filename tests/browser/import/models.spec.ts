@@ -1,4 +1,5 @@
 // Other frameworks' MNIST models, opened with no hints.
+import type { Checkpoint } from "../../../web/api";
 import { expect, test } from "../support";
 import { digester, testDigits } from "./helpers";
 
@@ -60,6 +61,32 @@ for (const [folder, basis, optimizer] of MODELS) {
     expect(found.exported).toEqual(Object.fromEntries(expected));
   });
 }
+
+test("a saved run remembers its source's format, order, nesting and layers, until those change", async ({ blank }) => {
+  const found = await blank.evaluate(async () => {
+    const outline = ({ format, variables, nesting, metadata }: Checkpoint) => ({
+      format,
+      nesting,
+      names: variables.map(({ name }) => name),
+      config: metadata.model_config,
+    });
+    const outlines = [];
+    for (const name of ["keras2-momentum", "pytorch-batchnorm-standardised"]) {
+      const from = await openCase(`foreign/${name}`);
+      const saved = await (await wr.createTrainer({ from, backend: "cpu" })).checkpoint();
+      const trainer = await wr.createTrainer({ from: saved, backend: "cpu" });
+      const back = outline(await trainer.sourceCheckpoint());
+      await trainer.insertLayer(trainer.model.layers.length, { type: "relu" });
+      outlines.push({ source: outline(from), back, edited: outline(await trainer.sourceCheckpoint()) });
+    }
+    return outlines;
+  });
+  expect([found[0].source.config, found[1].source.nesting]).toEqual([expect.any(String), expect.any(String)]);
+  for (const { source, back, edited } of found) {
+    expect(back).toEqual(source);
+    expect(edited).toEqual({ ...source, config: undefined });
+  }
+});
 
 const OBSTACLES = [
   ["keras3-lstm", /"reader".*LSTM/],

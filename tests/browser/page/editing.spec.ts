@@ -59,6 +59,36 @@ test("ticked variables download together, and each one alone", async ({ app }) =
   expect(Object.values(await hashesIn(await openDownload(app, alone)))).toEqual([expected["weights/W1"]]);
 });
 
+for (const [fixture, extension] of [
+  ["keras3-archive", ".keras"],
+  ["keras3-weights-h5", ".weights.h5"],
+  ["keras2-full-h5", ".h5"],
+]) {
+  test(`${fixture}, stripped, downloads as the same kind of Keras file`, async ({ app }) => {
+    await openFixture(app, fixture);
+    await button(app, "Strip optimizer state").click();
+    await button(app, "Export…").click();
+    await expect(app.getByRole("radio", { name: "Keras" })).toBeChecked();
+    const file = await downloadBy(button(app, "Download"));
+    expect(file.name.slice(file.name.indexOf("."))).toBe(extension);
+    const hashes = await hashesIn(await openDownload(app, file));
+    expect(Object.keys(hashes).filter((name) => name.includes("optimizer"))).toEqual([]);
+    expect(hashes).toEqual(await expectedHashes(app, fixture, Object.keys(hashes)));
+  });
+}
+
+test("a PyTorch training checkpoint downloads nested as it was, or flat", async ({ app }) => {
+  await openFixture(app, "pytorch-training");
+  await button(app, "Export…").click();
+  const plainValues = async () =>
+    (await openDownload(app, await downloadBy(button(app, "Download")))).evaluate(({ values }) => values);
+  await expect(app.getByRole("region", { name: "Python" })).toContainText('checkpoint["model"]');
+  expect(await plainValues()).toContainEqual({ name: "epoch", value: expect.stringMatching(/^\d+$/) });
+  await app.getByRole("checkbox", { name: /nested/ }).uncheck();
+  await expect(app.getByRole("region", { name: "Python" })).toContainText("tensors = ");
+  expect(await plainValues()).toEqual([]);
+});
+
 test("one small tensor exports as CSV", async ({ app }) => {
   await openByClicking(app, [
     safetensorsFile("m.safetensors", [["m", { shape: [2, 2], values: [0.5, 1.5, 2.5, 3.5] }]]),

@@ -69,7 +69,7 @@ export function toCheckpoint({ index, outline }: Made, sources: Sources): Checkp
   const ask = <T>(work: Work<T>, job?: Job) => run([held], work, job);
   const askJson = async (work: Work<string>, job?: Job) => JSON.parse(await ask(work, job));
   const edit = async (work: Work<Made>, job?: Job) => toCheckpoint(await ask(work, job), held.files);
-  const exportOptions = ({ name, bundle, zip }: ExportOptions) => ({ name, bundle, zip });
+  const exportOptions = ({ name, bundle, nested, zip }: ExportOptions) => ({ name, bundle, nested, zip });
 
   const checkpoint: Checkpoint = {
     ...fields,

@@ -21,7 +21,7 @@ export interface Made {
 export type RawProblem = Omit<Problem, "variable"> & { variable: string | null };
 
 export interface Outline
-  extends Pick<Checkpoint, "name" | "format" | "metadata" | "variables" | "values" | "summary" | "edits"> {
+  extends Pick<Checkpoint, "name" | "format" | "metadata" | "variables" | "values" | "nesting" | "summary" | "edits"> {
   files: number[];
   problems: RawProblem[];
 }

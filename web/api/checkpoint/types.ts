@@ -252,13 +252,16 @@ export interface Difference {
   note?: string;
 }
 
-export type ExportFormat = "safetensors" | "tf-bundle" | "pytorch" | "npz" | "npy" | "csv";
+/** `keras` gives a .keras, .weights.h5 or .h5 file: whichever the names belong in. */
+export type ExportFormat = "safetensors" | "tf-bundle" | "pytorch" | "keras" | "tfjs" | "npz" | "npy" | "csv";
 
 export interface ExportOptions {
   /** The file name without its extension. Default: the checkpoint's name. */
   name?: string;
   /** `tf2` restores through `tf.train.Checkpoint`, `plain` through `Saver`. Default: `tf2` if it has TF2 keys. */
   bundle?: "plain" | "tf2";
+  /** For `pytorch`: rebuild the source's dictionaries and plain values, where `canNest`. Default: one flat dictionary. */
+  nested?: boolean;
   /** Give several files as one zip. */
   zip?: boolean;
 }
@@ -266,7 +269,7 @@ export interface ExportOptions {
 export interface ExportPlan {
   files: { name: string; bytes: number }[];
   bytes: number;
-  /** Python that loads this very export. */
+  /** Python that loads this very export; JavaScript for `tfjs`. */
   snippet: string;
   /** What the format cannot hold. `export` rejects unless this is empty. */
   blockers: Problem[];
@@ -274,6 +277,8 @@ export interface ExportPlan {
   notes: string[];
   /** For `tf-bundle`: the kind that will be written. */
   bundle?: "plain" | "tf2";
+  /** Whether the option `nested` makes a difference. */
+  canNest: boolean;
 }
 
 /** Immutable. An edit gives a new checkpoint and copies no data, so to undo one, keep the old object. */
@@ -283,6 +288,8 @@ export interface Checkpoint {
   readonly metadata: Record<string, string>;
   readonly variables: Variable[];
   readonly values: PlainValue[];
+  /** The containers of a PyTorch file that was not flat, as JSON for the export option `nested`. */
+  readonly nesting?: string;
   readonly summary: Summary;
   /** The very objects given to `open` that make up this checkpoint. */
   readonly files: File[];

@@ -7,7 +7,7 @@ const MAX_VALUES = 100_000_000;
 /** Any other numeric type is quantised, and `read` gives its blocks as they are stored. */
 const PLAIN_TYPE = /^(bool|(bf|[fiuc])\d.*)$/;
 
-export interface Source extends Pick<Checkpoint, "name" | "format" | "metadata" | "values"> {
+export interface Source extends Pick<Checkpoint, "name" | "format" | "metadata" | "values" | "nesting"> {
   /** `data` is absent for a variable that was not read. */
   variables: (Variable & { data?: Uint8Array })[];
 }
@@ -25,7 +25,7 @@ export async function readSource(
   if (typeof checkpoint?.read !== "function") {
     throw new WeightroomError("invalid-argument", "That is not a checkpoint. Pass one from open() or library.load().");
   }
-  const { name, format, metadata, values } = checkpoint;
+  const { name, format, metadata, values, nesting } = checkpoint;
   const chosen = new Set(checkpoint.variables.filter((variable) => variable.dtype !== "string" && wanted(variable)));
   if ([...chosen].reduce((sum, { shape }) => sum + valueCount(shape), 0) > MAX_VALUES) {
     throw new WeightroomError(
@@ -44,5 +44,5 @@ export async function readSource(
       variables.push({ ...variable, dtype: "f32", data: await dequantised.read(variable.name, task) });
     }
   }
-  return { name, format, metadata, values, variables };
+  return { name, format, metadata, values, nesting, variables };
 }

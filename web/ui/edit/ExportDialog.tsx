@@ -1,4 +1,4 @@
-// Chooses a format, shows what will be written and the Python that loads it, and downloads it.
+// Chooses a format, shows what will be written and the code that loads it, and downloads it.
 import "./edit.css";
 import { useRef, useState } from "preact/hooks";
 import type { Checkpoint, ExportFormat, ExportOptions, ExportPlan, Variable } from "../../api";
@@ -6,6 +6,7 @@ import { safeFileName } from "../../library/file-name";
 import {
   attempt,
   Button,
+  Checkbox,
   Code,
   Dialog,
   download,
@@ -26,6 +27,8 @@ const FORMATS: { value: ExportFormat; label: string }[] = [
   { value: "safetensors", label: "safetensors" },
   { value: "tf-bundle", label: "TensorFlow" },
   { value: "pytorch", label: "PyTorch" },
+  { value: "keras", label: "Keras" },
+  { value: "tfjs", label: "TF.js" },
   { value: "npz", label: "NumPy .npz" },
   { value: "npy", label: "NumPy .npy" },
   { value: "csv", label: "CSV" },
@@ -39,6 +42,9 @@ const FORMAT_FOR_SOURCE: Record<string, ExportFormat> = {
   "tf-bundle": "tf-bundle",
   "tf-v1": "tf-bundle",
   pytorch: "pytorch",
+  keras: "keras",
+  hdf5: "keras",
+  tfjs: "tfjs",
   npz: "npz",
   npy: "npy",
 };
@@ -78,15 +84,18 @@ function Blockers({ plan: { blockers } }: { plan: ExportPlan }) {
   );
 }
 
-function Snippet({ text }: { text: string }) {
+function Snippet({ text, language }: { text: string; language: string }) {
   return (
-    <Code label="the Python" text={text}>
-      {text.split(/(?<=\n)/).map((line, index) => (
-        <span key={index} class={line.startsWith("#") ? "muted" : undefined}>
-          {line}
-        </span>
-      ))}
-    </Code>
+    <section class="stack tight" aria-label={language}>
+      <h3 class="legend">Load it in {language}</h3>
+      <Code label={`the ${language}`} text={text}>
+        {text.split(/(?<=\n)/).map((line, index) => (
+          <span key={index} class={/^(#|\/\/)/.test(line) ? "muted" : undefined}>
+            {line}
+          </span>
+        ))}
+      </Code>
+    </section>
   );
 }
 
@@ -101,10 +110,11 @@ function ExportDialog({ checkpoint, onClose, ...initial }: Props) {
   const [format, setFormat] = useState(initial.format);
   const [name, setName] = useState(initial.name);
   const [bundle, setBundle] = useState<ExportOptions["bundle"]>();
+  const [nested, setNested] = useState(true);
   /** One file by its place in the plan, or everything. Each click makes a new object, and so a new download. */
   const [wanted, setWanted] = useState<{ file?: number; of: ExportPlan }>();
-  const options = { name: name.trim() || initial.name, bundle: format === "tf-bundle" ? bundle : undefined };
-  const planning = useTask(() => checkpoint.planExport(format, options), [format, name, bundle]);
+  const options = { name: name.trim() || initial.name, bundle: format === "tf-bundle" ? bundle : undefined, nested };
+  const planning = useTask(() => checkpoint.planExport(format, options), [format, name, bundle, nested]);
   const plan = planning.latest;
   const isSeveral = plan !== undefined && plan.files.length > 1;
 
@@ -143,7 +153,15 @@ function ExportDialog({ checkpoint, onClose, ...initial }: Props) {
       </Button>
     </>
   );
-  const formats = FORMATS.filter(({ value }) => value !== "csv" || checkpoint.variables.length === 1);
+  const isOffered = (value: ExportFormat) => {
+    if (value === "csv") return checkpoint.variables.length === 1;
+    // These two load only the names that they gave.
+    return (
+      (value !== "keras" && value !== "tfjs") ||
+      [value, "merged"].includes(FORMAT_FOR_SOURCE[checkpoint.format] ?? checkpoint.format)
+    );
+  };
+  const formats = FORMATS.filter(({ value }) => isOffered(value));
   return (
     <Dialog title="Export" wide onClose={onClose} onSubmit={() => save()} actions={actions}>
       <Segmented label="Format" value={format} options={formats} onChange={setFormat} disabled={isBusy} />
@@ -153,6 +171,14 @@ function ExportDialog({ checkpoint, onClose, ...initial }: Props) {
           <SelectField label="To restore with" value={bundle ?? plan.bundle} options={BUNDLES} onChange={setBundle} />
         )}
       </div>
+      {format === "pytorch" && plan?.canNest && (
+        <Checkbox
+          label="Keep the source's nested dictionaries and plain values"
+          value={nested}
+          onChange={setNested}
+          disabled={isBusy}
+        />
+      )}
       <TaskStatus task={planning} label="Planning" />
       {plan && plan.blockers.length > 0 && <Blockers plan={plan} />}
       {plan?.blockers.length === 0 && (
@@ -161,10 +187,7 @@ function ExportDialog({ checkpoint, onClose, ...initial }: Props) {
           {plan.notes.map((note) => (
             <Notice key={note}>{note}</Notice>
           ))}
-          <section class="stack tight" aria-label="Python">
-            <h3 class="legend">Load it in Python</h3>
-            <Snippet text={plan.snippet} />
-          </section>
+          <Snippet text={plan.snippet} language={format === "tfjs" ? "JavaScript" : "Python"} />
         </>
       )}
       <div class="dialog-status">
@@ -180,7 +203,7 @@ export function showExportDialog(
   name: string,
   format = FORMAT_FOR_SOURCE[checkpoint.format] ?? "safetensors",
 ): void {
-  const bare = name.replace(/\.(safetensors|pth?|bin|keras|h5|np[yz]|gguf|onnx)\b/i, "");
+  const bare = name.replace(/\.(safetensors|pth?|bin|keras|(weights\.)?h5|json|np[yz]|gguf|onnx)\b/i, "");
   const stem = safeFileName(bare).replace(/\s+/g, "-");
   showDialog((close) => <ExportDialog checkpoint={checkpoint} name={stem} format={format} onClose={close} />);
 }

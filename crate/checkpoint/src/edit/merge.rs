@@ -189,6 +189,8 @@ fn together(parts: &[Index]) -> Index {
         joined.problems.extend(part.problems.iter().cloned());
     }
     joined.metadata.extend(metadata.into_iter().filter_map(|(key, value)| Some((key.clone(), value?.clone()))));
+    let mut nestings = parts.iter().filter_map(|part| part.nesting.as_ref());
+    joined.nesting = nestings.next().filter(|first| nestings.all(|other| other == *first)).cloned();
     joined.values =
         parts.iter().flat_map(|part| &part.values).filter_map(|value| values.remove(&value.name)?.cloned()).collect();
     joined

@@ -56,6 +56,7 @@ fn edited(source: &Index, mut variables: Vec<Variable>, description: String) -> 
         metadata: kept,
         variables,
         values: source.values.clone(),
+        nesting: source.nesting.clone(),
         files: source.files.clone(),
         problems: problems.cloned().collect(),
         edits: source.edits.iter().cloned().chain([description]).collect(),

@@ -1,12 +1,17 @@
 //! Writes a checkpoint out. Planning runs the same writers without reading, so the size shown is the size written.
 
 mod csv;
+mod format;
 mod graph;
+mod hdf5;
+mod keras;
+mod nesting;
 mod numpy;
 mod pytorch;
 mod safetensors;
 mod snippet;
 mod tf_bundle;
+mod tfjs;
 mod writer;
 mod zip;
 
@@ -15,69 +20,23 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use weightroom_core::{Error, Result};
 
+pub use self::format::Format;
+use self::nesting::Nested;
 pub use self::safetensors::pack;
 use self::writer::Writer;
 pub use self::writer::{Output, Planned};
 use crate::bytes::Files;
 use crate::errors::invalid;
 use crate::formats::object_graph::{self, ATTRIBUTES};
-use crate::formats::tensorflow;
 use crate::index::{Index, Problem, Role, Variable};
 use crate::{DType, limits, text};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Format {
-    Safetensors,
-    TfBundle,
-    Pytorch,
-    Npz,
-    Npy,
-    Csv,
-}
-
-const FORMATS: [(Format, &str); 6] = [
-    (Format::Safetensors, "safetensors"),
-    (Format::TfBundle, "tf-bundle"),
-    (Format::Pytorch, "pytorch"),
-    (Format::Npz, "npz"),
-    (Format::Npy, "npy"),
-    (Format::Csv, "csv"),
-];
-
-impl Format {
-    pub fn parse(name: &str) -> Result<Self> {
-        let known = || text::joined(FORMATS.map(|entry| entry.1), ", ");
-        let found = FORMATS.iter().find(|entry| entry.1 == name).map(|entry| entry.0);
-        found.ok_or_else(|| invalid(format!("There is no export format called {name}. Choose one of {}.", known())))
-    }
-
-    fn holds(self, dtype: DType) -> bool {
-        match (self, dtype) {
-            (_, DType::Opaque(_)) => false,
-            (Self::Csv, _) => true,
-            (Self::TfBundle, _) => tensorflow::number_of(dtype).is_some(),
-            (_, DType::String) => false,
-            (Self::Safetensors, _) => dtype != DType::C128,
-            (Self::Pytorch, _) => true,
-            (Self::Npz | Self::Npy, _) => numpy::description(dtype).is_some(),
-        }
-    }
-
-    fn refuses_name(self, name: &str) -> bool {
-        match self {
-            Self::Safetensors => name == crate::formats::safetensors::METADATA,
-            Self::TfBundle => name.is_empty() || name.starts_with('\0'),
-            Self::Npz => name.contains('\0'),
-            Self::Pytorch | Self::Npy | Self::Csv => false,
-        }
-    }
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Options {
     pub name: Option<String>,
     pub bundle: Option<String>,
+    pub nested: bool,
     pub zip: bool,
 }
 
@@ -90,6 +49,8 @@ pub struct Plan {
     pub notes: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bundle: Option<&'static str>,
+    #[serde(rename = "canNest")]
+    pub can_nest: bool,
 }
 
 /// An export, with its variables as the target will hold them.
@@ -99,6 +60,8 @@ struct Job<'a> {
     name: String,
     variables: Vec<Variable>,
     tf2: bool,
+    can_nest: bool,
+    nested: Option<Nested>,
     zipped: bool,
     blockers: Vec<Problem>,
     notes: Vec<String>,
@@ -128,12 +91,19 @@ impl<'a> Job<'a> {
             name,
             variables,
             tf2: tf2 && format == Format::TfBundle,
+            can_nest: false,
+            nested: None,
             zipped: false,
             blockers,
             notes,
         };
         job.prepare()?;
-        job.zipped = options.zip && (format == Format::TfBundle || (format == Format::Npy && job.variables.len() > 1));
+        let nested = (format == Format::Pytorch).then(|| nesting::nest(index, &job.variables)).flatten();
+        (job.can_nest, job.nested) = (nested.is_some(), nested.filter(|_| options.nested));
+        let is_several =
+            matches!(format, Format::TfBundle | Format::Tfjs) || (format == Format::Npy && job.variables.len() > 1);
+        job.zipped = options.zip && is_several;
+        job.note_what_is_left_out();
         job.check();
         Ok(job)
     }
@@ -159,23 +129,51 @@ impl<'a> Job<'a> {
         if bundle {
             self.notes.extend(tf_bundle::give_keys(&mut self.variables, self.tf2));
         }
-        if !index.values.is_empty() {
+        Ok(())
+    }
+
+    /// Whether the export describes the model's layers too.
+    fn keeps_config(&self) -> bool {
+        match self.format {
+            Format::Keras => {
+                self.index.metadata.contains_key("model_config")
+                    && keras::Kind::of(self.index, &self.variables).keeps_config()
+            }
+            Format::Tfjs => tfjs::topology(self.index).is_some(),
+            _ => false,
+        }
+    }
+
+    fn note_what_is_left_out(&mut self) {
+        let index = self.index;
+        if let Some(Nested { left_out, .. }) = &self.nested {
+            self.notes.push("Plain values, such as an epoch or a learning rate, are as the source had them.".into());
+            self.notes.extend(
+                (!left_out.is_empty()).then(|| format!("Python objects are left out: {}.", text::some_of(left_out))),
+            );
+        } else if !index.values.is_empty() {
             let names: Vec<&str> = index.values.iter().map(|value| value.name.as_str()).collect();
             self.notes
                 .push(format!("Only tensors are written, so plain values are left out: {}.", text::some_of(&names)));
         }
-        if !index.metadata.is_empty() && self.format != Format::Safetensors {
+        if self.format == Format::Keras && keras::Kind::of(index, &self.variables) == keras::Kind::Plain {
+            self.notes.push("These are not the names that Keras looks for, so this is a plain HDF5 file.".into());
+        }
+        if self.keeps_config() {
+            self.notes
+                .push("The file keeps the source's description of its layers, which needs all their weights.".into());
+        } else if !index.metadata.is_empty() && self.format != Format::Safetensors {
             self.notes.push("The metadata is left out; only safetensors keeps it.".into());
         }
         if index.problems.iter().any(|problem| matches!(problem.code.as_str(), "incomplete" | "missing-file")) {
             self.notes.push("The source is incomplete, so this is not the whole model.".into());
         }
-        Ok(())
     }
 
     fn check(&mut self) {
         let (format, mut seen) = (self.format, HashSet::new());
-        let target = FORMATS[format as usize].1;
+        let names: HashSet<&str> = self.variables.iter().map(|variable| variable.name.as_str()).collect();
+        let target = format.name();
         for variable in &self.variables {
             let Variable { name, dtype, .. } = variable;
             let error = variable.damage().or_else(|| match () {
@@ -186,11 +184,12 @@ impl<'a> Job<'a> {
                         format!("{name} is {dtype}, which {target} cannot hold. {remedy}, or choose another format."),
                     ))
                 }
-                () if format.refuses_name(name) || !seen.insert(name) => {
-                    let message = format!(
-                        "{target} cannot hold the name {}, or would hold it twice. Rename it.",
-                        text::quoted(name)
-                    );
+                () if format.refuses_name(name, &|other| names.contains(other)) || !seen.insert(name) => {
+                    let why = match format {
+                        Format::Keras => ": it must be a path, and lead through no other variable",
+                        _ => ", or would hold it twice",
+                    };
+                    let message = format!("{target} cannot hold the name {}{why}. Rename it.", text::quoted(name));
                     Some(Error::new("unsupported-name", message))
                 }
                 () if format == Format::Csv && (self.variables.len() > 1 || variable.count() > limits::CSV_CELLS) => {
@@ -219,7 +218,12 @@ impl<'a> Job<'a> {
         match self.format {
             Format::Safetensors => safetensors::write(writer, name, self.index, variables)?,
             Format::TfBundle => tf_bundle::write(writer, name, variables, self.tf2, self.index.save_counter.as_ref())?,
-            Format::Pytorch => pytorch::write(writer, name, variables)?,
+            Format::Pytorch => match &self.nested {
+                Some(nested) => pytorch::write(writer, name, &nested.root, variables)?,
+                None => pytorch::write(writer, name, &nesting::flat(variables), variables)?,
+            },
+            Format::Keras => keras::write(writer, name, self.index, variables)?,
+            Format::Tfjs => tfjs::write(writer, name, self.index, variables)?,
             Format::Npz => numpy::write_archive(writer, name, variables)?,
             Format::Npy => numpy::write_arrays(writer, variables)?,
             Format::Csv => csv::write(writer, &variables[0])?,
@@ -236,8 +240,8 @@ pub fn plan(files: &Files, index: &Index, format: Format, options: &Options) -> 
     }
     let (files, bundle) =
         (writer.planned, (format == Format::TfBundle).then_some(if job.tf2 { "tf2" } else { "plain" }));
-    let (bytes, snippet) = (files.iter().map(|file| file.bytes).sum(), snippet::python(&job));
-    Ok(Plan { files, bytes, snippet, blockers: job.blockers, notes: job.notes, bundle })
+    let (bytes, snippet) = (files.iter().map(|file| file.bytes).sum(), snippet::loading(&job));
+    Ok(Plan { files, bytes, snippet, blockers: job.blockers, notes: job.notes, bundle, can_nest: job.can_nest })
 }
 
 pub fn export(files: &Files, index: &Index, format: Format, options: &Options, output: &mut dyn Output) -> Result<()> {

@@ -1,7 +1,9 @@
-//! Writes a flat `state_dict` that `torch.load(weights_only=True)` accepts.
+//! Writes a file that `torch.load(weights_only=True)` accepts.
 
+use serde_json::Value;
 use weightroom_core::Result;
 
+use super::nesting::Node;
 use super::writer::Writer;
 use crate::bytes::gather::c_strides;
 use crate::formats::torch_tensors::DTYPES;
@@ -24,7 +26,7 @@ impl Pickle {
         self.raw(format!("c{module}\n{name}\n").as_bytes())
     }
 
-    fn number(&mut self, number: u64) -> &mut Self {
+    fn number(&mut self, number: i64) -> &mut Self {
         match i32::try_from(number) {
             Ok(small) => self.raw(b"J").raw(&small.to_le_bytes()),
             Err(_) => self.raw(b"\x8a\x08").raw(&number.to_le_bytes()),
@@ -32,10 +34,10 @@ impl Pickle {
     }
 
     fn tuple(&mut self, numbers: &[u64]) -> &mut Self {
-        numbers.iter().fold(self.raw(b"("), |pickle, &number| pickle.number(number)).raw(b"t")
+        numbers.iter().fold(self.raw(b"("), |pickle, &number| pickle.number(number as i64)).raw(b"t")
     }
 
-    fn tensor(&mut self, key: usize, variable: &Variable) {
+    fn tensor(&mut self, key: usize, variable: &Variable) -> &mut Self {
         let (_, storage, dtype) = DTYPES.into_iter().find(|entry| entry.0 == variable.dtype).unwrap_or(DTYPES[0]);
         // Newer types have no storage class: they are bytes, with the type as a further argument.
         let (function, module, class, count) = match storage {
@@ -44,7 +46,7 @@ impl Pickle {
         };
         let strides = c_strides(&variable.shape.iter().map(|&length| length.max(1)).collect::<Vec<_>>());
         self.global("torch._utils", function).raw(b"((");
-        self.text("storage").global(module, class).text(&key.to_string()).text("cpu").number(count).raw(b"tQ");
+        self.text("storage").global(module, class).text(&key.to_string()).text("cpu").number(count as i64).raw(b"tQ");
         self.number(0)
             .tuple(&variable.shape)
             .tuple(&strides)
@@ -54,17 +56,30 @@ impl Pickle {
         if storage.is_empty() {
             self.global("torch", dtype);
         }
-        self.raw(b"tR");
+        self.raw(b"tR")
+    }
+
+    fn node(&mut self, node: &Node, variables: &[Variable]) -> &mut Self {
+        match node {
+            Node::Plain(Value::Bool(flag)) => self.raw(if *flag { b"\x88" } else { b"\x89" }),
+            Node::Plain(Value::Number(number)) => self.number(number.as_i64().unwrap_or_default()),
+            Node::Plain(Value::String(text)) => self.text(text),
+            Node::Plain(_) => self.raw(b"N"),
+            Node::Float(number) => self.raw(b"G").raw(&number.to_be_bytes()),
+            Node::Tensor(position) => self.tensor(*position, &variables[*position]),
+            Node::List(items) => {
+                items.iter().fold(self.raw(b"]"), |pickle, item| pickle.node(item, variables).raw(b"a"))
+            }
+            Node::Dict(entries) => entries.iter().fold(self.raw(b"}"), |pickle, (key, value)| {
+                pickle.node(key, variables).node(value, variables).raw(b"s")
+            }),
+        }
     }
 }
 
-pub fn write(writer: &mut Writer, name: &str, variables: &[Variable]) -> Result<()> {
-    let mut pickle = Pickle(b"\x80\x02}".to_vec());
-    for (key, variable) in variables.iter().enumerate() {
-        pickle.text(&variable.name).tensor(key, variable);
-        pickle.raw(b"s");
-    }
-    pickle.raw(b".");
+pub fn write(writer: &mut Writer, name: &str, root: &Node, variables: &[Variable]) -> Result<()> {
+    let mut pickle = Pickle(b"\x80\x02".to_vec());
+    pickle.node(root, variables).raw(b".");
     writer.begin_zip(&format!("{name}.pt"))?;
     for (member, bytes) in [("data.pkl", pickle.0.as_slice()), ("byteorder", b"little"), ("version", b"3\n")] {
         writer.begin(&format!("archive/{member}"), bytes.len() as u64)?;

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, HashSet};
 
 use weightroom_core::Result;
+use weightroom_core::metadata::{MEANINGS, PACKED, PACKED_VERSION};
 use weightroom_core::safetensors::{Entry, header};
 
 use super::Format;
 use super::writer::{Output, Writer};
 use crate::bytes::{Data, Files, strings};
 use crate::errors::explain;
-use crate::formats::safetensors::{Disguised, MEANINGS, METADATA, PACKED, PACKED_VERSION, Packed};
+use crate::formats::safetensors::{Disguised, METADATA, Packed};
 use crate::index::{Index, Meaning, Variable};
 use crate::view::strings_checked;
 use crate::{DType, limits, text};
@@ -53,7 +54,7 @@ fn write_tensors(writer: &mut Writer, variables: &[&Variable], metadata: &BTreeM
     variables.iter().try_for_each(|variable| writer.tensor(variable, &variable.data, None))
 }
 
-/// One file from which `open` gives back the same checkpoint. docs/formats.md describes it.
+/// One file from which `open` gives back the same checkpoint. docs/storage.md describes it.
 pub fn pack(files: &Files, index: &Index, output: &mut dyn Output) -> Result<()> {
     index.variables.iter().find_map(Variable::damage).map_or(Ok(()), Err)?;
     let mut writer = Writer::new(files, Some(output), &index.variables);
@@ -79,8 +80,8 @@ pub fn pack(files: &Files, index: &Index, output: &mut dyn Output) -> Result<()>
             disguised.push(Disguised { key: variable.name.clone(), name, dtype, shape });
         }
     }
-    let packed =
-        Packed { version: PACKED_VERSION, format: index.format.clone(), values: index.values.clone(), disguised };
+    let (format, values, nesting) = (index.format.clone(), index.values.clone(), index.nesting.clone());
+    let packed = Packed { version: PACKED_VERSION, format, values, nesting, disguised };
     let meaning = |variable: &Variable| format!("{}:{}", text::quoted(&variable.name), json(&variable.meaning));
     let mut metadata = index.metadata.clone();
     metadata.insert(PACKED.into(), serde_json::to_string(&packed).expect("plain data"));

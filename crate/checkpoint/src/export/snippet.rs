@@ -1,6 +1,6 @@
-//! A few lines of Python that load an export. Text from a file enters them only as a string literal.
+//! A few lines of Python, or for TensorFlow.js of JavaScript, that load an export. Text from a file enters them only as a string literal.
 
-use super::{Format, Job, numpy};
+use super::{Format, Job, keras, numpy};
 use crate::DType;
 use crate::formats::object_graph::{SAVE_COUNTER, SLOT};
 use crate::text::{self, quoted};
@@ -28,10 +28,33 @@ import numpy as np
 
 tensors = dict(np.load(FILE))
 ";
-const INTO_KERAS: &str = r#"# Back into Keras: overwrite the weights in a copy of the .h5 file that they came from.
-# with h5py.File("copy.h5", "r+") as file:
-#     for name, value in tensors.items():
-#         file[name][...] = value
+const PYTORCH_NESTED: &str = "\
+import torch
+
+checkpoint = torch.load(FILE, weights_only=True)
+DETAILS";
+const HDF5: &str = r#"import h5py
+
+DETAILStensors = {}
+with h5py.File(FILE) as file:
+    file.visititems(lambda name, item: tensors.update({name: item[()]} if isinstance(item, h5py.Dataset) else {}))
+"#;
+const KERAS_MODEL: &str = "\
+import keras
+
+model = keras.models.load_model(FILE)
+# Or, into a model that you have built:
+# model.load_weights(FILE)
+";
+const TFJS_MODEL: &str = r#"import * as tf from "@tensorflow/tfjs";
+
+const model = await tf.loadLayersModel(FILE);
+"#;
+const TFJS_WEIGHTS: &str = r#"import * as tf from "@tensorflow/tfjs";
+
+const { weightsManifest } = await (await fetch(FILE)).json();
+const tensors = await tf.io.loadWeights(weightsManifest, ".");
+// model.loadWeights(tensors);
 "#;
 const NPY: &str = "\
 import numpy as np
@@ -85,17 +108,32 @@ fn fill(template: &str, file: &str, details: &str) -> String {
     text::joined(template.split("FILE").map(|part| part.replace("DETAILS", details)), &quoted(file))
 }
 
-pub fn python(job: &Job) -> String {
+pub fn loading(job: &Job) -> String {
     let Job { name, variables, .. } = job;
     let named = |template, extension: &str| fill(template, &format!("{name}{extension}"), "");
     let first_file = |extension| numpy::file_names(variables, extension).into_iter().next().unwrap_or_default();
     let numpy_holds_all = variables.iter().all(|variable| numpy::description(variable.dtype).is_some());
-    let from_keras = variables.iter().any(|variable| variable.name.contains("/vars/") || variable.name.ends_with(":0"));
     let body = match (job.format, variables.as_slice()) {
         (Format::Safetensors, _) if numpy_holds_all => named(SAFETENSORS_NUMPY, ".safetensors"),
         (Format::Safetensors, _) => named(SAFETENSORS_TORCH, ".safetensors"),
-        (Format::Pytorch, _) => named(PYTORCH, ".pt"),
-        (Format::Npz, _) => named(NPZ, ".npz") + if from_keras { INTO_KERAS } else { "" },
+        (Format::Pytorch, _) => match &job.nested {
+            Some(nested) => {
+                let load = nested.model.as_ref().map(|model| format!("# model.load_state_dict(checkpoint{model})\n"));
+                fill(PYTORCH_NESTED, &format!("{name}.pt"), &load.unwrap_or_default())
+            }
+            None => named(PYTORCH, ".pt"),
+        },
+        (Format::Keras, _) => {
+            let kind = keras::Kind::of(job.index, variables);
+            let file = format!("{name}{}", kind.extension());
+            match kind {
+                keras::Kind::Plain => fill(HDF5, &file, ""),
+                _ if job.keeps_config() => fill(KERAS_MODEL, &file, ""),
+                _ => fill(HDF5, &file, &format!("# Into Keras:\n# model.load_weights({})\n", quoted(&file))),
+            }
+        }
+        (Format::Tfjs, _) => return named(if job.keeps_config() { TFJS_MODEL } else { TFJS_WEIGHTS }, ".json"),
+        (Format::Npz, _) => named(NPZ, ".npz"),
         (Format::Npy, [_]) => fill(NPY, &first_file("npy"), ""),
         (Format::Npy, _) => NPY_FOLDER.into(),
         (Format::Csv, [only]) if !matches!(only.dtype, DType::String | DType::Bool) && only.count() > 0 => {

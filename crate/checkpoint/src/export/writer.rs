@@ -14,6 +14,15 @@ const COPIED_WHOLE: u64 = 64 << 20;
 const SMALLEST_REFERENCE: u64 = 256 << 10;
 const BUFFER: usize = 1 << 20;
 
+/// Little-endian numbers, each with its width.
+pub fn record(signature: &[u8], fields: &[(u64, usize)]) -> Vec<u8> {
+    signature
+        .iter()
+        .copied()
+        .chain(fields.iter().flat_map(|&(value, width)| value.to_le_bytes().into_iter().take(width)))
+        .collect()
+}
+
 pub trait Output {
     /// Starts the next file.
     fn begin(&mut self, name: &str);

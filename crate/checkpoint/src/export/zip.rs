@@ -2,6 +2,7 @@
 
 use weightroom_values::checksum::{Hasher, Kind};
 
+use super::writer::record;
 use crate::containers::zip::{CENTRAL, DEFERRED, DESCRIPTOR, END, END_64, LOCAL, LOCATOR_64, SEE_ZIP64};
 
 const UTF8_NAMES: u64 = 0x800;
@@ -24,15 +25,6 @@ pub struct Zip {
     current: Option<Member>,
     directory: Vec<u8>,
     count: u64,
-}
-
-/// Little-endian numbers, each with its width.
-fn record(signature: &[u8], fields: &[(u64, usize)]) -> Vec<u8> {
-    signature
-        .iter()
-        .copied()
-        .chain(fields.iter().flat_map(|&(value, width)| value.to_le_bytes().into_iter().take(width)))
-        .collect()
 }
 
 /// The fields that local and central headers share.

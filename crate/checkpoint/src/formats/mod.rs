@@ -12,5 +12,6 @@ pub mod tensorflow;
 mod tf_bundle;
 mod tf_v1;
 pub mod tfjs;
-mod torch_objects;
+pub mod torch_nesting;
+pub mod torch_objects;
 pub mod torch_tensors;

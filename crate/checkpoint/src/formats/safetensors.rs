@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
-use weightroom_core::metadata::{self, Checksums};
+use weightroom_core::metadata::{self, Checksums, MEANINGS, PACKED, PACKED_VERSION};
 use weightroom_core::{Error, Result};
 use weightroom_values::DType;
 use weightroom_values::checksum::{self, Kind};
@@ -18,11 +18,6 @@ use crate::open::Context;
 use crate::{limits, roles, text};
 
 pub const METADATA: &str = "__metadata__";
-/// A JSON object from a tensor's name to its [`Meaning`].
-pub const MEANINGS: &str = "weightroom.variables";
-/// [`Packed`], as JSON.
-pub const PACKED: &str = "weightroom.packed";
-pub const PACKED_VERSION: u32 = 1;
 
 /// What a checkpoint has that safetensors has no place for.
 #[derive(Default, Serialize, Deserialize)]
@@ -31,6 +26,8 @@ pub struct Packed {
     pub version: u32,
     pub format: String,
     pub values: Vec<PlainValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nesting: Option<String>,
     pub disguised: Vec<Disguised>,
 }
 
@@ -151,7 +148,8 @@ fn unpack(index: &mut Index) -> Result<()> {
                 }
             }
         }
-        (index.format, index.values, index.original) = (packed.format, packed.values, None);
+        (index.format, index.values, index.nesting) = (packed.format, packed.values, packed.nesting);
+        index.original = None;
     }
     if let Some(stored) = index.metadata.remove(MEANINGS) {
         json::check_size(stored.as_bytes())?;

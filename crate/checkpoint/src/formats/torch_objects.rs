@@ -4,14 +4,16 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
 use weightroom_core::Result;
+use weightroom_values::decode;
 
+use super::torch_nesting;
 use super::torch_tensors::{Storage, Storages, key_text};
 use crate::containers::pickle::{Call, Id, Object, Pickle};
 use crate::errors::unsupported;
 use crate::index::{Index, PlainValue, Role, Variable};
 use crate::open::{Context, names};
 use crate::roles::{self, Parameter, TorchEvidence};
-use crate::{limits, text};
+use crate::{DType, limits, text};
 
 const VALUES_KEPT: usize = 10_000;
 /// A longer list of plain values is shown as one.
@@ -33,6 +35,7 @@ pub fn index(context: &mut Context, pickle: &Pickle, storages: Storages) -> Resu
     };
     walk.visit(pickle.root, "", "")?;
     roles::of_pytorch(&mut walk.index.variables, &walk.evidence);
+    walk.index.nesting = torch_nesting::record(pickle, &walk.index.variables);
     Ok(walk.index)
 }
 
@@ -52,7 +55,7 @@ struct Walk<'a, 'b> {
     text_bytes: u64,
 }
 
-fn below(name: &str, key: &str) -> String {
+pub fn below(name: &str, key: &str) -> String {
     if name.is_empty() { key.into() } else { format!("{name}.{key}") }
 }
 
@@ -224,7 +227,8 @@ impl Walk<'_, '_> {
             _ => match call.state.filter(|_| !class.starts_with("numpy.")) {
                 Some(state) => self.visit(state, name, parent),
                 None if class.starts_with("numpy.") => {
-                    self.value(name, Some(numpy_value(pickle, function, arguments)));
+                    let scalar = numpy_scalar(pickle, call).map(|(dtype, bytes)| decode::text(dtype, &bytes));
+                    self.value(name, scalar.or(Some("<a NumPy object, which is not listed as a tensor>".into())));
                     Ok(())
                 }
                 None => {
@@ -290,16 +294,14 @@ fn attribute(pickle: &Pickle, id: Id, outermost: bool) -> Option<Value> {
 }
 
 /// A NumPy scalar, such as a best accuracy, is a dtype and its bytes as Latin-1 text.
-fn numpy_value(pickle: &Pickle, function: &str, arguments: &[Id]) -> String {
+pub fn numpy_scalar(pickle: &Pickle, call: &Call) -> Option<(DType, Vec<u8>)> {
     let first_argument = |id: Id| match pickle.get(id) {
         Object::Call(call) => pickle.text(*pickle.items(call.arguments).first()?).filter(|text| text.len() <= 16),
         _ => None,
     };
-    let scalar = || {
-        let &[dtype, bytes] = arguments.first_chunk().filter(|_| function == "scalar")?;
-        let bytes: Vec<u8> = first_argument(bytes)?.chars().map(|letter| letter as u8).collect();
-        let dtype = crate::DType::parse(&format!("{}{}", first_argument(dtype)?.get(..1)?, bytes.len() * 8));
-        (dtype.width() > 0).then(|| weightroom_values::decode::text(dtype, &bytes))
-    };
-    scalar().unwrap_or_else(|| "<a NumPy object, which is not listed as a tensor>".into())
+    pickle.text(call.callee).filter(|function| function.starts_with("numpy.") && function.ends_with(".scalar"))?;
+    let &[dtype, bytes] = pickle.items(call.arguments).first_chunk()?;
+    let bytes: Vec<u8> = first_argument(bytes)?.chars().map(|letter| letter as u8).collect();
+    let dtype = DType::parse(&format!("{}{}", first_argument(dtype)?.get(..1)?, bytes.len() * 8));
+    (dtype.width() > 0).then_some((dtype, bytes))
 }

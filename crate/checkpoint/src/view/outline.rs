@@ -72,6 +72,8 @@ struct Outline<'a> {
     metadata: &'a BTreeMap<String, String>,
     variables: Vec<Listed<'a>>,
     values: &'a [PlainValue],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nesting: Option<&'a str>,
     summary: Summary,
     files: Vec<FileId>,
     problems: &'a [Problem],
@@ -95,8 +97,8 @@ pub fn outline(index: &Index) -> String {
     });
     let Index { name, format, metadata, values, problems, edits, .. } = index;
     let (variables, files) = (variables.collect(), index.files.iter().map(|file| file.id).collect());
-    let outline =
-        Outline { name, format, metadata, variables, values, summary: summary(index), files, problems, edits };
+    let (nesting, summary) = (index.nesting.as_deref(), summary(index));
+    let outline = Outline { name, format, metadata, variables, values, nesting, summary, files, problems, edits };
     serde_json::to_string(&outline).expect("an outline is plain data")
 }
 

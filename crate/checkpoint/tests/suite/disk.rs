@@ -11,7 +11,8 @@ use weightroom_core::Result;
 /// Paths with their contents.
 pub type Folder = Vec<(String, Vec<u8>)>;
 
-pub const FORMATS: [Format; 4] = [Format::Safetensors, Format::TfBundle, Format::Pytorch, Format::Npz];
+pub const FORMATS: [Format; 6] =
+    [Format::Safetensors, Format::TfBundle, Format::Pytorch, Format::Npz, Format::Keras, Format::Tfjs];
 
 pub struct Disk {
     memory: Arc<Memory>,
@@ -97,6 +98,7 @@ impl Disk {
                 edit::merge(&[index.clone(), index.clone()], &edit::MergeOptions { scopes, ..Default::default() });
             _ = merged.map(|merged| self.export(&merged, Format::TfBundle, &Options::default()));
             FORMATS.into_iter().for_each(|format| _ = self.export(index, format, &Options::default()));
+            _ = self.export(index, Format::Pytorch, &Options { nested: true, ..Default::default() });
             _ = self.pack(index);
         }
     }

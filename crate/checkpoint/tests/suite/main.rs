@@ -8,4 +8,5 @@ mod limits;
 mod mutations;
 mod reading;
 mod round_trips;
+mod source_formats;
 mod views;

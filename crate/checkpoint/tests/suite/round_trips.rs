@@ -71,10 +71,10 @@ fn packing_keeps_everything() {
         let disk = open(&case);
         let back = Disk::open(disk.pack(disk.first()).unwrap());
         let described = |disk: &Disk| {
-            let Index { format, metadata, values, variables, .. } = disk.first();
+            let Index { format, metadata, values, nesting, variables, .. } = disk.first();
             let variables =
                 variables.iter().map(|it| (&it.name, it.signature(), &it.meaning, disk.values(disk.first(), &it.name)));
-            format!("{format} {metadata:?} {values:?} {:?}", variables.collect::<Vec<_>>())
+            format!("{format} {metadata:?} {values:?} {nesting:?} {:?}", variables.collect::<Vec<_>>())
         };
         assert!(described(&back) == described(&disk), "{case}");
     }

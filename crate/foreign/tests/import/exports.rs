@@ -64,6 +64,20 @@ fn a_new_layer_is_named_like_the_old_ones_which_stay_as_they_were() {
 }
 
 #[test]
+fn keras_3_layers_after_a_new_one_are_counted_on() {
+    let planted = Planted::new(&[5], MLP);
+    let scope = |layer: usize| if layer == 0 { "layers/dense".into() } else { format!("layers/dense_{layer}") };
+    let source = planted.tensorflow(|at, _, _| format!("{}/vars/{}", scope(at / 2), at % 2));
+    let mut imported = planted.import(&source).unwrap();
+    let (last, width) = (imported.model.layers.len() - 1, source.variables[4].shape[0]);
+    insert_dense(&mut imported, last, width);
+    let (exported, source) = (exported(&imported, 0), arrays(&source));
+    assert_eq!(exported["layers/dense_1/vars/0"], source["layers/dense_1/vars/0"]);
+    assert_eq!(exported["layers/dense_2/vars/0"], imported.state["extra.weight"].value);
+    assert_eq!(exported["layers/dense_3/vars/0"], source["layers/dense_2/vars/0"]);
+}
+
+#[test]
 fn a_single_logit_trains_as_two_and_goes_back_as_one() {
     let planted = Planted::new(&[5], &MLP.replace("dense:4", "dense:2"));
     let mut source = planted.pytorch();

@@ -68,6 +68,7 @@ pub fn source(source: &JsValue) -> Result<Source> {
         metadata: read(field(source, "metadata"))?,
         variables: items(&field(source, "variables")).into_iter().map(variable).collect::<Result<_>>()?,
         values: values.into_iter().map(|PlainValue { name, value }| (name, value)).collect(),
+        nesting: read(field(source, "nesting"))?,
     })
 }
 

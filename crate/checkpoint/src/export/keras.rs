@@ -1,0 +1,115 @@
+//! Writes the kind of Keras file that the variables' names belong in.
+
+use std::collections::HashMap;
+
+use serde_json::json;
+use weightroom_core::Result;
+
+use super::hdf5::{self, Attributes};
+use super::writer::Writer;
+use crate::formats::keras::{CONFIG, WEIGHTS};
+use crate::index::{Index, Variable};
+use crate::text;
+
+const MODEL: &str = "model_weights";
+const OPTIMIZER: &str = "optimizer_weights";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// Keras 3's names, with the model's configuration.
+    Archive,
+    /// Keras 3's names alone.
+    Weights,
+    /// Keras 2's names, which attributes list in order.
+    Listed,
+    /// Names that Keras would not look for.
+    Plain,
+}
+
+impl Kind {
+    pub fn of(index: &Index, variables: &[Variable]) -> Self {
+        let any = |test: fn(&str) -> bool| variables.iter().any(|variable| test(&variable.name));
+        let is_numbered = |name: &str| {
+            let mut parts = name.rsplit('/');
+            parts.next().is_some_and(text::is_number) && parts.next() == Some("vars")
+        };
+        let is_listed =
+            |name: &str| name.split_once('/').is_some_and(|(root, rest)| root == MODEL || rest.ends_with(":0"));
+        match () {
+            () if any(is_numbered) && index.metadata.contains_key("model_config") => Self::Archive,
+            () if any(is_numbered) => Self::Weights,
+            () if any(is_listed) => Self::Listed,
+            () => Self::Plain,
+        }
+    }
+
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Archive => ".keras",
+            Self::Weights => ".weights.h5",
+            Self::Listed | Self::Plain => ".h5",
+        }
+    }
+
+    /// Whether the file also describes the model, if `index` does.
+    pub fn keeps_config(self) -> bool {
+        matches!(self, Self::Archive | Self::Listed)
+    }
+}
+
+pub fn write(writer: &mut Writer, name: &str, index: &Index, variables: &[Variable]) -> Result<()> {
+    let kind = Kind::of(index, variables);
+    let file = format!("{name}{}", kind.extension());
+    if kind != Kind::Archive {
+        let attributes = if kind == Kind::Listed { listing(index, variables) } else { Attributes::default() };
+        return hdf5::write(writer, &file, variables, attributes);
+    }
+    writer.begin_zip(&file)?;
+    let about = json!({ "keras_version": index.metadata.get("keras_version").map_or("3", String::as_str) }).to_string();
+    for (member, text) in [("metadata.json", &about), (CONFIG, &index.metadata["model_config"])] {
+        writer.begin(member, text.len() as u64)?;
+        writer.bytes(text.as_bytes())?;
+    }
+    hdf5::write(writer, WEIGHTS, variables, Attributes::default())
+}
+
+/// A layer and its weight. A layer's name may hold slashes, which shows where its weight's name repeats it.
+fn split_layer(path: &str) -> Option<(&str, &str)> {
+    let splits = path.rmatch_indices('/').map(|(at, _)| (&path[..at], &path[at + 1..]));
+    let mut repeated = splits.filter(|(layer, rest)| rest.strip_prefix(layer).is_some_and(|it| it.starts_with('/')));
+    repeated.next().or(path.split_once('/'))
+}
+
+/// Keras 2 loads layers, and each one's weights, in the order of these attributes.
+fn listing(index: &Index, variables: &[Variable]) -> Attributes {
+    let names = || variables.iter().map(|variable| variable.name.as_str());
+    let below = |name: &'_ str, group: &str| name.strip_prefix(group).is_some_and(|rest| rest.starts_with('/'));
+    let root = if names().any(|name| below(name, MODEL)) { MODEL } else { "" };
+    let (mut layers, mut weights, mut state) = (Vec::new(), HashMap::<&str, Vec<&str>>::new(), Vec::new());
+    for name in names() {
+        let path = if below(name, MODEL) { &name[MODEL.len() + 1..] } else { name };
+        match split_layer(path) {
+            _ if below(name, OPTIMIZER) => state.push(&name[OPTIMIZER.len() + 1..]),
+            Some((layer, weight)) if root.is_empty() || below(name, MODEL) => {
+                layers.extend((!weights.contains_key(layer)).then_some(layer));
+                weights.entry(layer).or_default().push(weight);
+            }
+            _ => {}
+        }
+    }
+    let mut attributes = Attributes::default();
+    for layer in &layers {
+        attributes.list(format!("{root}/{layer}").trim_start_matches('/'), "weight_names", &weights[layer]);
+    }
+    layers.retain(|layer| *layer != "top_level_model_weights");
+    attributes.list(root, "layer_names", &layers);
+    attributes.list(OPTIMIZER, "weight_names", &state);
+    for key in ["keras_version", "backend", "model_config", "training_config"] {
+        let Some(text) = index.metadata.get(key) else { continue };
+        attributes.text("", key, text);
+        if root == MODEL && !key.ends_with("config") {
+            attributes.text(root, key, text);
+        }
+    }
+    attributes
+}
