@@ -1,10 +1,11 @@
 // Runs in the page. Each contender builds a workload of workloads.json and returns `run(steps)`, which trains that many
 // steps and resolves to the last loss once the device has finished. A workload is unpadded convolutions as
-// [channels, kernel], each followed by ReLU and 2x2 max-pooling, and then dense widths.
+// [channels, kernel], each followed by ReLU and 2x2 max-pooling, and then dense widths. With `noZeros`, pixels
+// are centred and tanh replaces ReLU, which leaves no zeros to skip.
 
 const MODULES = "/bench/node_modules";
 
-async function mnistBatches(size) {
+async function mnistBatches(size, noZeros) {
   const read = async (name, header) => new Uint8Array(await (await fetch(`/mnist/${name}`)).arrayBuffer(), header);
   const images = await read("train-images-idx3-ubyte", 16);
   const labels = await read("train-labels-idx1-ubyte", 8);
@@ -13,7 +14,7 @@ async function mnistBatches(size) {
     if (at + size > labels.length) at = 0;
     const x = new Float32Array(size * 784);
     const y = new Float32Array(size * 10);
-    for (let i = 0; i < x.length; i++) x[i] = images[at * 784 + i] / 255;
+    for (let i = 0; i < x.length; i++) x[i] = images[at * 784 + i] / 255 - (noZeros ? 0.5 : 0);
     for (let i = 0; i < size; i++) y[i * 10 + labels[at + i]] = 1;
     at += size;
     return { x, y };
@@ -26,7 +27,7 @@ function script(src) {
   );
 }
 
-async function tfjs(backend, { convs, dense, batch, optimizer, rate }) {
+async function tfjs(backend, { convs, dense, batch, optimizer, rate, noZeros }) {
   await script(`${MODULES}/@tensorflow/tfjs/dist/tf.min.js`);
   if (backend === "webgpu") await script(`${MODULES}/@tensorflow/tfjs-backend-webgpu/dist/tf-backend-webgpu.min.js`);
   if (backend === "wasm") await script(`${MODULES}/@tensorflow/tfjs-backend-wasm/dist/tf-backend-wasm.min.js`);
@@ -34,19 +35,20 @@ async function tfjs(backend, { convs, dense, batch, optimizer, rate }) {
   if (backend === "wasm") tf.wasm.setWasmPaths(`${MODULES}/@tensorflow/tfjs-backend-wasm/dist/`);
   if (!(await tf.setBackend(backend))) throw new Error(`no ${backend} backend`);
 
+  const activation = noZeros ? "tanh" : "relu";
   const inputShape = convs.length ? [28, 28, 1] : [784];
   const model = tf.sequential({ layers: [tf.layers.inputLayer({ inputShape })] });
   for (const [filters, kernelSize] of convs) {
-    model.add(tf.layers.conv2d({ filters, kernelSize, activation: "relu" }));
+    model.add(tf.layers.conv2d({ filters, kernelSize, activation }));
     model.add(tf.layers.maxPooling2d({ poolSize: 2 }));
   }
   if (convs.length) model.add(tf.layers.flatten());
   for (const [i, units] of dense.entries()) {
-    model.add(tf.layers.dense({ units, activation: i + 1 < dense.length ? "relu" : "linear" }));
+    model.add(tf.layers.dense({ units, activation: i + 1 < dense.length ? activation : "linear" }));
   }
 
   const descent = tf.train[optimizer](rate);
-  const next = await mnistBatches(batch);
+  const next = await mnistBatches(batch, noZeros);
   return async (steps) => {
     let loss;
     for (let i = 0; i < steps; i++) {
@@ -60,7 +62,7 @@ async function tfjs(backend, { convs, dense, batch, optimizer, rate }) {
   };
 }
 
-async function jaxjs(backend, { convs, dense, batch, optimizer, rate }) {
+async function jaxjs(backend, { convs, dense, batch, optimizer, rate, noZeros }) {
   const {
     init,
     defaultDevice,
@@ -90,17 +92,18 @@ async function jaxjs(backend, { convs, dense, batch, optimizer, rate }) {
     width = out;
   }
 
+  const activate = noZeros ? np.tanh : nn.relu;
   const cost = (weights, x, y) => {
     let i = 0;
     if (convs.length) x = x.reshape([batch, 1, 28, 28]);
     for (const _ of convs) {
-      x = nn.relu(lax.conv(x, weights[i++], [1, 1], "VALID").add(weights[i++]));
+      x = activate(lax.conv(x, weights[i++], [1, 1], "VALID").add(weights[i++]));
       x = lax.reduceWindow(x, np.max, [2, 2], [2, 2]);
     }
     x = x.reshape([batch, -1]);
     dense.forEach((_, layer) => {
       x = np.dot(x, weights[i++]).add(weights[i++]);
-      if (layer + 1 < dense.length) x = nn.relu(x);
+      if (layer + 1 < dense.length) x = activate(x);
     });
     return nn
       .logSoftmax(x)
@@ -125,7 +128,7 @@ async function jaxjs(backend, { convs, dense, batch, optimizer, rate }) {
 
   const slots = () => (optimizer === "adam" ? params.map((p) => np.zeros(p.shape)) : []);
   let [m, v, t] = [slots(), slots(), 0];
-  const next = await mnistBatches(batch);
+  const next = await mnistBatches(batch, noZeros);
   return async (steps) => {
     let loss;
     for (let i = 0; i < steps; i++) {
@@ -141,16 +144,17 @@ async function jaxjs(backend, { convs, dense, batch, optimizer, rate }) {
   };
 }
 
-async function weightroom(backend, { convs, dense, batch, optimizer, rate }) {
-  const [relu, pool] = [{ type: "relu" }, { type: "maxpool2d", size: 2 }];
+async function weightroom(backend, { convs, dense, batch, optimizer, rate, noZeros }) {
+  const [act, pool] = [{ type: noZeros ? "tanh" : "relu" }, { type: "maxpool2d", size: 2 }];
   const layers = [
-    ...convs.flatMap(([filters, kernel], i) => [{ type: "conv2d", name: `conv${i + 1}`, filters, kernel }, relu, pool]),
+    ...convs.flatMap(([filters, kernel], i) => [{ type: "conv2d", name: `conv${i + 1}`, filters, kernel }, act, pool]),
     { type: "flatten" },
-    ...dense.flatMap((units, i) => [{ type: "dense", name: `fc${i + 1}`, units }, relu]).slice(0, -1),
+    ...dense.flatMap((units, i) => [{ type: "dense", name: `fc${i + 1}`, units }, act]).slice(0, -1),
   ];
   const { createTrainer } = await import("/site/weightroom.js");
   const settings = { batchSize: batch, optimizer: { name: optimizer, learningRate: rate } };
-  const trainer = await createTrainer({ model: { layers }, backend, ...settings });
+  const normalize = noZeros ? { mean: [0.5], std: [1] } : undefined;
+  const trainer = await createTrainer({ model: { layers, normalize }, backend, ...settings });
   return async (steps) => (await trainer.train({ steps })).loss;
 }
 

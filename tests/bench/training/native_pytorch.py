@@ -16,16 +16,16 @@ def read_idx(path: Path, header: int) -> torch.Tensor:
     return torch.frombuffer(bytearray(path.read_bytes()[header:]), dtype=torch.uint8)
 
 
-def build(convs: list[list[int]], dense: list[int]) -> nn.Module:
+def build(convs: list[list[int]], dense: list[int], activation: type[nn.Module]) -> nn.Module:
     layers: list[nn.Module] = []
     channels, side = 1, 28
     for out, kernel in convs:
-        layers += [nn.Conv2d(channels, out, kernel), nn.ReLU(), nn.MaxPool2d(2)]
+        layers += [nn.Conv2d(channels, out, kernel), activation(), nn.MaxPool2d(2)]
         channels, side = out, (side - kernel + 1) // 2
     layers.append(nn.Flatten())
     width = channels * side * side
     for out in dense:
-        layers += [nn.Linear(width, out), nn.ReLU()]
+        layers += [nn.Linear(width, out), activation()]
         width = out
     return nn.Sequential(*layers[:-1])
 
@@ -35,7 +35,8 @@ def main() -> None:
     folder, workload = Path(sys.argv[1]), json.loads(sys.argv[2])
     images = read_idx(folder / "train-images-idx3-ubyte", 16).reshape(-1, 1, 28, 28)
     labels = read_idx(folder / "train-labels-idx1-ubyte", 8).long()
-    model = build(workload["convs"], workload["dense"])
+    no_zeros = workload.get("noZeros", False)
+    model = build(workload["convs"], workload["dense"], nn.Tanh if no_zeros else nn.ReLU)
     kind = torch.optim.SGD if workload["optimizer"] == "sgd" else torch.optim.Adam
     optimizer = kind(model.parameters(), workload["rate"])
     batch, seen = workload["batch"], 0
@@ -44,7 +45,8 @@ def main() -> None:
         for _ in range(int(line)):
             at = seen % (len(labels) - batch)
             optimizer.zero_grad()
-            logits = model(images[at : at + batch].float() / 255)
+            pixels = images[at : at + batch].float() / 255
+            logits = model(pixels.sub_(0.5) if no_zeros else pixels)
             nn.functional.cross_entropy(logits, labels[at : at + batch]).backward()
             optimizer.step()
             seen += batch

@@ -1,5 +1,6 @@
 //! The kernels for burn's CPU backend. This file moves between tensors and slices; the others do the arithmetic.
 
+mod activation;
 mod batch_norm;
 mod convolution;
 mod convolution_backward;
@@ -10,10 +11,10 @@ mod loss;
 mod pool;
 mod simd;
 mod sparse;
+mod tiled;
 mod update;
 
 use burn::backend::flex::FlexTensor;
-use burn::backend::ops::{ActivationOps, FloatTensorOps};
 use burn::backend::{Flex, TensorData, TensorMetadata};
 use weightroom_core::Result;
 use weightroom_core::dataset::Inputs;
@@ -40,8 +41,8 @@ fn gradients(examples: usize, Gradients { input, parameters }: Gradients<Vec<f32
 
 #[derive(Clone, Debug)]
 pub enum Notes {
-    /// The inputs that are not zero.
-    Dense(sparse::Lists),
+    /// The inputs that are not zero, if they are few.
+    Dense(Option<sparse::Lists>),
     /// With fused pooling, the bits of a `u32` for each output: the position of its maximum within its cell.
     Convolution(Option<Vec<f32>>),
 }
@@ -92,7 +93,7 @@ impl Kernels for Flex {
         }
         let (input, parameters, gradient) = (values(&trace.input), values(&trace.parameters), values(&gradient));
         let found = match &trace.notes {
-            Notes::Dense(inputs) => dense::backward(op, inputs, parameters, gradient, wanted),
+            Notes::Dense(inputs) => dense::backward(op, (input, inputs.as_ref()), parameters, gradient, wanted),
             Notes::Convolution(winners) => {
                 convolution_backward::backward(op, input, parameters, gradient, winners.as_deref(), wanted)
             }
@@ -109,27 +110,12 @@ impl Kernels for Flex {
     }
 
     fn activate(op: Activation, mut input: FlexTensor) -> FlexTensor {
-        match op {
-            Activation::Relu => {
-                simd::rectify_all(input.storage_mut());
-                input
-            }
-            Activation::Tanh => Self::float_tanh(input),
-            Activation::Sigmoid => Self::sigmoid(input),
-            Activation::Gelu => Self::gelu(input),
-        }
+        activation::forward(op, input.storage_mut());
+        input
     }
 
     fn activate_backward(op: Activation, input: FlexTensor, mut gradient: FlexTensor) -> FlexTensor {
-        match op {
-            Activation::Relu => simd::keep_where_positive(gradient.storage_mut(), values(&input)),
-            Activation::Tanh => {
-                let output = Self::float_tanh(input);
-                gradient.storage_mut::<f32>().iter_mut().zip(values(&output)).for_each(|(g, y)| *g *= 1.0 - y * y);
-            }
-            Activation::Sigmoid => return Self::sigmoid_backward(Self::sigmoid(input), gradient),
-            Activation::Gelu => return Self::gelu_backward(input, gradient),
-        }
+        activation::backward(op, values(&input), gradient.storage_mut());
         gradient
     }
 

@@ -85,7 +85,12 @@ pub fn stages(model: &Model, shapes: &[LayerShape]) -> Vec<Stage> {
         if layer.name().is_some() || shape.window.is_some() {
             order = Order::of(&shape.output);
         }
-        if !fuse(stages.last_mut(), &stage) {
+        let previous = match (&mut stages[..], &stage) {
+            // These only ever rise, so max-pooling can come first and leave them fewer values.
+            ([.., linear, Stage::Activate(Activation::Tanh | Activation::Sigmoid)], Stage::Pool(_)) => Some(linear),
+            (all, _) => all.last_mut(),
+        };
+        if !fuse(previous, &stage) {
             stages.push(stage);
         }
     }

@@ -1,7 +1,9 @@
 //! The CPU kernels against burn's plain operations, on random models. tests/browser/trainer/backends.spec.ts compares
 //! the WGSL kernels with these.
 
-use burn::backend::Flex;
+use burn::backend::flex::FlexTensor;
+use burn::backend::ops::{ActivationOps, FloatTensorOps};
+use burn::backend::{Flex, TensorData};
 use weightroom_core::dataset::Inputs;
 use weightroom_core::model::{Layer, Model, Normalize, Padding, Pool};
 use weightroom_core::random::Random;
@@ -9,7 +11,7 @@ use weightroom_core::settings::{Optimizer, OptimizerName, Settings};
 use weightroom_core::shapes::{self, count};
 use weightroom_core::state::State;
 use weightroom_kernels::Kernels;
-use weightroom_kernels::ops::{Dropout, Gather, Pick};
+use weightroom_kernels::ops::{Activation, Dropout, Gather, Linear, Pick};
 use weightroom_trainer::network::{Network, Step};
 use weightroom_trainer::start::on_cpu;
 use weightroom_trainer::variables;
@@ -124,4 +126,47 @@ fn a_shift_moves_each_channel_and_fills_with_zeros() {
     let batch = Flex::gather(&Gather { channels: 2, rows: 2, columns: 3 }, (&inputs, &()), &affine, &picks);
     let moved = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 2.0, 8.0, 3.0, 9.0, 0.0, 0.0];
     assert_eq!(on_cpu(Flex::download(vec![batch])).unwrap().concat(), [moved, [0.0; 12]].concat());
+}
+
+#[test]
+fn smooth_activations_hold_at_extremes_and_let_nan_through() {
+    let inputs = vec![-3e38, -100.0, -12.0, -2.5, -0.3, 0.0, 1e-4, 0.7, 5.0, 100.0, 3e38];
+    let tensor = |values: &[f32]| Flex::upload(values.to_vec(), &Default::default());
+    let read = |tensor| on_cpu(Flex::download(vec![tensor])).unwrap().concat();
+    for op in [Activation::Tanh, Activation::Sigmoid, Activation::Gelu] {
+        let plain = match op {
+            Activation::Tanh => Flex::float_tanh,
+            Activation::Sigmoid => Flex::sigmoid,
+            _ => Flex::gelu,
+        };
+        for (found, expected) in read(Flex::activate(op, tensor(&inputs))).into_iter().zip(read(plain(tensor(&inputs))))
+        {
+            assert!(
+                expected.is_infinite() || (found - expected).abs() <= 1e-6 * expected.abs().max(1.0),
+                "{op:?}: {found}, not {expected}"
+            );
+        }
+        let slopes = read(Flex::activate_backward(op, tensor(&inputs), tensor(&[1.0; 11])));
+        assert!(slopes.iter().all(|slope| slope.abs() < 1.2) && slopes[0].abs() < 1e-9, "{op:?}: {slopes:?}");
+        assert!(read(Flex::activate(op, tensor(&[f32::NAN; 5]))).iter().all(|value| value.is_nan()), "{op:?}");
+    }
+}
+
+#[test]
+fn a_dense_layer_gives_the_same_sums_whether_or_not_it_skips_zeros() {
+    let random = &mut Random::new(0, "dense", 0);
+    for units in [1, 7, 10, 16, 21, 40] {
+        let (op, examples) = (Linear::dense(between(random, 1, 70), units, true), between(random, 1, 9));
+        let parameters =
+            Flex::upload((0..op.parameters()).map(|_| random.signed_unit()).collect(), &Default::default());
+        let full: Vec<f32> = (0..examples * op.channels).map(|_| random.signed_unit()).collect();
+        // The first rows decide which kernel runs.
+        let outputs = [0.0, 1.0].map(|lead| {
+            let values = [vec![lead; 4 * op.channels], full.clone()].concat();
+            let input = FlexTensor::from_data(TensorData::new(values, [4 + examples, op.channels]));
+            let output = Flex::linear_forward(&op, input, parameters.clone()).output;
+            on_cpu(Flex::download(vec![output])).unwrap().concat().split_off(4 * units)
+        });
+        assert_eq!(outputs[0], outputs[1]);
+    }
 }
