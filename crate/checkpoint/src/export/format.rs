@@ -41,6 +41,19 @@ impl Format {
         FORMATS[self as usize].1
     }
 
+    /// `name` without an ending that the export would add again.
+    pub(super) fn without_extension(self, name: &str) -> &str {
+        let extensions: &[&str] = match self {
+            Self::Safetensors => &[".safetensors"],
+            Self::Pytorch => &[".pt"],
+            Self::Npz => &[".npz"],
+            Self::Keras => &[".keras", ".weights.h5", ".h5", ".weights"],
+            Self::Tfjs => &[".json"],
+            Self::TfBundle | Self::Npy | Self::Csv => &[],
+        };
+        extensions.iter().find_map(|extension| name.strip_suffix(extension)).unwrap_or(name)
+    }
+
     pub(super) fn holds(self, dtype: DType) -> bool {
         match (self, dtype) {
             (_, DType::Opaque(_)) => false,

@@ -83,7 +83,7 @@ impl<'a> Job<'a> {
             Some(kind @ ("tf2" | "plain")) => kind == "tf2",
             Some(other) => return Err(invalid(format!("A bundle is plain or tf2, not {other}."))),
         };
-        let name = file_safe(options.name.as_deref().unwrap_or(&index.name));
+        let name = file_safe(format.without_extension(options.name.as_deref().unwrap_or(&index.name)));
         let (variables, blockers, notes) = Default::default();
         let mut job = Self {
             index,

@@ -17,7 +17,8 @@ pub fn folder(path: &str) -> &str {
 /// The file name without its extension.
 pub fn stem(path: &str) -> &str {
     let name = file_name(path);
-    name.rsplit_once('.').map(|(stem, _)| stem).filter(|stem| !stem.is_empty()).unwrap_or(name)
+    let stem = name.strip_suffix(".weights.h5").or(name.rsplit_once('.').map(|(stem, _)| stem));
+    stem.filter(|stem| !stem.is_empty()).unwrap_or(name)
 }
 
 /// `relative`, taken from the folder of `path`.

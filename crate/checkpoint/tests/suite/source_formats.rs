@@ -45,6 +45,18 @@ fn order_roles_and_configuration_survive() {
 }
 
 #[test]
+fn a_file_name_has_its_extension_once() {
+    let disk = open("keras3-weights-h5");
+    assert!(!disk.first().name.contains("weights"), "{}", disk.first().name);
+    for (format, file) in
+        [(Format::Keras, "a.weights.h5"), (Format::Safetensors, "a.safetensors"), (Format::Pytorch, "a.pt")]
+    {
+        let source = Index { name: file.into(), ..disk.first().clone() };
+        assert_eq!(plan(&disk, &source, format).files[0].name, file);
+    }
+}
+
+#[test]
 fn long_listings_and_layer_names_with_slashes_keep_their_order() {
     let layers: Vec<String> = (0..2000).rev().map(|at| format!("a_block_with_a_long_name_{at}/convolución")).collect();
     let paths: Vec<String> = layers.iter().map(|layer| format!("{layer}/{layer}/kernel:0")).collect();
