@@ -129,7 +129,11 @@ pub fn loading(job: &Job) -> String {
             match kind {
                 keras::Kind::Plain => fill(HDF5, &file, ""),
                 _ if job.keeps_config() => fill(KERAS_MODEL, &file, ""),
-                _ => fill(HDF5, &file, &format!("# Into Keras:\n# model.load_weights({})\n", quoted(&file))),
+                _ => fill(
+                    HDF5,
+                    &file,
+                    &format!("# Into Keras: model.load_weights({})\n# Or as arrays:\n", quoted(&file)),
+                ),
             }
         }
         (Format::Tfjs, _) => return named(if job.keeps_config() { TFJS_MODEL } else { TFJS_WEIGHTS }, ".json"),
