@@ -66,7 +66,9 @@ export async function pageOverhead() {
     await withBlankPage(async (blank, site, browser) => {
       const page = await browser.newPage({ viewport: blank.viewportSize() });
       const sides = [await bareSide(blank, preset), await pageSide(page, site, title)];
-      const [, { ratio }] = await takeTurns(sides, 0, { fixedSteps: epochs * sides[0].stepsPerEpoch });
+      // The two sides differ by less than a machine drifts, so this takes more rounds than the other comparisons.
+      const turns = { fixedSteps: epochs * sides[0].stepsPerEpoch, roundCount: 15 };
+      const [, { ratio }] = await takeTurns(sides, 0, turns);
       rows[preset] = { "share of the bare rate": Number((1 / ratio).toFixed(2)) };
     });
   }
