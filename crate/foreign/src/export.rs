@@ -9,7 +9,7 @@ use weightroom_core::shapes::{Part, VariableSpec, count, infer};
 use weightroom_core::state::State;
 
 use crate::layout::{Layout, layouts};
-use crate::names::{Framework, Name, TF2_ENDING};
+use crate::names::{Framework, Name, TF2_ENDING, without_counter};
 use crate::origin::{Mapped, Origin, Stored};
 use crate::packed::Packed;
 use crate::plan::{Kind, neutral};
@@ -91,15 +91,13 @@ pub fn export(origin: &Origin, model: &Model, state: &State, optimizer: &Optimiz
 fn counted_in_order(mut scopes: Vec<String>) -> BTreeMap<String, String> {
     scopes.dedup();
     scopes.retain(|scope| scope.rsplit('/').nth(1) == Some("layers"));
-    let class = |scope: &str| {
-        let counted = scope.rsplit_once('_').filter(|(_, count)| count.parse::<u32>().is_ok());
-        counted.map_or(scope, |(class, _)| class).to_string()
+    let counted = |(at, scope): (usize, &String)| {
+        let class = without_counter(scope);
+        match scopes[..at].iter().filter(|earlier| without_counter(earlier) == class).count() {
+            0 => (scope.clone(), class.into()),
+            count => (scope.clone(), format!("{class}_{count}")),
+        }
     };
-    let counted =
-        |(at, scope): (usize, &String)| match scopes[..at].iter().filter(|it| class(it) == class(scope)).count() {
-            0 => (scope.clone(), class(scope)),
-            count => (scope.clone(), format!("{}_{count}", class(scope))),
-        };
     scopes.iter().enumerate().map(counted).collect()
 }
 

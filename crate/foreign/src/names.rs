@@ -100,6 +100,11 @@ fn take_part(words: &mut Vec<String>) -> Option<Part> {
     })
 }
 
+/// `dense` for Keras's `dense_2`.
+pub fn without_counter(name: &str) -> &str {
+    name.rsplit_once('_').filter(|(_, count)| count.parse::<u32>().is_ok()).map_or(name, |(stem, _)| stem)
+}
+
 /// Lower-case runs of letters and runs of digits. Numbers are padded, so that words sort in natural order.
 pub fn words(text: &str) -> Vec<String> {
     let letters: Vec<char> = text.to_lowercase().chars().collect();

@@ -155,11 +155,9 @@ function ExportDialog({ checkpoint, onClose, ...initial }: Props) {
   );
   const isOffered = (value: ExportFormat) => {
     if (value === "csv") return checkpoint.variables.length === 1;
+    if (value !== "keras" && value !== "tfjs") return true;
     // These two load only the names that they gave.
-    return (
-      (value !== "keras" && value !== "tfjs") ||
-      [value, "merged"].includes(FORMAT_FOR_SOURCE[checkpoint.format] ?? checkpoint.format)
-    );
+    return checkpoint.format === "merged" || FORMAT_FOR_SOURCE[checkpoint.format] === value;
   };
   const formats = FORMATS.filter(({ value }) => isOffered(value));
   return (

@@ -158,9 +158,8 @@ impl Headers<'_> {
     }
 
     /// `variables` are sorted, and their names start with `prefix`, which is empty or ends with a slash.
-    fn group(&mut self, prefix: &str, variables: &[&Variable]) -> u64 {
-        let member =
-            |variable: &Variable| variable.name[prefix.len()..].split('/').next().unwrap_or_default().to_owned();
+    fn group<'v>(&mut self, prefix: &str, variables: &[&'v Variable]) -> u64 {
+        let member = |variable: &'v Variable| variable.name[prefix.len()..].split('/').next().unwrap_or_default();
         let mut messages = message(LINK_INFO, &record(&[0, 0], &[(NOWHERE, 8), (NOWHERE, 8)]));
         messages.extend(message(GROUP_INFO, &[0, 0]));
         for below in variables.chunk_by(|a, b| member(a) == member(b)) {

@@ -7,12 +7,9 @@ use weightroom_core::Result;
 
 use super::hdf5::{self, Attributes};
 use super::writer::Writer;
-use crate::formats::keras::{CONFIG, WEIGHTS};
+use crate::formats::keras::{CONFIG, MODEL, OPTIMIZER, TOP_LEVEL, WEIGHTS};
 use crate::index::{Index, Variable};
 use crate::text;
-
-const MODEL: &str = "model_weights";
-const OPTIMIZER: &str = "optimizer_weights";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -66,42 +63,41 @@ pub fn write(writer: &mut Writer, name: &str, index: &Index, variables: &[Variab
     }
     writer.begin_zip(&file)?;
     let about = json!({ "keras_version": index.metadata.get("keras_version").map_or("3", String::as_str) }).to_string();
-    for (member, text) in [("metadata.json", &about), (CONFIG, &index.metadata["model_config"])] {
-        writer.begin(member, text.len() as u64)?;
-        writer.bytes(text.as_bytes())?;
-    }
+    writer.whole("metadata.json", about.as_bytes())?;
+    writer.whole(CONFIG, index.metadata["model_config"].as_bytes())?;
     hdf5::write(writer, WEIGHTS, variables, Attributes::default())
+}
+
+fn inside<'a>(path: &'a str, group: &str) -> Option<&'a str> {
+    path.strip_prefix(group)?.strip_prefix('/')
 }
 
 /// A layer and its weight. A layer's name may hold slashes, which shows where its weight's name repeats it.
 fn split_layer(path: &str) -> Option<(&str, &str)> {
     let splits = path.rmatch_indices('/').map(|(at, _)| (&path[..at], &path[at + 1..]));
-    let mut repeated = splits.filter(|(layer, rest)| rest.strip_prefix(layer).is_some_and(|it| it.starts_with('/')));
+    let mut repeated = splits.filter(|(layer, rest)| inside(rest, layer).is_some());
     repeated.next().or(path.split_once('/'))
 }
 
 /// Keras 2 loads layers, and each one's weights, in the order of these attributes.
 fn listing(index: &Index, variables: &[Variable]) -> Attributes {
     let names = || variables.iter().map(|variable| variable.name.as_str());
-    let below = |name: &'_ str, group: &str| name.strip_prefix(group).is_some_and(|rest| rest.starts_with('/'));
-    let root = if names().any(|name| below(name, MODEL)) { MODEL } else { "" };
+    let root = if names().any(|name| inside(name, MODEL).is_some()) { MODEL } else { "" };
     let (mut layers, mut weights, mut state) = (Vec::new(), HashMap::<&str, Vec<&str>>::new(), Vec::new());
     for name in names() {
-        let path = if below(name, MODEL) { &name[MODEL.len() + 1..] } else { name };
-        match split_layer(path) {
-            _ if below(name, OPTIMIZER) => state.push(&name[OPTIMIZER.len() + 1..]),
-            Some((layer, weight)) if root.is_empty() || below(name, MODEL) => {
-                layers.extend((!weights.contains_key(layer)).then_some(layer));
-                weights.entry(layer).or_default().push(weight);
-            }
-            _ => {}
+        let path = if root.is_empty() { Some(name) } else { inside(name, root) };
+        if let Some(weight) = inside(name, OPTIMIZER) {
+            state.push(weight);
+        } else if let Some((layer, weight)) = path.and_then(split_layer) {
+            layers.extend((!weights.contains_key(layer)).then_some(layer));
+            weights.entry(layer).or_default().push(weight);
         }
     }
     let mut attributes = Attributes::default();
     for layer in &layers {
         attributes.list(format!("{root}/{layer}").trim_start_matches('/'), "weight_names", &weights[layer]);
     }
-    layers.retain(|layer| *layer != "top_level_model_weights");
+    layers.retain(|layer| *layer != TOP_LEVEL);
     attributes.list(root, "layer_names", &layers);
     attributes.list(OPTIMIZER, "weight_names", &state);
     for key in ["keras_version", "backend", "model_config", "training_config"] {

@@ -82,8 +82,7 @@ pub fn write(writer: &mut Writer, name: &str, root: &Node, variables: &[Variable
     pickle.node(root, variables).raw(b".");
     writer.begin_zip(&format!("{name}.pt"))?;
     for (member, bytes) in [("data.pkl", pickle.0.as_slice()), ("byteorder", b"little"), ("version", b"3\n")] {
-        writer.begin(&format!("archive/{member}"), bytes.len() as u64)?;
-        writer.bytes(bytes)?;
+        writer.whole(&format!("archive/{member}"), bytes)?;
     }
     for (key, variable) in variables.iter().enumerate() {
         writer.begin(&format!("archive/data/{key}"), variable.data.size())?;

@@ -1,4 +1,5 @@
-//! A few lines of Python, or for TensorFlow.js of JavaScript, that load an export. Text from a file enters them only as a string literal.
+//! A few lines of Python, or for TensorFlow.js of JavaScript, that load an export.
+//! Text from a file enters them only as a string literal.
 
 use super::{Format, Job, keras, numpy};
 use crate::DType;

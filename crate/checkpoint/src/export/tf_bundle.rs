@@ -70,10 +70,8 @@ pub fn write(writer: &mut Writer, name: &str, variables: &[Variable], tf2: bool,
     }
     text::sort(&mut entries, |a, b| a.0.cmp(b.0));
     let state = format!("model_checkpoint_path: \"{name}\"\nall_model_checkpoint_paths: \"{name}\"\n");
-    for (file, bytes) in [(format!("{name}.index"), table::write(&entries)), ("checkpoint".into(), state.into())] {
-        writer.begin(&file, bytes.len() as u64)?;
-        writer.bytes(&bytes)?;
-    }
+    writer.whole(&format!("{name}.index"), &table::write(&entries))?;
+    writer.whole("checkpoint", state.as_bytes())?;
     Ok(())
 }
 

@@ -44,9 +44,7 @@ pub fn write(writer: &mut Writer, name: &str, index: &Index, variables: &[Variab
             manifest["trainingConfig"] = training;
         }
     }
-    let manifest = manifest.to_string();
-    writer.begin(&format!("{name}.json"), manifest.len() as u64)?;
-    writer.bytes(manifest.as_bytes())?;
+    writer.whole(&format!("{name}.json"), manifest.to_string().as_bytes())?;
     paths.iter().try_for_each(|path| writer.begin(path, size))?;
     variables.iter().try_for_each(|variable| writer.tensor(variable, &variable.data, None))
 }

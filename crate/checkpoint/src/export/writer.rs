@@ -85,6 +85,12 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
+    /// A file or a member whose bytes are all at hand.
+    pub fn whole(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
+        self.begin(name, bytes.len() as u64)?;
+        self.bytes(bytes)
+    }
+
     /// All later files go inside this one.
     pub fn begin_zip(&mut self, name: &str) -> Result<()> {
         self.begin(name, 0)?;

@@ -13,6 +13,12 @@ use crate::{roles, text};
 pub const WEIGHTS: &str = "model.weights.h5";
 pub const CONFIG: &str = "config.json";
 
+// Keras 2's groups.
+pub const MODEL: &str = "model_weights";
+pub const OPTIMIZER: &str = "optimizer_weights";
+/// The weights of the model itself, which no list of layers names.
+pub const TOP_LEVEL: &str = "top_level_model_weights";
+
 pub fn read_hdf5(context: &mut Context, file: &Data) -> Result<Index> {
     read_weights(context, file, Index::new("hdf5"))
 }

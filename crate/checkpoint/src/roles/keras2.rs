@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use super::positions::{self, Layout};
 use super::{link, optimizer_in};
 use crate::containers::hdf5::Contents;
+use crate::formats::keras::{MODEL, OPTIMIZER, TOP_LEVEL};
 use crate::index::{Role, Variable};
 use crate::text;
 
-const OPTIMIZER: &str = "optimizer_weights";
 const LAYOUTS: [Layout; 3] = [
     Layout { optimizer: "Adam", blocks: &[&["m"], &["v"]] },
     Layout { optimizer: "Adam", blocks: &[&["m"], &["v"], &["vhat"]] },
@@ -28,14 +28,13 @@ fn without_output(name: &str) -> &str {
 
 /// Returns the variables in the file's own order, or nothing if this is another kind of file.
 pub fn assign(variables: &mut [Variable], contents: &Contents) -> Option<Vec<usize>> {
-    let root = ["model_weights", ""].into_iter().find(|root| !listed(contents, root, "layer_names").is_empty())?;
+    let root = [MODEL, ""].into_iter().find(|root| !listed(contents, root, "layer_names").is_empty())?;
     let mut unseen: HashMap<String, usize> = variables.iter().map(|variable| variable.name.clone()).zip(0..).collect();
     let mut members = |group: &str| -> Vec<(usize, &str)> {
         let names = listed(contents, group, "weight_names").into_iter();
         names.filter_map(|name| Some((unseen.remove(&format!("{group}/{name}"))?, without_output(name)))).collect()
     };
-    let layers =
-        listed(contents, root, "layer_names").into_iter().map(String::as_str).chain(["top_level_model_weights"]);
+    let layers = listed(contents, root, "layer_names").into_iter().map(String::as_str).chain([TOP_LEVEL]);
     let mut seen = std::collections::HashSet::new();
     let layers = layers.filter(|layer| seen.insert(*layer));
     let weights: Vec<_> = layers.flat_map(|layer| members(format!("{root}/{layer}").trim_start_matches('/'))).collect();

@@ -6,6 +6,7 @@ use serde_json::Value;
 use weightroom_core::{Error, Result};
 
 use crate::in_the_way;
+use crate::names::without_counter;
 
 const MERGES: [&str; 8] = ["Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate", "Dot"];
 const WEIGHTLESS_OBSTACLES: [&str; 6] = ["LeakyReLU", "ELU", "UpSampling2D", "Cropping2D", "Resizing", "Permute"];
@@ -51,8 +52,7 @@ pub fn nodes(model: &Value) -> Result<Option<Vec<Node<'_>>>> {
 /// A file of weights alone still lists its layers, under their classes or default names: `layers/add_1`.
 pub fn check_listed(layers: &Value) -> Result<()> {
     for name in layers.as_array().into_iter().flatten().filter_map(Value::as_str) {
-        let leaf = name.rsplit('/').next().unwrap_or_default();
-        let stem = leaf.rsplit_once('_').filter(|(_, count)| count.parse::<u32>().is_ok()).map_or(leaf, |it| it.0);
+        let stem = without_counter(name.rsplit('/').next().unwrap_or_default());
         let is_it = |class: &&str| snake_case(class) == stem;
         if let Some(class) = MERGES.into_iter().find(is_it) {
             return Err(joins_branches(name, class));
