@@ -1,8 +1,6 @@
 //! The range, mean and deviation of a dataset's inputs.
 
-use std::ops::Range;
-
-use crate::dataset::{Dataset, Inputs};
+use crate::dataset::{Dataset, Inputs, feature_axis};
 use crate::shapes::count;
 
 /// `std` is the population's.
@@ -26,21 +24,29 @@ impl Spread {
         Self { min, max, mean, std: (squares / total).sqrt() }
     }
 
-    /// Of one channel of `values`, which are whole examples of `shape`.
+    /// Of one channel or feature of `values`, which are whole examples of `shape`.
     pub fn of_channel(values: &[f32], shape: &[usize], channel: usize) -> Self {
-        let planes = values.chunks(count(&shape[1..])).skip(channel).step_by(shape[0]);
-        Self::of(planes.flatten().map(|&value| (value.into(), 1.0)))
+        Self::of(runs(values, shape, channel).flatten().map(|&value| (value.into(), 1.0)))
+    }
+
+    /// Likewise for bytes, which a model sees divided by 255.
+    fn of_pixels(bytes: &[u8], shape: &[usize], channel: usize) -> Self {
+        // Several tallies, because a run of equal pixels would make each count wait for the one before.
+        let mut tallies = [[0u32; 256]; 8];
+        for plane in runs(bytes, shape, channel) {
+            for (at, &byte) in plane.iter().enumerate() {
+                tallies[at % 8][usize::from(byte)] += 1;
+            }
+        }
+        let times = |byte: usize| tallies.iter().map(|tally| f64::from(tally[byte])).sum();
+        Self::of((0..256).map(|byte| (byte as f64 / 255.0, times(byte))).filter(|&(_, times)| times > 0.0))
     }
 }
 
-impl Inputs {
-    /// As a model sees them. `range` counts values, not examples.
-    pub fn floats(&self, range: Range<usize>) -> Vec<f32> {
-        match self {
-            Self::Pixels(bytes) => bytes[range].iter().map(|&byte| f32::from(byte) / 255.0).collect(),
-            Self::Floats(values) => values[range].to_vec(),
-        }
-    }
+/// The stretches of `values` that belong to one index of the feature axis.
+fn runs<'a, T>(values: &'a [T], shape: &[usize], channel: usize) -> impl Iterator<Item = &'a [T]> + Clone + use<'a, T> {
+    let axis = feature_axis(shape);
+    values.chunks(count(&shape[axis + 1..])).skip(channel).step_by(shape[axis])
 }
 
 impl Dataset {
@@ -48,16 +54,8 @@ impl Dataset {
     pub fn spreads(&self) -> Vec<Spread> {
         let spread = |channel: usize| match &self.train.inputs {
             Inputs::Floats(values) => Spread::of_channel(values, &self.shape, channel),
-            Inputs::Pixels(bytes) => {
-                // Several tallies, because a run of equal pixels would make each count wait for the one before.
-                let mut tallies = [[0u32; 256]; 8];
-                for plane in bytes.chunks(count(&self.shape[1..])).skip(channel).step_by(self.shape[0]) {
-                    plane.iter().enumerate().for_each(|(at, &byte)| tallies[at % 8][usize::from(byte)] += 1);
-                }
-                let times = |byte: usize| tallies.iter().map(|tally| f64::from(tally[byte])).sum();
-                Spread::of((0..256).map(|byte| (byte as f64 / 255.0, times(byte))).filter(|pair| pair.1 > 0.0))
-            }
+            Inputs::Pixels(bytes) => Spread::of_pixels(bytes, &self.shape, channel),
         };
-        (0..self.shape[0]).map(spread).collect()
+        (0..self.shape[feature_axis(&self.shape)]).map(spread).collect()
     }
 }

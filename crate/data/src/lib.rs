@@ -14,7 +14,7 @@ mod text;
 
 use std::borrow::Cow;
 
-use weightroom_core::dataset::{Dataset, Examples};
+use weightroom_core::dataset::{self, Dataset, Expected, Inputs, Targets, Task};
 use weightroom_core::{Error, Result};
 
 pub use input::{Content, File, Files, Missing, NamedArray, Options, Scaling};
@@ -37,6 +37,11 @@ pub struct Loaded {
     pub fingerprint: String,
 }
 
+struct Examples {
+    inputs: Inputs,
+    labels: Vec<u32>,
+}
+
 /// Examples as the files give them. Their labels are ids in `labels`.
 struct Parts {
     /// Train, dev and test; `None` where no file gave one.
@@ -50,7 +55,7 @@ struct Parts {
 
 /// `known` is the schema of a saved run: its options fill in those not given, and its columns and classes keep their
 /// order.
-pub fn load(mut files: Files, options: &Options, known: Option<&Schema>) -> Result<Loaded> {
+pub fn load(mut files: Files, options: &Options, known: Option<&Schema>, _expected: &Expected) -> Result<Loaded> {
     let options = known.map_or_else(|| options.clone(), |known| options.or(&known.options));
     options.validate()?;
     if files.train.is_empty() {
@@ -100,7 +105,8 @@ impl Loaded {
         let position = |name: &String| classes.iter().position(|class| class == name).unwrap_or_default() as u32;
         let positions: Vec<u32> = self.dataset.classes.iter().map(position).collect();
         for set in [&mut self.dataset.train, &mut self.dataset.dev, &mut self.dataset.test] {
-            set.labels.iter_mut().for_each(|label| *label = positions[*label as usize]);
+            let Targets::Classes(labels) = &mut set.targets else { continue };
+            labels.iter_mut().for_each(|label| *label = positions[*label as usize]);
         }
         self.dataset.classes = classes.to_vec();
         self.schema.classes = classes.to_vec();
@@ -125,7 +131,22 @@ fn finish(name: String, parts: Parts, given: Given, classes: Vec<String>, option
     let train =
         train.filter(|train| !train.labels.is_empty()).ok_or_else(|| invalid(format!("{name} has no examples.")))?;
     let [dev, test] = [dev, test].map(|set| set.unwrap_or_else(|| sets::select(&train, &[])));
-    let mut dataset = Dataset { shape: parts.shape, classes: classes.clone(), scaling: None, train, dev, test };
+    let [train, dev, test] = [train, dev, test].map(|set| dataset::Examples {
+        count: set.labels.len(),
+        inputs: set.inputs,
+        targets: Targets::Classes(set.labels),
+    });
+    let mut dataset = Dataset {
+        shape: parts.shape,
+        task: Task::Classes,
+        target_shape: Vec::new(),
+        classes: classes.clone(),
+        scaling: None,
+        target_scaling: None,
+        train,
+        dev,
+        test,
+    };
     sets::fill_missing(&mut dataset);
     let schema = Schema { options, table: parts.table, classes };
     let summary = Summary { given, ..Summary::new(name, &dataset, &schema, parts.label_source, parts.notes) };

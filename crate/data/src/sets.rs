@@ -1,11 +1,11 @@
 //! The train, dev and test sets: which a file is, splitting one into three, and their fingerprint.
 
-use weightroom_core::dataset::{Dataset, Examples, Inputs};
+use weightroom_core::dataset::{Dataset, Inputs};
 use weightroom_core::random::Random;
 use weightroom_core::shapes::count;
 
 use crate::text::{value_key, words};
-use crate::{Options, Parts};
+use crate::{Examples, Options, Parts};
 
 pub const TRAIN: usize = 0;
 pub const DEV: usize = 1;
@@ -130,8 +130,8 @@ pub fn fingerprint(dataset: &Dataset) -> String {
     let classes: Vec<u64> = dataset.classes.iter().map(|class| mix_bytes(1, value_key(class).as_bytes())).collect();
     let mut hash = count(&dataset.shape) as u64;
     for set in [&dataset.train, &dataset.dev, &dataset.test] {
-        hash = mix(hash, set.labels.len() as u64);
-        hash = set.labels.iter().map(|&class| classes[class as usize]).fold(hash, mix);
+        hash = mix(hash, set.count as u64);
+        hash = set.targets.classes().iter().map(|&class| classes[class as usize]).fold(hash, mix);
         hash = match &set.inputs {
             Inputs::Pixels(bytes) => mix_bytes(hash, bytes),
             // Adding zero makes -0 into 0.

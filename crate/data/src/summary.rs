@@ -100,7 +100,7 @@ impl Summary {
         if !constant.is_empty() {
             notes.push(format!("Nothing can be learnt from what is constant in training: {}.", list(&constant)));
         }
-        let [train, dev, test] = [&dataset.train, &dataset.dev, &dataset.test].map(|set| set.labels.len());
+        let [train, dev, test] = [&dataset.train, &dataset.dev, &dataset.test].map(|set| set.count);
         Self {
             name,
             shape: dataset.shape.clone(),
@@ -125,9 +125,9 @@ impl Summary {
 pub fn count_classes(dataset: &Dataset) -> Vec<Class> {
     let mut classes: Vec<_> =
         dataset.classes.iter().map(|name| Class { name: name.clone(), ..Class::default() }).collect();
-    dataset.train.labels.iter().for_each(|&class| classes[class as usize].train += 1);
-    dataset.dev.labels.iter().for_each(|&class| classes[class as usize].dev += 1);
-    dataset.test.labels.iter().for_each(|&class| classes[class as usize].test += 1);
+    dataset.train.targets.classes().iter().for_each(|&class| classes[class as usize].train += 1);
+    dataset.dev.targets.classes().iter().for_each(|&class| classes[class as usize].dev += 1);
+    dataset.test.targets.classes().iter().for_each(|&class| classes[class as usize].test += 1);
     classes
 }
 
@@ -141,10 +141,10 @@ fn columns(schema: &Schema) -> Vec<Column> {
 }
 
 fn example(dataset: &Dataset, row: usize) -> Example {
-    let Examples { inputs, labels } = &dataset.train;
+    let Examples { inputs, targets, .. } = &dataset.train;
     let width = count(&dataset.shape);
     Example {
-        label: dataset.classes[labels[row] as usize].clone(),
+        label: dataset.classes[targets.classes()[row] as usize].clone(),
         values: inputs.floats(row * width..(row + 1) * width),
     }
 }

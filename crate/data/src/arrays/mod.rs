@@ -4,12 +4,12 @@ pub mod idx;
 mod pairs;
 
 use weightroom_core::Result;
-use weightroom_core::dataset::{Examples, Inputs};
+use weightroom_core::dataset::Inputs;
 use weightroom_core::shapes::{count, spell};
 use weightroom_values::{DType, decode};
 
 use crate::classes::Labels;
-use crate::{File, Options, Parts, invalid, sets};
+use crate::{Examples, File, Options, Parts, invalid, sets};
 use pairs::{Member, Pair};
 
 /// Flat rows this long, of a square length and in a pixel's range, are taken for images.

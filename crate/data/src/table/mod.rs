@@ -9,12 +9,12 @@ mod sheet;
 use std::collections::{BTreeMap, BTreeSet};
 
 use weightroom_core::Result;
-use weightroom_core::dataset::{Examples, Inputs};
+use weightroom_core::dataset::Inputs;
 
 use crate::classes::Labels;
 use crate::schema::{Feature, TableSchema};
 use crate::text::{list, name_key, quote, value_key};
-use crate::{Content, File, Missing, Options, Parts, invalid, sets};
+use crate::{Content, Examples, File, Missing, Options, Parts, invalid, sets};
 use number::is_missing;
 use profile::{Profile, decimal_mark};
 use records::Record;

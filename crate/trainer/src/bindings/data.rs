@@ -1,6 +1,7 @@
 //! Training data, loaded before there is a model.
 
 use wasm_bindgen::prelude::*;
+use weightroom_core::dataset::Expected;
 use weightroom_core::{Error, Result};
 use weightroom_data::{Content, File, Files, Loaded, NamedArray};
 
@@ -60,12 +61,16 @@ impl Data {
     }
 
     /// `data` is a `ReadData` of data-files.ts. The run in `metadata`, if any, lends its columns and classes.
-    pub fn read(data: JsValue, metadata: JsValue) -> Outcome<Data> {
+    pub fn read(data: JsValue, metadata: JsValue, expected: JsValue) -> Outcome<Data> {
+        let expected: Option<Expected> = from_js(expected, "invalid-argument", "What the model expects")?;
         let list = |split| items(&field(&data, split)).into_iter().map(data_file).collect::<Result<Vec<_>>>();
         let files = Files { train: list("train")?, dev: list("dev")?, test: list("test")? };
         let options = from_js(field(&data, "options"), "invalid-data", "A data option")?;
         let known = saved_data(metadata)?.and_then(|record| record.schema);
-        Ok(Self { loaded: weightroom_data::load(files, &options, known.as_ref())?, is_own: true })
+        Ok(Self {
+            loaded: weightroom_data::load(files, &options, known.as_ref(), &expected.unwrap_or_default())?,
+            is_own: true,
+        })
     }
 
     pub fn summary(&self) -> JsValue {
