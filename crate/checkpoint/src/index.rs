@@ -7,6 +7,7 @@ use weightroom_core::{Error, Result};
 use weightroom_values::DType;
 
 use crate::bytes::{Data, FileId};
+use crate::description::{Attachment, Description};
 use crate::errors::{damaged, explain, unsupported};
 use crate::{limits, text};
 
@@ -64,6 +65,19 @@ pub struct Meaning {
     pub full_name: Option<String>,
     pub label: Option<String>,
     pub note: Option<String>,
+    pub quantisation: Option<Quantisation>,
+    /// It was a NumPy array inside a pickle.
+    pub numpy: bool,
+}
+
+/// What stored integers stand for: (integer - zero point) × scale.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Quantisation {
+    /// One for the whole tensor, or one for each position along `axis`.
+    pub scales: Vec<f64>,
+    pub zero_points: Vec<i64>,
+    pub axis: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -123,6 +137,22 @@ impl Variable {
         explain(&self.name, error)
     }
 
+    /// The f32 values that the integers of a variable with a [`Quantisation`] stand for.
+    pub fn dequantised(&self) -> Option<Data> {
+        let Quantisation { scales, zero_points, axis } = self.meaning.quantisation.as_ref()?;
+        let (channels, run) = match axis.map(|axis| self.shape.get(usize::try_from(axis).ok()?..)) {
+            Some(Some([channels, inner @ ..])) => (*channels, inner.iter().product()),
+            Some(_) => return None,
+            None => (1, self.count()),
+        };
+        let is_integer = matches!(self.dtype, DType::I8 | DType::U8 | DType::I16 | DType::I32 | DType::I64);
+        if !is_integer || scales.len() as u64 != channels || zero_points.len() != scales.len() {
+            return None;
+        }
+        let channels = scales.iter().map(|scale| scale.to_bits()).zip(zero_points.iter().copied()).collect();
+        Some(Data::Dequantised { of: Box::new(self.data.clone()), from: self.dtype, channels, run })
+    }
+
     /// The same values in a type of fixed width, which for a quantised variable is f32.
     pub fn elements(&self) -> Result<(DType, Data)> {
         match self.dtype {
@@ -173,6 +203,10 @@ pub struct Index {
     pub values: Vec<PlainValue>,
     /// The containers of a PyTorch file that was not flat, as JSON.
     pub nesting: Option<String>,
+    /// The `_metadata` of each PyTorch `state_dict`, by its dotted name, as JSON like that of `nesting`.
+    pub module_versions: BTreeMap<String, String>,
+    pub descriptions: Vec<Description>,
+    pub attachments: Vec<Attachment>,
     pub files: Vec<Origin>,
     pub problems: Vec<Problem>,
     pub edits: Vec<String>,

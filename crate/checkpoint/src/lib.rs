@@ -5,6 +5,7 @@
 
 pub mod bytes;
 mod containers;
+mod description;
 pub mod edit;
 mod errors;
 pub mod export;
@@ -16,5 +17,6 @@ mod roles;
 mod text;
 pub mod view;
 
-pub use index::{Index, Meaning, PlainValue, Problem, Role, Slot, SlotKind, Variable};
+pub use description::{Attachment, Description, DescriptionKind};
+pub use index::{Index, Meaning, PlainValue, Problem, Quantisation, Role, Slot, SlotKind, Variable};
 pub use weightroom_values::DType;

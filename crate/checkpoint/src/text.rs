@@ -3,6 +3,8 @@
 use std::cmp::Ordering;
 use std::fmt::Display;
 
+pub use weightroom_core::keras::split_counter;
+
 /// "1,234".
 pub fn grouped(number: u64) -> String {
     match number {
@@ -51,12 +53,6 @@ pub fn lossy(bytes: &[u8]) -> String {
 
 pub fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
-}
-
-/// `dense_2` is (`dense`, 2), and `dense` is (`dense`, 0).
-pub fn split_counter(name: &str) -> (&str, u64) {
-    let split = name.rsplit_once('_').filter(|(_, digits)| is_number(digits));
-    split.and_then(|(stem, digits)| Some((stem, digits.parse().ok()?))).unwrap_or((name, 0))
 }
 
 /// Runs of digits compare as numbers, and case only breaks ties.

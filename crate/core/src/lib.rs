@@ -2,6 +2,7 @@
 
 pub mod dataset;
 pub mod error;
+pub mod keras;
 pub mod metadata;
 pub mod model;
 pub mod presets;

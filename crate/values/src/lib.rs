@@ -1,5 +1,6 @@
 //! Element types and the loops over their values. This crate is compiled for speed, and the readers for size.
 
+pub mod affine;
 pub mod checksum;
 pub mod convert;
 pub mod decode;

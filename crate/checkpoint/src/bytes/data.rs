@@ -122,6 +122,19 @@ pub enum Data {
         count: u64,
         affine: Option<[u64; 2]>,
     },
+    /// Integers as f32. Each run of elements takes the next of `channels`: the bits of a scale, and a zero point.
+    Dequantised {
+        of: Box<Data>,
+        from: DType,
+        channels: Vec<(u64, i64)>,
+        run: u64,
+    },
+    /// Zeros, but for some values. The parts are those values and their coordinates, which are i64s.
+    Scattered {
+        parts: Box<[Data; 2]>,
+        width: u8,
+        shape: Vec<u64>,
+    },
     Text {
         of: Box<Data>,
         layout: TextLayout,
@@ -138,9 +151,10 @@ impl Data {
             Snappy { size, .. } | Hdf5 { size, .. } | Varints { size, .. } => *size,
             Checked { of, .. } | Swapped { of, .. } | Text { of, .. } => of.size(),
             Sliced { width: 0, .. } | Joined(_) => self.inner().fold(0, |sum, part| sum.saturating_add(part.size())),
-            Strided { width, shape, .. } | Sliced { width, shape, .. } => {
+            Strided { width, shape, .. } | Sliced { width, shape, .. } | Scattered { width, shape, .. } => {
                 shape.iter().product::<u64>() * u64::from(*width)
             }
+            Dequantised { of, from, .. } => of.size() / from.width() as u64 * 4,
             Converted { to, count, .. } => count * to.width() as u64,
         }
     }
@@ -151,6 +165,7 @@ impl Data {
         let (parts, slices): (&[Data], &[Slice]) = match self {
             File(_) | Inline(_) | Absent { .. } => (&[], &[]),
             Joined(parts) => (parts, &[]),
+            Scattered { parts, .. } => (&parts[..], &[]),
             Sliced { slices, .. } => (&[], slices),
             Member { archive: of, .. }
             | Hdf5 { file: of, .. }
@@ -162,6 +177,7 @@ impl Data {
             | Swapped { of, .. }
             | Strided { of, .. }
             | Converted { of, .. }
+            | Dequantised { of, .. }
             | Text { of, .. } => (std::slice::from_ref(of), &[]),
         };
         parts.iter().chain(slices.iter().map(|slice| &slice.data))

@@ -158,7 +158,11 @@ impl Files {
             Data::Member { archive, header, .. } => {
                 self.read(archive, zip::data_offset(self, archive, *header)?.saturating_add(offset), out)?;
             }
-            Data::Inflated { .. } | Data::Snappy { .. } | Data::Hdf5 { .. } | Data::Varints { .. } => {
+            Data::Inflated { .. }
+            | Data::Snappy { .. }
+            | Data::Hdf5 { .. }
+            | Data::Varints { .. }
+            | Data::Scattered { .. } => {
                 self.read_decoded(data, offset, out)?;
             }
             Data::Checked { of, kind, .. } => {
@@ -174,6 +178,11 @@ impl Files {
             }
             Data::Sliced { width, shape, slices } => {
                 gather::sliced(self, slices, usize::from(*width), shape, offset, out)?
+            }
+            Data::Dequantised { of, from, channels, run } => {
+                let first = offset / 4;
+                let (_, integers) = self.unquantised(of, *from, first, out.len() as u64 / 4)?;
+                weightroom_values::affine::dequantise(*from, &integers, first, *run, channels, out);
             }
             Data::Converted { of, from, to, affine, .. } => {
                 let width = to.width() as u64;

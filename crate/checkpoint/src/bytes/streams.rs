@@ -6,7 +6,7 @@ use miniz_oxide::inflate::stream::{InflateState, inflate};
 use miniz_oxide::{DataFormat, MZFlush};
 use weightroom_core::Result;
 
-use super::{Cursor, Data, Files};
+use super::{Cursor, Data, Files, little_endian};
 use crate::containers::hdf5;
 use crate::errors::damaged;
 use crate::limits;
@@ -97,8 +97,29 @@ impl Files {
                 limits::check(*size, limits::DECODED_BYTES, "the size of a chunked dataset")?;
                 hdf5::read_whole(self, file, path)
             }
+            Data::Scattered { parts, width, shape } => {
+                let largest = data.size().max(parts[0].size()).max(parts[1].size());
+                limits::check(largest, limits::DECODED_BYTES, "the size of a sparse tensor")?;
+                self.scatter(parts, usize::from(*width), shape)
+            }
             _ => Ok(Vec::new()),
         }
+    }
+
+    fn scatter(&self, [values, coordinates]: &[Data; 2], width: usize, shape: &[u64]) -> Result<Vec<u8>> {
+        let values = self.bytes(values, 0, values.size())?;
+        let coordinates = self.bytes(coordinates, 0, coordinates.size())?;
+        let mut coordinates = coordinates.chunks(8).map(little_endian);
+        let mut dense = vec![0; shape.iter().product::<u64>() as usize * width];
+        for value in values.chunks(width) {
+            let mut position = 0;
+            for &length in shape {
+                let coordinate = coordinates.next().filter(|&coordinate| coordinate < length);
+                position = position * length + coordinate.ok_or_else(|| damaged("a value lies outside its tensor"))?;
+            }
+            dense[position as usize * width..][..width].copy_from_slice(value);
+        }
+        Ok(dense)
     }
 
     fn inflate(&self, deflated: &Data, stream: &mut Stream, size: usize) -> Result<Vec<u8>> {

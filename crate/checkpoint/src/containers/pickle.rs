@@ -19,8 +19,9 @@ pub enum Object {
     Text(Box<str>),
     /// Their content is never needed.
     Bytes,
-    /// A list, a tuple or a set.
+    /// A list or a set.
     List(Vec<Id>),
+    Tuple(Vec<Id>),
     /// Keys and values, alternating.
     Dict(Vec<Id>),
     /// `module.name`.
@@ -63,7 +64,8 @@ impl Pickle {
 
     /// The items of a list, also of one made by a call such as `set([...])` or `torch.Size((...))`.
     pub fn items(&self, id: Id) -> &[Id] {
-        let list = |id| if let Object::List(items) = self.get(id) { items.as_slice() } else { &[] };
+        let list =
+            |id| if let Object::List(items) | Object::Tuple(items) = self.get(id) { items.as_slice() } else { &[] };
         match self.get(id) {
             Object::Call(call) if call.items.is_empty() => {
                 list(call.arguments).first().map_or(&[], |&first| list(first))
@@ -192,9 +194,11 @@ impl Machine {
             b'C' => counted(cursor, 1).map(|_| Object::Bytes)?,
             b'B' => counted(cursor, 4).map(|_| Object::Bytes)?,
             0x8e | 0x96 => counted(cursor, 8).map(|_| Object::Bytes)?,
-            b']' | b')' | 0x8f => Object::List(Vec::new()),
-            b'l' | b't' | 0x91 => Object::List(self.pop_to_mark()?),
-            0x85..=0x87 => Object::List(self.pop_last(usize::from(opcode - 0x84))?),
+            b']' | 0x8f => Object::List(Vec::new()),
+            b'l' | 0x91 => Object::List(self.pop_to_mark()?),
+            b')' => Object::Tuple(Vec::new()),
+            b't' => Object::Tuple(self.pop_to_mark()?),
+            0x85..=0x87 => Object::Tuple(self.pop_last(usize::from(opcode - 0x84))?),
             b'}' => Object::Dict(Vec::new()),
             b'd' => Object::Dict(self.pop_to_mark()?),
             b'c' => Object::Global(format!("{}.{}", line(cursor)?, line(cursor)?).into()),

@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, HashSet};
 
 use weightroom_core::Result;
-use weightroom_core::metadata::{MEANINGS, PACKED, PACKED_VERSION};
+use weightroom_core::metadata::{MEANINGS, PACKED};
 use weightroom_core::safetensors::{Entry, header};
 
 use super::Format;
 use super::writer::{Output, Writer};
 use crate::bytes::{Data, Files, strings};
 use crate::errors::explain;
-use crate::formats::safetensors::{Disguised, METADATA, Packed};
+use crate::formats::packed::{Disguised, Packed};
+use crate::formats::safetensors::METADATA;
 use crate::index::{Index, Meaning, Variable};
 use crate::view::strings_checked;
 use crate::{DType, limits, text};
@@ -59,7 +60,7 @@ pub fn pack(files: &Files, index: &Index, output: &mut dyn Output) -> Result<()>
     index.variables.iter().find_map(Variable::damage).map_or(Ok(()), Err)?;
     let mut writer = Writer::new(files, Some(output), &index.variables);
     writer.begin("packed.safetensors", 0)?;
-    if let Some(original) = &index.original {
+    if let Some(original) = index.original.as_ref().filter(|_| index.descriptions.is_empty()) {
         write_original(&mut writer, original, index)?;
         return writer.finish();
     }
@@ -80,8 +81,7 @@ pub fn pack(files: &Files, index: &Index, output: &mut dyn Output) -> Result<()>
             disguised.push(Disguised { key: variable.name.clone(), name, dtype, shape });
         }
     }
-    let (format, values, nesting) = (index.format.clone(), index.values.clone(), index.nesting.clone());
-    let packed = Packed { version: PACKED_VERSION, format, values, nesting, disguised };
+    let packed = Packed::of(files, index, disguised)?;
     let meaning = |variable: &Variable| format!("{}:{}", text::quoted(&variable.name), json(&variable.meaning));
     let mut metadata = index.metadata.clone();
     metadata.insert(PACKED.into(), serde_json::to_string(&packed).expect("plain data"));

@@ -1,17 +1,21 @@
 //! Keras files: the .keras archive, and HDF5 from Keras 2 and 3 or from anything else.
 
 use weightroom_core::Result;
+use weightroom_core::keras::MODEL_CONFIG;
 
+use super::keras_config;
 use crate::bytes::Data;
-use crate::containers::zip::Archive;
+use crate::containers::zip::{Archive, Member};
 use crate::containers::{hdf5, json};
+use crate::description::Attachment;
 use crate::errors::{incomplete, unsupported};
 use crate::index::Index;
-use crate::open::Context;
+use crate::open::{Context, names};
 use crate::{roles, text};
 
 pub const WEIGHTS: &str = "model.weights.h5";
 pub const CONFIG: &str = "config.json";
+pub const ABOUT: &str = "metadata.json";
 
 // Keras 2's groups.
 pub const MODEL: &str = "model_weights";
@@ -20,31 +24,44 @@ pub const OPTIMIZER: &str = "optimizer_weights";
 pub const TOP_LEVEL: &str = "top_level_model_weights";
 
 pub fn read_hdf5(context: &mut Context, file: &Data) -> Result<Index> {
-    read_weights(context, file, Index::new("hdf5"))
+    let has_config = || context.peek(CONFIG).is_some_and(|data| keras_config::parse(context.files, data).is_some());
+    if names::file_name(context.path()) != WEIGHTS || !has_config() {
+        return read_weights(context, file, Index::new("hdf5"));
+    }
+    let unzipped =
+        context.folder_as_archive(&|name| [WEIGHTS, CONFIG, ABOUT].contains(&name) || name.starts_with("assets/"));
+    let mut index = read_archive(context, &unzipped)?;
+    index.name = names::folder_name(context.path()).into();
+    Ok(index)
 }
 
 pub fn read_archive(context: &mut Context, archive: &Archive) -> Result<Index> {
-    let member = |name: &str| archive.members.iter().find(|member| member.name == name).map(|member| &member.data);
-    let weights = member(WEIGHTS).ok_or_else(|| match archive.truncated {
+    let mut index = Index::new("keras");
+    let mut weights = None;
+    for Member { name, data } in archive.members.iter().filter(|member| !member.name.ends_with('/')) {
+        match name.as_str() {
+            WEIGHTS => weights = Some(data),
+            CONFIG | ABOUT => read_json(context, name, data, &mut index).unwrap_or_else(|error| context.warn(error)),
+            _ => index.attachments.push(Attachment { name: name.clone(), data: data.clone() }),
+        }
+    }
+    let weights = weights.ok_or_else(|| match archive.truncated {
         true => incomplete("it ends before its weights begin"),
         false => unsupported(format!("it is a Keras archive without {WEIGHTS}")),
     })?;
-    let mut index = Index::new("keras");
-    for (name, data) in ["metadata.json", CONFIG].into_iter().filter_map(|name| Some((name, member(name)?))) {
-        match context.files.header(data).and_then(|bytes| Ok((json::parse(&bytes)?, bytes))) {
-            Ok((config, bytes)) if name == CONFIG => {
-                index.metadata.insert("model_config".into(), text::lossy(&bytes));
-                let training = config.get("compile_config").filter(|training| training.get("optimizer").is_some());
-                index.metadata.extend(training.map(|training| ("training_config".into(), training.to_string())));
-            }
-            Ok((about, _)) => {
-                let about = about.as_object().into_iter().flatten();
-                index.metadata.extend(about.map(|(key, value)| (key.clone(), json::plain(value))));
-            }
-            Err(error) => context.warn(error),
-        }
-    }
     read_weights(context, weights, index)
+}
+
+fn read_json(context: &Context, name: &str, data: &Data, index: &mut Index) -> Result<()> {
+    let bytes = context.files.header(data)?;
+    let document = json::parse(&bytes)?;
+    if name == CONFIG {
+        keras_config::record(index, &document, text::lossy(&bytes));
+    } else {
+        let entries = document.as_object().into_iter().flatten();
+        index.metadata.extend(entries.map(|(key, value)| (key.clone(), json::plain(value))));
+    }
+    Ok(())
 }
 
 fn read_weights(context: &mut Context, file: &Data, mut index: Index) -> Result<Index> {
@@ -57,9 +74,12 @@ fn read_weights(context: &mut Context, file: &Data, mut index: Index) -> Result<
             index.metadata.insert(name.into(), texts.join(", "));
         }
     }
+    if !index.metadata.contains_key(MODEL_CONFIG) {
+        keras_config::find_beside(context, &contents, &mut index);
+    }
     index.variables = std::mem::take(&mut contents.variables);
     text::sort(&mut index.variables, |a, b| text::natural(&a.name, &b.name));
-    let config = index.metadata.get("model_config").and_then(|text| json::parse(text.as_bytes()).ok());
+    let config = index.metadata.get(MODEL_CONFIG).and_then(|text| json::parse(text.as_bytes()).ok());
     if config.is_none() {
         index.metadata.extend(layer_list(&contents).map(|layers| ("keras_layers".into(), layers)));
     }

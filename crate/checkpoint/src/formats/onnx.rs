@@ -1,124 +1,244 @@
-//! The initializers of an ONNX model, in the file or beside it.
+//! An ONNX model: its initializers and `Constant` nodes, in the main graph, in subgraphs and in functions.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use weightroom_core::Result;
 use weightroom_values::DType;
 
+use super::constants::holds_weights;
+use super::onnx_tensor::{self, Externals, Tensor};
 use super::repeated::{Encoding, Repeated};
 use crate::bytes::{Cursor, Data};
-use crate::containers::protobuf::{self, Field};
-use crate::errors::{damaged, incomplete};
+use crate::containers::protobuf::{self, Edit, Field};
+use crate::description::DescriptionKind;
+use crate::errors::incomplete;
 use crate::index::{Index, Variable};
-use crate::open::{Context, Wanted};
+use crate::open::Context;
 use crate::{limits, roles};
 
-const DTYPES: [&str; 25] = [
-    "undefined",
-    "f32",
-    "u8",
-    "i8",
-    "u16",
-    "i16",
-    "i32",
-    "i64",
-    "string",
-    "bool",
-    "f16",
-    "f64",
-    "u32",
-    "u64",
-    "c64",
-    "c128",
-    "bf16",
-    "f8_e4m3",
-    "f8_e4m3fnuz",
-    "f8_e5m2",
-    "f8_e5m2fnuz",
-    "u4",
-    "i4",
-    "f4_e2m1",
-    "f8_e8m0",
-];
+mod model {
+    pub const PRODUCER_NAME: u64 = 2;
+    pub const PRODUCER_VERSION: u64 = 3;
+    pub const GRAPH: u64 = 7;
+    pub const METADATA_PROPS: u64 = 14;
+    pub const TRAINING_INFO: u64 = 20;
+    pub const FUNCTIONS: u64 = 25;
+}
+
+mod function {
+    pub const NAME: u64 = 1;
+    pub const NODE: u64 = 7;
+}
+
+mod graph {
+    pub const NODE: u64 = 1;
+    pub const INITIALIZER: u64 = 5;
+    pub const SPARSE_INITIALIZER: u64 = 15;
+}
+
+mod node {
+    pub const INPUT: u64 = 1;
+    pub const OUTPUT: u64 = 2;
+    pub const OP_TYPE: u64 = 4;
+    pub const ATTRIBUTE: u64 = 5;
+}
+
+mod attribute {
+    pub const NAME: u64 = 1;
+    pub const TENSOR: u64 = 5;
+    pub const GRAPH: u64 = 6;
+    pub const FLOATS: u64 = 7;
+    pub const TENSORS: u64 = 10;
+    pub const GRAPHS: u64 = 11;
+    pub const SPARSE_TENSOR: u64 = 22;
+}
+
+/// An attribute with more bytes of values than this is more than a setting.
+const SETTING_BYTES: u64 = 128;
 
 pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
-    let (mut index, mut externals) = (Index::new("onnx"), HashMap::new());
-    let (mut reached, mut has_graph) = (0, false);
-    // With no end given, a truncated graph is still entered, and the walk stops where the bytes do.
-    let stopped = protobuf::fields(&mut Cursor::new(context.files, file), u64::MAX, &mut |cursor, field| {
+    let mut cursor = Cursor::new(context.files, file);
+    let mut walk = Walk {
+        context,
+        index: Index::new("onnx"),
+        externals: Externals::new(),
+        scope: Vec::new(),
+        others: Vec::new(),
+        scales: HashSet::new(),
+    };
+    let mut has_graph = false;
+    let mut reached = 0;
+    // A graph that is cut short is still entered, and the walk stops where the bytes do.
+    let described = protobuf::rewrite_file(&mut cursor, &mut |cursor, field| {
+        has_graph |= field.number == model::GRAPH;
         reached = field.end;
-        match field.number {
-            2 => drop(index.metadata.insert("producer_name".into(), field.text(cursor)?)),
-            3 => drop(index.metadata.insert("producer_version".into(), field.text(cursor)?)),
-            14 => index.metadata.extend([pair(cursor, field)?]),
-            7 => {
-                has_graph = true;
-                field.fields(cursor, &mut |cursor, field| match field.number {
-                    5 => index.push(initializer(context, &mut externals, cursor, field)?),
-                    _ => Ok(()),
-                })?;
-            }
-            _ => {}
-        }
-        Ok(())
+        walk.model_field(cursor, field)
     });
-    if let Some(error) = stopped.err().filter(|error| error.code != "incomplete") {
-        return Err(error);
+    let Walk { context, mut index, others, scales, .. } = walk;
+    match described {
+        Ok(data) if has_graph && reached == file.size() => {
+            index.descriptions.push(context.description(DescriptionKind::Onnx, data));
+        }
+        Err(error) if error.code != "incomplete" => return Err(error),
+        _ => {
+            context.warn(incomplete("it stops in the middle of the model, so only the tensors before that are listed"))
+        }
     }
-    if reached != file.size() || !has_graph {
-        context
-            .warn(incomplete("it stops in the middle of the model, so only the initializers before that are listed"));
+    // Two branches or two functions may use one name.
+    let mut names: HashSet<String> = index.variables.iter().map(|variable| variable.name.clone()).collect();
+    for (scope, mut variable) in others.into_iter().filter(|(_, variable)| !scales.contains(&variable.name)) {
+        if !names.insert(variable.name.clone()) && !scope.is_empty() {
+            variable.name = format!("{scope}/{}", variable.name);
+        }
+        index.push(variable)?;
     }
     roles::from_names(&mut index.variables, false);
     Ok(index)
 }
 
-fn pair(cursor: &mut Cursor, message: Field) -> Result<(String, String)> {
-    let mut pair = <(String, String)>::default();
-    message.fields(cursor, &mut |cursor, field| {
-        *(if field.number == 1 { &mut pair.0 } else { &mut pair.1 }) = field.text(cursor)?;
-        Ok(())
-    })?;
-    Ok(pair)
+struct Walk<'a, 'b> {
+    context: &'a mut Context<'b>,
+    index: Index,
+    externals: Externals,
+    /// The function or the subgraphs that the walk is inside.
+    scope: Vec<String>,
+    /// What is listed after the main graph's initializers, each with its scope.
+    others: Vec<(String, Variable)>,
+    /// Constants that tell an operator how much to resize.
+    scales: HashSet<String>,
 }
 
-fn initializer(
-    context: &mut Context,
-    externals: &mut HashMap<String, Data>,
-    cursor: &mut Cursor,
-    message: Field,
-) -> Result<Variable> {
-    let (mut name, mut shape, mut number) = (String::new(), Vec::new(), 0);
-    let (mut values, mut external) = (Repeated::default(), HashMap::new());
-    message.fields(cursor, &mut |cursor, field| {
+#[derive(Default)]
+struct Node {
+    inputs: Vec<String>,
+    output: String,
+    op_type: String,
+}
+
+impl Walk<'_, '_> {
+    fn model_field(&mut self, cursor: &mut Cursor, field: Field) -> Result<Edit> {
+        let metadata = &mut self.index.metadata;
         match field.number {
-            1 => {
-                while cursor.position() < field.end {
-                    shape.push(cursor.varint()?);
-                    limits::check(shape.len() as u64, limits::RANK, "a tensor's rank")?;
-                }
-            }
-            2 => number = field.value,
-            8 => name = field.text(cursor)?,
-            4 | 9 | 10 => values.add(cursor, field, Encoding::Raw)?,
-            5 | 7 | 11 => values.add(cursor, field, Encoding::Varints)?,
-            6 => values.add(cursor, field, Encoding::Strings)?,
-            13 => external.extend([pair(cursor, field)?]),
+            model::PRODUCER_NAME => drop(metadata.insert("producer_name".into(), field.text(cursor)?)),
+            model::PRODUCER_VERSION => drop(metadata.insert("producer_version".into(), field.text(cursor)?)),
+            model::METADATA_PROPS => metadata.extend([field.text_pair(cursor)?]),
+            model::TRAINING_INFO => self.context.unlisted("its training graphs", field.value),
+            model::GRAPH => return self.graph(cursor, field),
+            model::FUNCTIONS => return self.function(cursor, field),
             _ => {}
         }
-        Ok(())
-    })?;
-    let known = usize::try_from(number).ok().and_then(|number| DTYPES.get(number));
-    let dtype = known.map_or_else(|| DType::opaque(&format!("onnx_{number}")), |name| DType::parse(name));
-    let count = Variable::count_of(&shape)?;
-    let Some(location) = external.get("location") else {
-        return Variable::new(name, dtype, shape, values.finish(cursor, dtype, count)?);
-    };
-    let file = externals.entry(location.clone()).or_insert_with(|| context.companion(location, Wanted::default()));
-    let number = |key: &str| {
-        let parsed = external.get(key).map(|text| text.parse().ok().filter(|&number| number <= limits::ELEMENTS));
-        parsed.map(|number| number.ok_or_else(|| damaged(format!("the {key} of {name} is not valid")))).transpose()
-    };
-    let data = file.part(number("offset")?.unwrap_or(0), number("length")?.or(dtype.bytes(count)).unwrap_or(0));
-    Variable::new(name, dtype, shape, data)
+        Ok(Edit::Keep)
+    }
+
+    fn function(&mut self, cursor: &mut Cursor, message: Field) -> Result<Edit> {
+        self.scope = vec![message.text_of(cursor, function::NAME)?];
+        let rewritten = message.rewrite(cursor, &mut |cursor, field| match field.number {
+            function::NODE => self.node(cursor, field),
+            _ => Ok(Edit::Keep),
+        })?;
+        self.scope.clear();
+        Ok(rewritten.into())
+    }
+
+    fn graph(&mut self, cursor: &mut Cursor, message: Field) -> Result<Edit> {
+        let rewritten = message.rewrite(cursor, &mut |cursor, field| match field.number {
+            graph::NODE => self.node(cursor, field),
+            graph::INITIALIZER => self.initializer(cursor, field),
+            graph::SPARSE_INITIALIZER => {
+                let variable = onnx_tensor::read_sparse(self.context, &mut self.externals, cursor, field)?;
+                self.add_other(variable).map(|()| Edit::Keep)
+            }
+            _ => Ok(Edit::Keep),
+        })?;
+        Ok(rewritten.into())
+    }
+
+    fn initializer(&mut self, cursor: &mut Cursor, message: Field) -> Result<Edit> {
+        let Tensor { variable, hollow, inlined } =
+            onnx_tensor::read(self.context, &mut self.externals, cursor, message)?;
+        if !self.scope.is_empty() {
+            self.add_other(variable)?;
+            return Ok(inlined.into());
+        }
+        let edit = if variable.dtype.is_float() { Edit::Replace(hollow) } else { inlined.into() };
+        self.index.push(variable)?;
+        Ok(edit)
+    }
+
+    fn add_other(&mut self, variable: Variable) -> Result<()> {
+        let scope = self.scope.join("/");
+        limits::check(scope.len() as u64, limits::NAME_BYTES, "the length of a name")?;
+        self.others.push((scope, variable));
+        limits::check(self.others.len() as u64, limits::VARIABLES, "the number of variables")
+    }
+
+    fn node(&mut self, cursor: &mut Cursor, message: Field) -> Result<Edit> {
+        let mut node = Node::default();
+        message.fields(cursor, &mut |cursor, field| {
+            match field.number {
+                node::INPUT if node.inputs.len() < 4 => node.inputs.push(field.text(cursor)?),
+                node::OUTPUT if node.output.is_empty() => node.output = field.text(cursor)?,
+                node::OP_TYPE => node.op_type = field.text(cursor)?,
+                _ => {}
+            }
+            Ok(())
+        })?;
+        limits::check(node.output.len() as u64, limits::NAME_BYTES, "the length of a name")?;
+        if matches!(node.op_type.as_str(), "Resize" | "Upsample") {
+            self.scales.extend(node.inputs.iter().skip(1).cloned());
+        }
+        let rewritten = message.rewrite(cursor, &mut |cursor, field| match field.number {
+            node::ATTRIBUTE => self.attribute(cursor, field, &node),
+            _ => Ok(Edit::Keep),
+        })?;
+        Ok(rewritten.into())
+    }
+
+    fn attribute(&mut self, cursor: &mut Cursor, message: Field, node: &Node) -> Result<Edit> {
+        let is_constant = node.op_type == "Constant";
+        let mut constant = None;
+        let mut floats = Repeated::default();
+        let mut other_bytes = 0;
+        let rewritten = message.rewrite(cursor, &mut |cursor, field| {
+            match field.number {
+                attribute::GRAPH | attribute::GRAPHS => {
+                    let name = message.text_of(cursor, attribute::NAME)?;
+                    return self.subgraph(cursor, field, format!("{}/{name}", node.output));
+                }
+                attribute::TENSOR if is_constant => {
+                    let tensor = onnx_tensor::read(self.context, &mut self.externals, cursor, field)?;
+                    constant = Some(tensor.variable);
+                    return Ok(tensor.inlined.into());
+                }
+                attribute::SPARSE_TENSOR if is_constant => {
+                    constant = Some(onnx_tensor::read_sparse(self.context, &mut self.externals, cursor, field)?);
+                }
+                attribute::FLOATS if is_constant => floats.add(cursor, field, Encoding::Raw)?,
+                attribute::FLOATS | attribute::TENSOR | attribute::TENSORS => other_bytes += field.end - field.start,
+                _ => {}
+            }
+            Ok(Edit::Keep)
+        })?;
+        if other_bytes > SETTING_BYTES {
+            self.context.unlisted(&format!("values in a {} node", node.op_type), other_bytes);
+        }
+        let count = floats.stored_bytes() / 4;
+        if count > 0 {
+            let data = floats.finish(cursor, DType::F32, count)?;
+            constant = Some(Variable::new(String::new(), DType::F32, vec![count], data)?);
+        }
+        if let Some(constant) = constant.filter(holds_weights) {
+            self.add_other(Variable { name: node.output.clone(), ..constant })?;
+        }
+        Ok(rewritten.into())
+    }
+
+    fn subgraph(&mut self, cursor: &mut Cursor, message: Field, name: String) -> Result<Edit> {
+        self.scope.push(name);
+        // Each level is three levels of messages.
+        limits::check(self.scope.len() as u64, limits::NESTING / 4, "the nesting of its subgraphs")?;
+        let edit = self.graph(cursor, message)?;
+        self.scope.pop();
+        Ok(edit)
+    }
 }

@@ -1,4 +1,4 @@
-//! Tensor values in a repeated protobuf field, as TensorFlow's V1 files and ONNX keep them.
+//! Tensor values in a repeated protobuf field, as TensorFlow and ONNX keep them.
 
 use weightroom_core::Result;
 use weightroom_values::DType;
@@ -37,6 +37,45 @@ impl Repeated {
             }
         }
         limits::check(self.collected.len() as u64, limits::DECODED_BYTES, "the size of an unpacked tensor")
+    }
+
+    pub fn stored_bytes(&self) -> u64 {
+        self.first.map_or(self.collected.len() as u64, |field| field.end - field.start)
+    }
+
+    /// TensorFlow may store fewer values than a constant has. The last then repeats, and none at all means zeros.
+    pub fn finish_padded(self, cursor: &mut Cursor, dtype: DType, count: u64) -> Result<Data> {
+        let width = dtype.width() as u64;
+        if width == 0 {
+            return self.finish(cursor, dtype, count);
+        }
+        let stored = match self.encoding {
+            Some(Encoding::Varints) => self.count_varints(cursor)?,
+            _ => self.stored_bytes() / width,
+        };
+        let data = self.finish(cursor, dtype, stored.min(count))?;
+        if stored >= count {
+            return Ok(data);
+        }
+        limits::check(count * width, limits::DECODED_BYTES, "the size of a constant that repeats one value")?;
+        let last = match stored {
+            0 => Data::Inline(vec![0; width as usize]),
+            _ => data.after((stored - 1) * width),
+        };
+        let repeats =
+            Data::Strided { of: Box::new(last), width: width as u8, shape: vec![count - stored], strides: vec![0] };
+        Ok(Data::Joined(vec![data, repeats]))
+    }
+
+    fn count_varints(&self, cursor: &mut Cursor) -> Result<u64> {
+        let bytes = match self.first {
+            Some(field) => {
+                cursor.seek(field.start)?;
+                field.bytes(cursor)?
+            }
+            None => &self.collected,
+        };
+        Ok(bytes.iter().filter(|&&byte| byte < 0x80).count() as u64)
     }
 
     pub fn finish(self, cursor: &Cursor, dtype: DType, count: u64) -> Result<Data> {

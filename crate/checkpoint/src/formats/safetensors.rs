@@ -1,44 +1,22 @@
 //! safetensors, with the metadata keys that training runs and packed checkpoints add.
 
-use std::collections::HashMap;
-
 use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use weightroom_core::metadata::{self, Checksums, MEANINGS, PACKED, PACKED_VERSION};
+use weightroom_core::metadata::{self, Checksums};
 use weightroom_core::{Error, Result};
 use weightroom_values::DType;
 use weightroom_values::checksum::{self, Kind};
 
-use crate::bytes::{Data, TextLayout, little_endian};
+use super::packed::unpack;
+use crate::bytes::{Data, little_endian};
 use crate::containers::json;
 use crate::errors::{FETCH_AGAIN, damaged, incomplete};
-use crate::index::{Index, Meaning, PlainValue, Variable};
+use crate::index::{Index, Variable};
 use crate::open::Context;
 use crate::{limits, roles, text};
 
 pub const METADATA: &str = "__metadata__";
-
-/// What a checkpoint has that safetensors has no place for.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Packed {
-    pub version: u32,
-    pub format: String,
-    pub values: Vec<PlainValue>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub nesting: Option<String>,
-    pub disguised: Vec<Disguised>,
-}
-
-/// A variable that is stored as plain bytes under the name `key`.
-#[derive(Serialize, Deserialize)]
-pub struct Disguised {
-    pub key: String,
-    pub name: String,
-    pub dtype: DType,
-    pub shape: Vec<u64>,
-}
 
 #[derive(Deserialize)]
 struct Entry {
@@ -128,38 +106,4 @@ fn attach_checksums(index: &mut Index) -> Result<()> {
     let described = [metadata::MODEL, metadata::RUN].map(|key| index.metadata.get(key).map_or("", String::as_str));
     let holds = checksum::of(Kind::Castagnoli, described.concat().as_bytes()) == checksums.metadata;
     if holds && index.variables.iter().all(|variable| variable.data.has_checksum()) { Ok(()) } else { Err(failure()) }
-}
-
-fn unpack(index: &mut Index) -> Result<()> {
-    if let Some(stored) = index.metadata.remove(PACKED) {
-        if json::parse(stored.as_bytes())?["version"].as_u64().is_none_or(|version| version > PACKED_VERSION.into()) {
-            let message = "This checkpoint was stored by a newer Weightroom. Reload the page while online to update.";
-            return Err(Error::new("newer-version", message));
-        }
-        let packed: Packed = serde_json::from_slice(stored.as_bytes()).map_err(json::failure)?;
-        let mut disguised: HashMap<_, _> = packed.disguised.into_iter().map(|item| (item.key.clone(), item)).collect();
-        for variable in &mut index.variables {
-            if let Some(Disguised { name, dtype, shape, .. }) = disguised.remove(&variable.name) {
-                let data = variable.data.clone();
-                let data = if dtype == DType::String { data.text(TextLayout::Prefixed) } else { data };
-                *variable = Variable::new(name, dtype, shape, data)?;
-                if matches!(dtype, DType::Quantised(_)) && dtype.bytes(variable.count()).is_none() {
-                    return Err(damaged(format!("{} does not fill whole blocks", variable.name)));
-                }
-            }
-        }
-        (index.format, index.values, index.nesting) = (packed.format, packed.values, packed.nesting);
-        index.original = None;
-    }
-    if let Some(stored) = index.metadata.remove(MEANINGS) {
-        json::check_size(stored.as_bytes())?;
-        let mut meanings: HashMap<String, Meaning> =
-            serde_json::from_slice(stored.as_bytes()).map_err(json::failure)?;
-        for variable in &mut index.variables {
-            if let Some(meaning) = meanings.remove(&variable.name) {
-                variable.meaning = meaning;
-            }
-        }
-    }
-    Ok(())
 }

@@ -3,6 +3,7 @@
 use weightroom_core::{Error, Result};
 use weightroom_values::DType;
 
+use super::repeated::Encoding;
 use super::{tf_bundle, tf_v1};
 use crate::bytes::{Cursor, Data, Slice};
 use crate::containers::protobuf::Field;
@@ -30,6 +31,36 @@ const DTYPES: [(u64, DType); 16] = [
     (22, DType::U32),
     (23, DType::U64),
 ];
+
+/// The fields of a `TensorProto`.
+pub mod tensor {
+    pub const DTYPE: u64 = 1;
+    pub const SHAPE: u64 = 2;
+    pub const CONTENT: u64 = 4;
+    pub const FLOAT_VAL: u64 = 5;
+    pub const DOUBLE_VAL: u64 = 6;
+    pub const INT_VAL: u64 = 7;
+    pub const STRING_VAL: u64 = 8;
+    pub const SCOMPLEX_VAL: u64 = 9;
+    pub const INT64_VAL: u64 = 10;
+    pub const BOOL_VAL: u64 = 11;
+    pub const DCOMPLEX_VAL: u64 = 12;
+    pub const HALF_VAL: u64 = 13;
+    pub const UINT32_VAL: u64 = 16;
+    pub const UINT64_VAL: u64 = 17;
+    pub const FLOAT8_VAL: u64 = 18;
+}
+
+/// How a field of a `TensorProto` holds values, if it does.
+pub fn encoding(field: u64) -> Option<Encoding> {
+    use tensor::*;
+    match field {
+        CONTENT | FLOAT_VAL | DOUBLE_VAL | SCOMPLEX_VAL | DCOMPLEX_VAL | FLOAT8_VAL => Some(Encoding::Raw),
+        INT_VAL | INT64_VAL | BOOL_VAL | HALF_VAL | UINT32_VAL | UINT64_VAL => Some(Encoding::Varints),
+        STRING_VAL => Some(Encoding::Strings),
+        _ => None,
+    }
+}
 
 pub fn dtype_numbered(number: u64) -> DType {
     match number {

@@ -6,8 +6,8 @@ use weightroom_core::Result;
 use weightroom_values::DType;
 use weightroom_values::checksum::{self, Kind};
 
-use super::object_graph;
 use super::tensorflow::{self, Extents};
+use super::{keras_config, object_graph};
 use crate::bytes::{Cursor, Data, Slice, TextLayout, strings};
 use crate::containers::{protobuf, table};
 use crate::errors::{damaged, unsupported};
@@ -98,6 +98,9 @@ pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
         context.warn(error);
     }
     roles::from_names(&mut index.variables, true);
+    if names::stem(context.path()) == "variables" {
+        keras_config::find_in_saved_model(context, &mut index);
+    }
     index.name = names::bundle_name(context.path());
     Ok(index)
 }

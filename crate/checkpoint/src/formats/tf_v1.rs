@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use weightroom_core::Result;
 use weightroom_values::DType;
 
-use super::repeated::{Encoding, Repeated};
+use super::repeated::Repeated;
 use super::tensorflow;
 use crate::bytes::{Cursor, Data, Slice};
 use crate::containers::protobuf::{self, Field};
@@ -68,11 +68,9 @@ impl Listed {
             match field.number {
                 1 => name = field.text(cursor)?,
                 2 => extents = tensorflow::extents(cursor, field)?,
-                3 => field.fields(cursor, &mut |cursor, field| match field.number {
-                    4 | 5 | 6 | 9 | 12 => values.add(cursor, field, Encoding::Raw),
-                    7 | 10 | 11 | 13 | 16 | 17 => values.add(cursor, field, Encoding::Varints),
-                    8 => values.add(cursor, field, Encoding::Strings),
-                    _ => Ok(()),
+                3 => field.fields(cursor, &mut |cursor, field| match tensorflow::encoding(field.number) {
+                    Some(encoding) => values.add(cursor, field, encoding),
+                    None => Ok(()),
                 })?,
                 _ => {}
             }

@@ -2,10 +2,12 @@
 
 use serde_json::Value;
 use weightroom_core::Result;
+use weightroom_core::keras::{MODEL_CONFIG, TRAINING_CONFIG};
 use weightroom_values::DType;
 
 use crate::bytes::{Cursor, Data, Files, TextLayout};
 use crate::containers::json;
+use crate::description::DescriptionKind;
 use crate::errors::damaged;
 use crate::index::{Index, Variable};
 use crate::open::{Context, Wanted};
@@ -43,7 +45,10 @@ pub fn read(context: &mut Context, document: &Value) -> Result<Index> {
     }
     roles::from_names(&mut index.variables, false);
     roles::claim_for_optimizer(&mut index.variables, &in_optimizer);
-    let keys = [("model_config", "modelTopology"), ("training_config", "trainingConfig"), ("format", "format")];
+    if document["modelTopology"]["node"].is_array() {
+        index.descriptions.push(context.description(DescriptionKind::TfjsGraph, context.data().clone()));
+    }
+    let keys = [(MODEL_CONFIG, "modelTopology"), (TRAINING_CONFIG, "trainingConfig"), ("format", "format")];
     for (key, field) in keys.into_iter().chain(["generatedBy", "convertedBy"].map(|key| (key, key))) {
         index
             .metadata

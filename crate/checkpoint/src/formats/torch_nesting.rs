@@ -21,7 +21,9 @@ pub const MOST_BYTES: usize = 1 << 20;
 pub fn record(pickle: &Pickle, variables: &[Variable]) -> Option<String> {
     let tensors: HashSet<&str> = variables.iter().map(|variable| variable.name.as_str()).collect();
     let is_tensor = |&(key, _): &(Id, Id)| pickle.text(key).is_some_and(|name| tensors.contains(name));
-    if !matches!(pickle.get(pickle.root), Object::List(_)) && pickle.pairs(pickle.root).iter().all(is_tensor) {
+    if !matches!(pickle.get(pickle.root), Object::List(_) | Object::Tuple(_))
+        && pickle.pairs(pickle.root).iter().all(is_tensor)
+    {
         return None;
     }
     let scopes = tensors.iter().flat_map(|name| name.match_indices('.').take(DEPTH).map(|(at, _)| &name[..at]));
@@ -59,7 +61,7 @@ impl Recorder<'_> {
             Object::Int(number) => i64::try_from(*number).map_or(json!({}), Value::from),
             Object::Float(number) => float(*number),
             Object::Text(text) => text.as_ref().into(),
-            Object::List(items) => {
+            Object::List(items) | Object::Tuple(items) => {
                 let item = |(at, &item): (usize, &Id)| self.node(item, &below(name, &at.to_string()), depth + 1);
                 items.iter().enumerate().map(item).collect::<Option<_>>()?
             }

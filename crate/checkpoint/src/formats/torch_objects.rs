@@ -15,7 +15,12 @@ use crate::open::{Context, names};
 use crate::roles::{self, Parameter, TorchEvidence};
 use crate::{DType, limits, text};
 
+const GROUPS: &str = "param_groups.";
+/// Room for all the indices or names of a group's parameters.
+const GROUP_ITEMS: usize = 100_000;
 const VALUES_KEPT: usize = 10_000;
+/// The most numbers, strings and lists in one attribute of a module.
+const ATTRIBUTE_ITEMS: usize = 100;
 /// A longer list of plain values is shown as one.
 const SHORT_LIST: usize = 8;
 
@@ -89,7 +94,7 @@ impl Walk<'_, '_> {
         }
         self.active.push(id);
         match self.pickle.get(id) {
-            Object::List(items) => self.list(items, name)?,
+            Object::List(items) | Object::Tuple(items) => self.list(items, name)?,
             Object::Dict(_) => self.dict(id, name)?,
             Object::Call(call) => self.call(id, call, name, parent)?,
             Object::Persistent(_) => {
@@ -117,8 +122,11 @@ impl Walk<'_, '_> {
 
     fn value(&mut self, name: &str, value: Option<String>) {
         let values = &mut self.index.values;
+        let is_setting = name.contains(GROUPS);
         match value {
-            Some(value) if values.len() < VALUES_KEPT => values.push(PlainValue { name: name.into(), value }),
+            Some(value) if values.len() < VALUES_KEPT || (is_setting && values.len() < 2 * VALUES_KEPT) => {
+                values.push(PlainValue { name: name.into(), value })
+            }
             Some(_) if values.len() == VALUES_KEPT => {
                 values.push(PlainValue { name: "...".into(), value: "Further values are not shown.".into() });
             }
@@ -138,6 +146,14 @@ impl Walk<'_, '_> {
         self.spend(items.len(), "")?;
         let is_plain =
             |&item: &Id| matches!(self.pickle.get(item), Object::Int(_) | Object::Float(_) | Object::Text(_));
+        let lists_parameters = name.contains(GROUPS) && (name.ends_with(".params") || name.ends_with(".param_names"));
+        if lists_parameters && items.len() <= GROUP_ITEMS && items.iter().all(is_plain) {
+            let all: Value = items.iter().filter_map(|&item| attribute(self.pickle, item, &mut 1)).collect();
+            let all = all.to_string();
+            self.text_bytes += all.len() as u64;
+            self.value(name, Some(all));
+            return Ok(());
+        }
         if items.len() > SHORT_LIST && items.iter().all(is_plain) {
             let shown = text::joined(items[..SHORT_LIST].iter().filter_map(|&item| self.plain(item)), ", ");
             self.value(name, Some(format!("[{shown}, ... {} in all]", items.len())));
@@ -261,10 +277,14 @@ impl Walk<'_, '_> {
                 }
             }
         }
-        let public = state.iter().filter(|(key, _)| !key.starts_with('_'));
-        let attributes: Map<_, _> =
-            public.filter_map(|(key, id)| Some((key.clone(), attribute(pickle, *id, true)?))).collect();
-        self.spend(attributes.len() * SHORT_LIST, "")?;
+        let mut attributes = Map::new();
+        for (key, id) in state.iter().filter(|(key, _)| !key.starts_with('_')) {
+            let mut room = ATTRIBUTE_ITEMS;
+            if let Some(value) = attribute(pickle, *id, &mut room) {
+                attributes.insert(key.clone(), value);
+            }
+            self.spend(SHORT_LIST * (ATTRIBUTE_ITEMS - room), "")?;
+        }
         self.modules.push(json!({ "name": name, "class": self.class(call), "attributes": attributes }));
         for (key, id) in self.entries(field("_modules"))? {
             if let (Object::Call(child), false) = (pickle.get(id), self.active.contains(&id)) {
@@ -279,15 +299,23 @@ impl Walk<'_, '_> {
     }
 }
 
-fn attribute(pickle: &Pickle, id: Id, outermost: bool) -> Option<Value> {
+/// A plain value as JSON, if it has no more than `room` parts. A function or a dtype gives its name.
+fn attribute(pickle: &Pickle, id: Id, room: &mut usize) -> Option<Value> {
+    *room = room.checked_sub(1)?;
+    let mut list = |items: &[Id]| items.iter().map(|&item| attribute(pickle, item, room)).collect();
     match pickle.get(id) {
         Object::None => Some(Value::Null),
         Object::Bool(flag) => Some((*flag).into()),
         Object::Int(number) => i64::try_from(*number).ok().map(Value::from),
-        Object::Float(number) => Some((*number).into()),
-        Object::Text(text) if text.len() <= 100 => Some(text.as_ref().into()),
-        Object::List(items) if outermost && items.len() <= SHORT_LIST => {
-            items.iter().map(|&item| attribute(pickle, item, false)).collect()
+        Object::Float(number) if number.is_finite() => Some((*number).into()),
+        // JSON would make these null, which stands for None.
+        Object::Float(number) => Some(number.to_string().into()),
+        Object::Text(text) | Object::Global(text) if text.len() <= 256 => Some(text.as_ref().into()),
+        Object::List(items) | Object::Tuple(items) => list(items),
+        Object::Call(call) if pickle.text(call.callee) == Some("torch.Size") => list(pickle.items(id)),
+        Object::Call(call) => {
+            let (dtype, bytes) = numpy_scalar(pickle, call)?;
+            serde_json::from_slice(decode::text(dtype, &bytes).as_bytes()).ok()
         }
         _ => None,
     }

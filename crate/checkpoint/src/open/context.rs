@@ -7,6 +7,8 @@ use weightroom_core::Error;
 use super::names;
 use super::sniff::Kind;
 use crate::bytes::{Data, FileId, Files};
+use crate::containers::zip::{Archive, Member};
+use crate::description::{Description, DescriptionKind};
 use crate::errors::{explain, incomplete};
 use crate::index::Problem;
 use crate::text;
@@ -26,12 +28,14 @@ pub struct Pile {
     pub items: Vec<Item>,
     by_name: HashMap<String, Vec<usize>>,
     by_size: HashMap<u64, Vec<usize>>,
+    by_folder: HashMap<String, Vec<usize>>,
 }
 
 impl Pile {
     pub fn add(&mut self, item: Item) {
         self.by_name.entry(names::plain(&item.path)).or_default().push(self.items.len());
         self.by_size.entry(item.data.size()).or_default().push(self.items.len());
+        self.by_folder.entry(names::folder(&item.path).into()).or_default().push(self.items.len());
         self.items.push(item);
     }
 }
@@ -51,6 +55,10 @@ pub struct Context<'a> {
     pub(super) current: usize,
     /// All the files of this checkpoint so far.
     pub(super) used: Vec<usize>,
+    /// Those of its files that hold no values.
+    pub(super) attached: Vec<usize>,
+    /// What it holds that no variable uses, each with its size in bytes.
+    pub(super) unlisted: Vec<(String, u64)>,
     pub(super) missing: Vec<String>,
     pub(super) problems: Vec<Problem>,
 }
@@ -59,11 +67,77 @@ const PROBLEMS_KEPT: usize = 200;
 
 impl<'a> Context<'a> {
     pub(super) fn new(files: &'a Files, pile: &'a Pile, current: usize) -> Self {
-        Self { files, pile, current, used: vec![current], missing: Vec::new(), problems: Vec::new() }
+        Self {
+            files,
+            pile,
+            current,
+            used: vec![current],
+            attached: Vec::new(),
+            unlisted: Vec::new(),
+            missing: Vec::new(),
+            problems: Vec::new(),
+        }
     }
 
     pub fn path(&self) -> &'a str {
         &self.pile.items[self.current].path
+    }
+
+    pub fn data(&self) -> &'a Data {
+        &self.pile.items[self.current].data
+    }
+
+    /// A description that comes from the file being read.
+    pub fn description(&self, kind: DescriptionKind, data: Data) -> Description {
+        Description { kind, name: names::file_name(self.path()).into(), data }
+    }
+
+    /// The names of the files in this file's folder.
+    pub fn neighbours(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let pile = self.pile;
+        let positions = pile.by_folder.get(names::folder(self.path())).into_iter().flatten();
+        positions.map(|&at| names::file_name(&pile.items[at].path))
+    }
+
+    /// The bytes of a file at exactly this place, taken from this file's folder, without laying claim to it.
+    pub fn peek(&self, relative: &str) -> Option<&'a Data> {
+        self.find_in_place(relative).map(|at| &self.pile.items[at].data)
+    }
+
+    /// Makes a file that [`Self::peek`] finds a part of this checkpoint.
+    pub fn attach(&mut self, relative: &str) -> Option<&'a Item> {
+        let found = self.find_in_place(relative)?;
+        self.attached.push(found);
+        Some(&self.pile.items[found])
+    }
+
+    /// The files below this file's folder whose paths from there `belong`, as if they were still zipped.
+    pub fn folder_as_archive(&mut self, belongs: &dyn Fn(&str) -> bool) -> Archive {
+        let mut archive = Archive::default();
+        for (at, item) in self.pile.items.iter().enumerate() {
+            let Some(name) = item.path.strip_prefix(names::folder(self.path())) else { continue };
+            if belongs(name) && !names::file_name(name).starts_with("._") {
+                archive.members.push(Member { name: name.into(), data: item.data.clone() });
+                self.attached.push(at);
+            }
+        }
+        archive
+    }
+
+    fn find_in_place(&self, relative: &str) -> Option<usize> {
+        let path = names::beside(self.path(), relative);
+        let named = self.pile.by_name.get(&names::plain(&path))?.iter().copied();
+        let path_of = |at: usize| self.pile.items[at].path.trim_start_matches('/');
+        let copy = |path| names::split_copy(names::file_name(path)).1;
+        let in_place = named.filter(|&at| names::folder(path_of(at)) == names::folder(&path));
+        in_place.max_by_key(|&at| (copy(path_of(at)) == copy(self.path()), path_of(at) == path))
+    }
+
+    /// Records something in the file that may hold values and that no variable uses.
+    pub fn unlisted(&mut self, what: &str, bytes: u64) {
+        if bytes > 0 {
+            self.unlisted.push((what.chars().take(100).collect(), bytes));
+        }
     }
 
     pub fn warn(&mut self, error: Error) {

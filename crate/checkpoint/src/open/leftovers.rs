@@ -16,7 +16,7 @@ const STRAYS_LISTED: usize = 5;
 
 /// Whether a failure to read `item` may only mean that it was never meant to be a checkpoint.
 pub fn may_pass_over(item: &Item, problem: &Problem) -> bool {
-    let has_signature = !matches!(item.kind, Kind::Json | Kind::Onnx | Kind::Pickle);
+    let has_signature = !matches!(item.kind, Kind::Json | Kind::Onnx | Kind::TfGraph | Kind::Pickle);
     let is_serious = match problem.code.as_str() {
         "incomplete" | "missing-file" | "file-changed" => true,
         "damaged" | "limit" => has_signature,

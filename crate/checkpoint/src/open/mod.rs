@@ -1,5 +1,6 @@
 //! From a drop of files, in any order, to checkpoints and problems.
 
+mod beside;
 mod context;
 mod diagnose;
 mod leftovers;
@@ -106,10 +107,10 @@ impl Opening<'_> {
                 report_missing(&mut context);
             }
         }
-        let Context { used, missing, mut problems, .. } = context;
+        let Context { used, attached, missing, mut problems, .. } = context;
         let incomplete = !missing.is_empty() || (used.len() > 1 && !problems.is_empty() && checkpoint.is_none());
         let stray = problems.iter().all(|problem| leftovers::may_pass_over(&self.pile.items[at], problem));
-        for &at in &used {
+        for &at in used.iter().chain(&attached) {
             self.pile.items[at].claimed = true;
             self.opened.waiting.extend(incomplete.then_some(self.pile.items[at].id));
         }
@@ -137,7 +138,7 @@ impl Opening<'_> {
         let mut keyed = Vec::new();
         for (mut index, path) in self.opened.checkpoints.drain(..).zip(&self.paths) {
             if uses[&index.name] > 1 {
-                let folder = names::file_name(names::folder(path).trim_end_matches('/'));
+                let folder = names::folder_name(path);
                 index.name =
                     if folder.is_empty() { names::file_name(path).into() } else { format!("{folder}/{}", index.name) };
             }
@@ -157,6 +158,22 @@ fn report_missing(context: &mut Context) {
         _ => format!("{name} needs {missing}, which are missing. Add those files; they should be in the same folder."),
     };
     context.warn(Error::new("missing-file", message));
+}
+
+fn report_unlisted(context: &mut Context) {
+    if context.unlisted.is_empty() {
+        return;
+    }
+    let bytes = context.unlisted.iter().fold(0u64, |sum, (_, bytes)| sum.saturating_add(*bytes));
+    let mut seen = HashSet::new();
+    let parts: Vec<&String> = context.unlisted.iter().map(|(what, _)| what).filter(|what| seen.insert(*what)).collect();
+    let message = format!(
+        "{} holds {} that no variable uses: {}. An export leaves that out, so keep this file if you need it.",
+        names::file_name(context.path()),
+        text::size(bytes),
+        text::some_of(&parts)
+    );
+    context.warn(Error::new("unlisted", message));
 }
 
 /// Says how much of a truncated checkpoint is left. `subject` is the file or files that should hold the rest.
@@ -217,8 +234,10 @@ fn finish(context: &mut Context, mut index: Index) -> Option<Index> {
     if index.name.is_empty() {
         index.name = names::stem(path).into();
     }
+    beside::add_descriptions(context, &mut index);
+    report_unlisted(context);
     let mut seen = HashSet::new();
-    for item in context.used.iter().map(|&at| &items[at]).filter(|item| seen.insert(item.id)) {
+    for item in context.used.iter().chain(&context.attached).map(|&at| &items[at]).filter(|item| seen.insert(item.id)) {
         match context.files.fingerprint(item.id) {
             Ok(fingerprint) => index.files.push(Origin { id: item.id, path: item.path.clone(), fingerprint }),
             Err(error) => context.problems.push(Problem::new(&item.path, error)),

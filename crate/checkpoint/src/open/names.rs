@@ -14,6 +14,11 @@ pub fn folder(path: &str) -> &str {
     &path[..path.len() - file_name(path).len()]
 }
 
+/// The name of the folder that holds a file; empty for a loose file.
+pub fn folder_name(path: &str) -> &str {
+    file_name(folder(path).trim_end_matches('/'))
+}
+
 /// The file name without its extension.
 pub fn stem(path: &str) -> &str {
     let name = file_name(path);

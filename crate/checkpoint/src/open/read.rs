@@ -11,7 +11,7 @@ use super::names::{self, Shard};
 use super::sniff::Kind;
 use crate::containers::{json, zip};
 use crate::errors::{damaged, incomplete};
-use crate::formats::{gguf, keras, numpy, onnx, pytorch, safetensors, tensorflow, tfjs};
+use crate::formats::{gguf, keras, numpy, onnx, pytorch, safetensors, tensorflow, tf_graph, tfjs};
 use crate::index::Index;
 use crate::{limits, roles};
 
@@ -46,6 +46,7 @@ fn read_one(context: &mut Context) -> Result<Content> {
     let reader = match item.kind {
         Kind::Table => tensorflow::read,
         Kind::Onnx => onnx::read,
+        Kind::TfGraph => tf_graph::read,
         Kind::Safetensors => safetensors::read,
         Kind::Hdf5 => keras::read_hdf5,
         Kind::Gguf => gguf::read,

@@ -4,7 +4,7 @@ use weightroom_core::Result;
 
 use crate::bytes::{Data, Files};
 use crate::containers::{hdf5, table, zip};
-use crate::formats::{gguf, numpy};
+use crate::formats::{gguf, numpy, tf_graph};
 
 /// In the order of opening: those that name other files come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -12,6 +12,7 @@ pub enum Kind {
     Json,
     Table,
     Onnx,
+    TfGraph,
     Safetensors,
     Zip,
     Hdf5,
@@ -45,6 +46,7 @@ pub fn sniff(files: &Files, data: &Data) -> Result<Kind> {
         [0x80, 2..=5, ..] => Kind::Pickle,
         // An IR version, then a producer, a domain, a version, a graph or an opset. A SavedModel has version 1.
         [0x08, 2..=40, 0x12 | 0x1a | 0x22 | 0x28 | 0x32 | 0x3a | 0x42, ..] => Kind::Onnx,
+        _ if tf_graph::starts(&head) => Kind::TfGraph,
         _ if ["<!doctype", "<html", "<head", "<body", "<?xml", "<!--", "<meta"]
             .iter()
             .any(|tag| lower.starts_with(tag.as_bytes())) =>

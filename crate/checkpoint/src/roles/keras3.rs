@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
+use weightroom_core::keras::{snake_case, with_counter};
 
 use super::positions::{self, Chain, Layout};
 use super::{is_adam_like, optimizer_in};
@@ -116,24 +117,12 @@ fn ordered(path: &str) -> String {
     text::joined(normalised(path).split('/').map(component), "/")
 }
 
-fn snake_case(class: &str) -> String {
-    let letters: Vec<char> = class.chars().collect();
-    let starts_word = |at: usize| {
-        let next_is_lower = letters.get(at + 1).is_some_and(char::is_ascii_lowercase);
-        at > 0 && letters[at].is_ascii_uppercase() && (next_is_lower || letters[at - 1].is_ascii_lowercase())
-    };
-    (0..letters.len())
-        .flat_map(|at| starts_word(at).then_some('_').into_iter().chain([letters[at].to_ascii_lowercase()]))
-        .collect()
-}
-
 fn read_config(model: &Value, path: &str, trained: bool, found: &mut HashMap<String, (usize, bool)>) {
-    let mut counters: HashMap<String, usize> = HashMap::new();
+    let mut counters: HashMap<String, u64> = HashMap::new();
     for layer in json::items(&model["config"]["layers"]) {
         let class = snake_case(layer["class_name"].as_str().filter(|class| class.len() < 100).unwrap_or_default());
         let counter = counters.entry(class.clone()).or_default();
-        let path =
-            if *counter == 0 { format!("{path}layers/{class}") } else { format!("{path}layers/{class}_{counter}") };
+        let path = format!("{path}layers/{}", with_counter(&class, *counter));
         *counter += 1;
         let trained = trained && layer["config"]["trainable"] != false;
         found.insert(path.clone(), (found.len(), trained));

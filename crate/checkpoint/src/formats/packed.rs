@@ -1,0 +1,136 @@
+//! A packed checkpoint: safetensors, with all that the format has no place for in its metadata.
+
+use std::collections::{BTreeMap, HashMap};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+use weightroom_core::metadata::{MEANINGS, PACKED, PACKED_VERSION};
+use weightroom_core::{Error, Result};
+use weightroom_values::DType;
+
+use crate::bytes::{Data, Files, TextLayout};
+use crate::containers::json;
+use crate::description::{Attachment, Description, DescriptionKind};
+use crate::errors::damaged;
+use crate::index::{Index, Meaning, PlainValue, Variable};
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Packed {
+    pub version: u32,
+    pub format: String,
+    pub values: Vec<PlainValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nesting: Option<String>,
+    pub disguised: Vec<Disguised>,
+    /// The first description. Most checkpoints have no other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<PackedDescription>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub descriptions: Vec<PackedDescription>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<PackedAttachment>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub module_versions: BTreeMap<String, String>,
+}
+
+/// A variable that is stored as plain bytes under the name `key`.
+#[derive(Serialize, Deserialize)]
+pub struct Disguised {
+    pub key: String,
+    pub name: String,
+    pub dtype: DType,
+    pub shape: Vec<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PackedDescription {
+    pub kind: DescriptionKind,
+    pub name: String,
+    pub base64: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PackedAttachment {
+    pub name: String,
+    pub base64: String,
+}
+
+impl Packed {
+    pub fn of(files: &Files, index: &Index, disguised: Vec<Disguised>) -> Result<Self> {
+        let mut descriptions = Vec::new();
+        for description in &index.descriptions {
+            let base64 = BASE64_STANDARD.encode(description.read(files)?);
+            descriptions.push(PackedDescription { kind: description.kind, name: description.name.clone(), base64 });
+        }
+        let mut attachments = Vec::new();
+        for attachment in &index.attachments {
+            let base64 = BASE64_STANDARD.encode(attachment.read(files)?);
+            attachments.push(PackedAttachment { name: attachment.name.clone(), base64 });
+        }
+        Ok(Self {
+            version: PACKED_VERSION,
+            format: index.format.clone(),
+            values: index.values.clone(),
+            nesting: index.nesting.clone(),
+            disguised,
+            description: (!descriptions.is_empty()).then(|| descriptions.remove(0)),
+            descriptions,
+            attachments,
+            module_versions: index.module_versions.clone(),
+        })
+    }
+
+    fn restore(self, index: &mut Index) -> Result<()> {
+        let mut disguised: HashMap<_, _> = self.disguised.into_iter().map(|item| (item.key.clone(), item)).collect();
+        for variable in &mut index.variables {
+            if let Some(Disguised { name, dtype, shape, .. }) = disguised.remove(&variable.name) {
+                let data = variable.data.clone();
+                let data = if dtype == DType::String { data.text(TextLayout::Prefixed) } else { data };
+                *variable = Variable::new(name, dtype, shape, data)?;
+                if matches!(dtype, DType::Quantised(_)) && dtype.bytes(variable.count()).is_none() {
+                    return Err(damaged(format!("{} does not fill whole blocks", variable.name)));
+                }
+            }
+        }
+        for PackedDescription { kind, name, base64 } in self.description.into_iter().chain(self.descriptions) {
+            index.descriptions.push(Description { kind, name, data: decoded(&base64)? });
+        }
+        for PackedAttachment { name, base64 } in self.attachments {
+            index.attachments.push(Attachment { name, data: decoded(&base64)? });
+        }
+        index.format = self.format;
+        index.values = self.values;
+        index.nesting = self.nesting;
+        index.module_versions = self.module_versions;
+        index.original = None;
+        Ok(())
+    }
+}
+
+fn decoded(base64: &str) -> Result<Data> {
+    BASE64_STANDARD.decode(base64).map(Data::Inline).map_err(|_| damaged("a file packed in it is not valid Base64"))
+}
+
+/// Turns a safetensors file back into the checkpoint that was packed, if one was.
+pub fn unpack(index: &mut Index) -> Result<()> {
+    if let Some(stored) = index.metadata.remove(PACKED) {
+        if json::parse(stored.as_bytes())?["version"].as_u64().is_none_or(|version| version > PACKED_VERSION.into()) {
+            let message = "This checkpoint was stored by a newer Weightroom. Reload the page while online to update.";
+            return Err(Error::new("newer-version", message));
+        }
+        let packed: Packed = serde_json::from_slice(stored.as_bytes()).map_err(json::failure)?;
+        packed.restore(index)?;
+    }
+    if let Some(stored) = index.metadata.remove(MEANINGS) {
+        json::check_size(stored.as_bytes())?;
+        let mut meanings: HashMap<String, Meaning> =
+            serde_json::from_slice(stored.as_bytes()).map_err(json::failure)?;
+        for variable in &mut index.variables {
+            if let Some(meaning) = meanings.remove(&variable.name) {
+                variable.meaning = meaning;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! A frozen TensorFlow graph: a `GraphDef` whose weights are `Const` nodes.
+
+use weightroom_core::Result;
+
+use super::constants::holds_weights;
+use super::repeated::Repeated;
+use super::tensorflow::{self, tensor};
+use crate::bytes::{Cursor, Data};
+use crate::containers::protobuf::{self, Edit, Field};
+use crate::description::DescriptionKind;
+use crate::errors::incomplete;
+use crate::index::{Index, Variable};
+use crate::open::Context;
+use crate::roles;
+
+mod graph {
+    pub const NODE: u64 = 1;
+    pub const LIBRARY: u64 = 2;
+}
+
+mod node {
+    pub const NAME: u64 = 1;
+    pub const OP: u64 = 2;
+    pub const ATTR: u64 = 5;
+}
+
+const LIBRARY_FUNCTION: u64 = 1;
+const FUNCTION_SIGNATURE: u64 = 1;
+const FUNCTION_NODE: u64 = 3;
+const SIGNATURE_NAME: u64 = 1;
+const ENTRY_VALUE: u64 = 2;
+const ATTR_TENSOR: u64 = 8;
+
+/// A node, whose name is followed by an operator's.
+pub fn starts(head: &[u8]) -> bool {
+    let operator = || {
+        let (_, node) = protobuf::split_header(head, graph::NODE)?;
+        let (length, name) = protobuf::split_header(node, node::NAME)?;
+        let (length, operator) = protobuf::split_header(name.get(length..)?, node::OP)?;
+        operator.get(..length)
+    };
+    operator().is_some_and(|name| !name.is_empty() && name.iter().all(u8::is_ascii_graphic))
+}
+
+pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
+    let mut index = Index::new("tf-graph");
+    let described = protobuf::rewrite_file(&mut Cursor::new(context.files, file), &mut |cursor, field| {
+        match field.number {
+            graph::NODE => return read_node(cursor, field, "", &mut index),
+            graph::LIBRARY => read_library(cursor, field, &mut index)?,
+            _ => {}
+        }
+        Ok(Edit::Keep)
+    });
+    match described {
+        Ok(data) => index.descriptions.push(context.description(DescriptionKind::TensorflowGraph, data)),
+        Err(error) if error.code == "incomplete" => {
+            context.warn(incomplete("it stops in the middle of the graph, so only the tensors before that are listed"));
+        }
+        Err(error) => return Err(error),
+    }
+    roles::from_names(&mut index.variables, false);
+    Ok(index)
+}
+
+/// The bodies of loops and branches can hold weights too. They stay whole in the description.
+fn read_library(cursor: &mut Cursor, library: Field, index: &mut Index) -> Result<()> {
+    library.each(cursor, LIBRARY_FUNCTION, &mut |cursor, function| {
+        let mut scope = String::new();
+        function.each(cursor, FUNCTION_SIGNATURE, &mut |cursor, signature| {
+            scope = signature.text_of(cursor, SIGNATURE_NAME)? + "/";
+            Ok(())
+        })?;
+        function.each(cursor, FUNCTION_NODE, &mut |cursor, node| read_node(cursor, node, &scope, index).map(drop))
+    })
+}
+
+fn read_node(cursor: &mut Cursor, message: Field, scope: &str, index: &mut Index) -> Result<Edit> {
+    if message.text_of(cursor, node::OP)? != "Const" {
+        return Ok(Edit::Keep);
+    }
+    let name = format!("{scope}{}", message.text_of(cursor, node::NAME)?);
+    message.rewrite_at(cursor, &[node::ATTR, ENTRY_VALUE, ATTR_TENSOR], &mut |cursor, field| {
+        let (variable, hollow) = read_tensor(cursor, field, name.clone())?;
+        let is_left_out = variable.dtype.is_float() && variable.count() > 1;
+        if holds_weights(&variable) {
+            index.push(variable)?;
+        }
+        Ok(hollow.filter(|_| is_left_out).into())
+    })
+}
+
+/// The tensor, and its message without the values if it has any.
+fn read_tensor(cursor: &mut Cursor, message: Field, name: String) -> Result<(Variable, Option<Data>)> {
+    let mut dtype = 0;
+    let mut shape = Vec::new();
+    let mut values = Repeated::default();
+    let hollow = message.rewrite(cursor, &mut |cursor, field| {
+        if let Some(encoding) = tensorflow::encoding(field.number) {
+            values.add(cursor, field, encoding)?;
+            return Ok(Edit::Drop);
+        }
+        match field.number {
+            tensor::DTYPE => dtype = field.value,
+            tensor::SHAPE => shape = tensorflow::shape(cursor, field)?,
+            _ => {}
+        }
+        Ok(Edit::Keep)
+    })?;
+    let dtype = tensorflow::dtype_numbered(dtype);
+    let data = values.finish_padded(cursor, dtype, Variable::count_of(&shape)?)?;
+    Ok((Variable::new(name, dtype, shape, data)?, hollow))
+}
