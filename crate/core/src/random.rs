@@ -37,6 +37,12 @@ impl Random {
         (self.next_u32() >> 8) as f32 / (1 << 23) as f32 - 1.0
     }
 
+    /// From the standard normal distribution, by the method of Box and Muller.
+    pub fn normal(&mut self) -> f32 {
+        let radius = (-2.0 * ((1.0 - self.signed_unit()) / 2.0).ln()).sqrt();
+        radius * (std::f32::consts::PI * self.signed_unit()).cos()
+    }
+
     /// `0..count` in random order.
     pub fn permutation(&mut self, count: u32) -> Vec<u32> {
         let mut order: Vec<u32> = (0..count).collect();

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Array {
     pub shape: Vec<usize>,
@@ -12,7 +14,7 @@ pub struct Array {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Variable {
     pub value: Array,
-    /// By PyTorch's slot name (`exp_avg`, `exp_avg_sq`, `momentum_buffer`), each in the layout of `value`.
+    /// By PyTorch's slot name (such as `exp_avg`), each in the layout of `value`. A slot that is absent is zeros.
     pub moments: BTreeMap<String, Vec<f32>>,
     /// Updates so far: Adam's `step` for a weight, and the exact value of a `num_batches_tracked`.
     pub steps: u64,
@@ -60,6 +62,33 @@ pub struct Source {
     pub variables: Vec<SourceVariable>,
     /// Python numbers and booleans stored beside the tensors, as text.
     pub values: BTreeMap<String, String>,
+    /// The names of `values`, in the order of the file.
+    pub value_order: Vec<String>,
+    pub descriptions: Vec<Description>,
     /// The containers of a PyTorch file, which only an export has a use for.
     pub nesting: Option<String>,
+}
+
+/// What a checkpoint's files say about its model, besides the variables.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Description {
+    pub kind: DescriptionKind,
+    /// Of the file that it came from.
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DescriptionKind {
+    /// A `ModelProto` whose floating-point initializers have no values, since those are the variables.
+    Onnx,
+    /// A `MetaGraphDef`.
+    TensorflowMeta,
+    /// A frozen `GraphDef`, whose float constants of more than one value are the variables.
+    TensorflowGraph,
+    /// The model.json of a TensorFlow.js graph model.
+    TfjsGraph,
+    /// A config.json or preprocessor_config.json from the Hugging Face hub.
+    Config,
 }

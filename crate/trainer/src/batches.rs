@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use weightroom_core::random::Random;
 use weightroom_core::settings::Settings;
-use weightroom_kernels::ops::Pick;
+use weightroom_engine::ops::Pick;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Position {

@@ -8,8 +8,8 @@ use weightroom_core::settings::{Optimizer, OptimizerName, Settings};
 use weightroom_core::shapes::count;
 use weightroom_core::state::State;
 use weightroom_core::{Error, Result};
-use weightroom_kernels::Kernels;
-use weightroom_kernels::ops::Pick;
+use weightroom_engine::Kernels;
+use weightroom_engine::ops::Pick;
 
 use crate::network::{Network, Step};
 use crate::variables;

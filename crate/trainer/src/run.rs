@@ -10,7 +10,7 @@ use weightroom_core::shapes::{self, MAX_VALUES, count, spell};
 use weightroom_core::state::State;
 use weightroom_core::{Error, Result};
 use weightroom_data::Schema;
-use weightroom_foreign::Origin;
+use weightroom_import::Origin;
 
 use crate::batches::{self, Position};
 use crate::history::History;

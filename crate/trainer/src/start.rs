@@ -9,7 +9,7 @@ use weightroom_core::model::{Layer, Model};
 use weightroom_core::state::{Source, State};
 use weightroom_core::{Error, Result, presets, shapes};
 use weightroom_data::Loaded;
-use weightroom_foreign::{Hints, Report};
+use weightroom_import::{Hints, Report};
 
 use crate::batches::Position;
 use crate::network::Network;
@@ -63,7 +63,7 @@ pub fn start(options: &Options, from: Option<&Source>, data: &mut Loaded, own_da
     }
 
     let hints = Hints { model: given.as_ref(), new_head: options.new_head };
-    let imported = weightroom_foreign::import(source, &data.dataset, hints, &mut predict_on_cpu)?;
+    let imported = weightroom_import::import(source, &data.dataset, hints, &mut predict_on_cpu)?;
     if let Some(classes) = &imported.classes {
         data.renumber(classes);
     }

@@ -6,7 +6,7 @@ use weightroom_core::model::Model;
 use weightroom_core::random::Random;
 use weightroom_core::shapes::count;
 use weightroom_core::{Error, Result};
-use weightroom_kernels::Kernels;
+use weightroom_engine::Kernels;
 
 use crate::batches::{self, Batches};
 use crate::network::{LOSS_SLOTS, Network, Step};

@@ -77,5 +77,5 @@ pub fn export(Saved { model, run, state }: &Saved) -> Result<Vec<u8>> {
         let message = "This model was made here, so it has no other names to go back to. Use its checkpoint.";
         return Err(Error::new("not-imported", message));
     };
-    weightroom_foreign::export(origin, model, state, &run.settings.optimizer, run.step)
+    weightroom_import::export(origin, model, state, &run.settings.optimizer, run.step)
 }

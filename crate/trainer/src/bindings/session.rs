@@ -7,8 +7,8 @@ use weightroom_core::Error;
 use weightroom_core::model::Model;
 use weightroom_core::settings::Settings;
 use weightroom_core::shapes::count;
-use weightroom_foreign::Origin;
-use weightroom_kernels::Kernels;
+use weightroom_import::Origin;
+use weightroom_engine::Kernels;
 
 use super::data::Data;
 use super::device::{self, Backend};

@@ -1,6 +1,6 @@
 //! Moves values between two variables in PyTorch's layout and the one tensor that a kernel reads.
 
-use weightroom_kernels::ops::Linear;
+use weightroom_engine::ops::Linear;
 
 /// PyTorch has the first variable as [filters, channels, pixels]; the tensor has it as [pixels, channels, width]. The
 /// second variable follows as one more row.

@@ -14,9 +14,9 @@ use weightroom_core::random::Random;
 use weightroom_core::settings::Optimizer;
 use weightroom_core::shapes::{self, count};
 use weightroom_core::state::State;
-use weightroom_kernels::autodiff::{self, Stateless, Tracked};
-use weightroom_kernels::ops::{Dropout, Gather, Pick};
-use weightroom_kernels::{BatchNormTrace, Kernels};
+use weightroom_engine::autodiff::{self, Stateless, Tracked};
+use weightroom_engine::ops::{Dropout, Gather, Pick};
+use weightroom_engine::{BatchNormTrace, Kernels};
 
 use layout::Layout;
 use parameters::Parameters;

@@ -4,8 +4,8 @@ use burn::backend::tensor::FloatTensor;
 use weightroom_core::settings::{Optimizer, OptimizerName};
 use weightroom_core::shapes::{Part, VariableSpec};
 use weightroom_core::state::{State, Variable};
-use weightroom_kernels::Kernels;
-use weightroom_kernels::ops::Update;
+use weightroom_engine::Kernels;
+use weightroom_engine::ops::Update;
 
 use super::layout::Layout;
 

@@ -2,7 +2,7 @@
 
 use weightroom_core::model::{BATCHNORM_EPSILON, BATCHNORM_MOMENTUM, Layer, Model, Padding};
 use weightroom_core::shapes::{LayerShape, count};
-use weightroom_kernels::ops::{Activation, BatchNorm, Gather, Linear, Pooling, Reduction};
+use weightroom_engine::ops::{Activation, BatchNorm, Gather, Linear, Pooling, Reduction};
 
 use super::layout::Layout;
 

@@ -4,7 +4,7 @@ use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
-use weightroom_foreign::Hints;
+use weightroom_import::Hints;
 
 use crate::exports::{arrays, exported};
 use crate::planted::Planted;

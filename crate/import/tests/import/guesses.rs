@@ -1,7 +1,7 @@
 //! Files that hold only weights.
 
 use weightroom_core::model::{Layer, Normalize};
-use weightroom_foreign::{Basis, Hints};
+use weightroom_import::{Basis, Hints};
 
 use crate::planted::Planted;
 use crate::{CNN, IMAGE, MLP, has_warning, variable};

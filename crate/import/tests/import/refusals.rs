@@ -1,7 +1,7 @@
 //! What cannot be trained is refused by name.
 
 use weightroom_core::model::Layer;
-use weightroom_foreign::Hints;
+use weightroom_import::Hints;
 
 use crate::planted::Planted;
 use crate::{CNN, IMAGE, MLP, assert_refused, has_warning, source_of};

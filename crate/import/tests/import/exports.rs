@@ -6,7 +6,7 @@ use serde_json::{Map, Value, from_slice, from_value};
 use weightroom_core::model::Layer;
 use weightroom_core::settings::Settings;
 use weightroom_core::state::{Array, Source, Variable};
-use weightroom_foreign::{Imported, export};
+use weightroom_import::{Imported, export};
 
 use crate::optimizers::with_tf1_adam;
 use crate::planted::Planted;

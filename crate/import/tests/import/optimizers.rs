@@ -2,7 +2,7 @@
 
 use weightroom_core::settings::OptimizerName;
 use weightroom_core::state::{Source, SourceVariable};
-use weightroom_foreign::Imported;
+use weightroom_import::Imported;
 
 use crate::planted::Planted;
 use crate::{CNN, IMAGE, has_warning, variable};

@@ -7,7 +7,7 @@ use weightroom_core::random::Random;
 use weightroom_core::shapes::{Part, count, infer};
 use weightroom_core::spread::Spread;
 use weightroom_core::state::{Source, State, Variable};
-use weightroom_foreign::{Hints, Imported, import};
+use weightroom_import::{Hints, Imported, import};
 
 use crate::forward::forward;
 use crate::variable;

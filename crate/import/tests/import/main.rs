@@ -11,7 +11,7 @@ mod refusals;
 
 use weightroom_core::state::{Source, SourceVariable};
 use weightroom_core::{Error, Result};
-use weightroom_foreign::Imported;
+use weightroom_import::Imported;
 
 const CNN: &str = "conv:4:3:1 relu max flatten dense:8 relu dense:4";
 const MLP: &str = "dense:8 relu dense:6 relu dense:4";

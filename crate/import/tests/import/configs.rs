@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use weightroom_core::model::{Layer, Normalize};
 use weightroom_core::state::Source;
-use weightroom_foreign::Basis;
+use weightroom_import::Basis;
 
 use crate::planted::Planted;
 use crate::{IMAGE, assert_refused, has_warning};
