@@ -98,7 +98,8 @@ impl Builder<'_> {
             _ => Part::Fixed,
         };
         let is_statistic = |part: Part| !part.is_trained() && part != Part::Fixed;
-        if is_statistic(part) && !(found_part == part && self.layer.shares.is_some()) || is_statistic(found_part) && found_part != part {
+        let shares_whole_layer = found_part == part && self.layer.shares.is_some() && self.layer.tied.is_none();
+        if (is_statistic(part) || is_statistic(found_part)) && !shares_whole_layer {
             return Err("can take running statistics only by sharing a whole batch norm. Use shares.".into());
         }
         Ok(id)

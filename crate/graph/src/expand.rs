@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use weightroom_core::Result;
+use weightroom_core::dataset::feature_axis;
 use weightroom_core::model::Normalize;
 use weightroom_core::shapes::count;
 
@@ -26,11 +27,11 @@ pub fn expand(model: &Model) -> Result<Graph> {
     let graph = expansion.graph;
     if let Some(normalize) = &model.normalize {
         let input = graph.input_shape();
-        let features = if input.len() == 3 { input[0] } else { input[input.len() - 1] };
-        check_scaling("normalize", normalize, features)?;
+        check_scaling("normalize", normalize, input[feature_axis(input)])?;
     }
     if let Some(denormalize) = &model.denormalize {
-        check_scaling("denormalize", denormalize, graph.output_shape().last().copied().unwrap_or(1))?;
+        let output = graph.output_shape();
+        check_scaling("denormalize", denormalize, output.get(feature_axis(output)).copied().unwrap_or(1))?;
     }
     Ok(graph)
 }

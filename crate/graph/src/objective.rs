@@ -41,6 +41,27 @@ impl Loss {
         }
     }
 
+    /// The loss of one output against its target, and its slope. `None` for cross-entropy, which takes a position's
+    /// outputs together.
+    pub fn of_each_output(self) -> Option<fn(f32, f32) -> [f32; 2]> {
+        fn sign(value: f32) -> f32 {
+            f32::from(value > 0.0) - f32::from(value < 0.0)
+        }
+        Some(match self {
+            Self::CrossEntropy => return None,
+            Self::BinaryCrossEntropy => |logit, target| {
+                let value = logit.max(0.0) - logit * target + (-logit.abs()).exp().ln_1p();
+                [value, 1.0 / (1.0 + (-logit).exp()) - target]
+            },
+            Self::Mse => |output, target| [(output - target).powi(2), 2.0 * (output - target)],
+            Self::Mae => |output, target| [(output - target).abs(), sign(output - target)],
+            Self::Huber => |output, target| match output - target {
+                error if error.abs() < 1.0 => [0.5 * error * error, error],
+                error => [error.abs() - 0.5, sign(error)],
+            },
+        })
+    }
+
     /// What the data's targets and the model's last layer call for.
     pub fn implied(data: &Dataset, output: &[usize], ending: Option<Ending>) -> Self {
         let has_one_logit = count(output) == count(&data.target_shape) && data.classes.len() <= 2;

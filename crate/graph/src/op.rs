@@ -100,15 +100,13 @@ pub enum CellKind {
     Lstm,
     /// Reset, update and candidate. The reset gate scales the recurrent product.
     Gru,
-    /// The same, but the reset gate scales the state before that product.
-    GruResetBefore,
 }
 
 impl CellKind {
     pub fn gates(self) -> usize {
         match self {
             Self::Simple => 1,
-            Self::Gru | Self::GruResetBefore => 3,
+            Self::Gru => 3,
             Self::Lstm => 4,
         }
     }

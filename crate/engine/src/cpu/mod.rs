@@ -1,42 +1,47 @@
-//! The kernels for burn's CPU backend. This file moves between tensors and slices; the others do the arithmetic.
+//! The engine on burn's CPU backend. This file moves between tensors and slices; the others hold shared arithmetic.
 
-mod activation;
-mod batch_norm;
-mod convolution;
-mod convolution_backward;
-mod dense;
-mod gather;
-mod image;
-mod loss;
-mod pool;
-mod simd;
-mod sparse;
-mod tiled;
-mod update;
+pub mod simd;
+pub mod sparse;
+pub mod tiled;
 
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+
+pub use burn::backend::Flex as Cpu;
+use burn::backend::TensorData;
 use burn::backend::flex::FlexTensor;
-use burn::backend::{Flex, TensorData, TensorMetadata};
 use weightroom_core::Result;
 use weightroom_core::dataset::Inputs;
+use weightroom_core::state::State;
+use weightroom_graph::Model;
 
-use crate::ops::{Activation, BatchNorm, Dropout, Gather, Linear, Pick, Pooling, Update};
-use crate::{BatchNormTrace, Gradients, Kernels, LinearTrace, Wanted};
+use crate::device::{Device, Kernel};
+use crate::gather::{Gather, Pick};
+use crate::network::{Learning, Network};
+use crate::operators::linear::{Linear, LinearGradients, LinearTrace, Wanted, convolution, convolution_backward, dense};
+
+/// Runs work that awaits only the CPU backend, which never waits.
+pub fn on_cpu<T>(work: impl Future<Output = T>) -> T {
+    match pin!(work).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(outcome) => outcome,
+        Poll::Pending => unreachable!("the CPU backend answers at once"),
+    }
+}
+
+/// The last layer's outputs for whole examples. Importing tries many models briefly, and a GPU would compile shaders
+/// for each.
+pub fn predict_on_cpu(model: &Model, state: &State, inputs: &[f32]) -> Result<Vec<f32>> {
+    let network = Network::<Cpu>::new(model, state, Learning::NOTHING, &Default::default())?;
+    on_cpu(network.predict(inputs.to_vec()))
+}
 
 fn values(tensor: &FlexTensor) -> &[f32] {
     tensor.as_slice().expect("kernels make only contiguous f32 tensors")
 }
 
-fn examples(tensor: &FlexTensor) -> usize {
-    tensor.shape()[0]
-}
-
-fn matrix(rows: usize, values: Vec<f32>) -> FlexTensor {
-    let columns = values.len() / rows;
-    FlexTensor::from_data(TensorData::new(values, [rows, columns]))
-}
-
-fn gradients(examples: usize, Gradients { input, parameters }: Gradients<Vec<f32>>) -> Gradients<FlexTensor> {
-    Gradients { input: input.map(|values| matrix(examples, values)), parameters: parameters.map(|all| matrix(1, all)) }
+fn tensor(values: Vec<f32>) -> FlexTensor {
+    let length = values.len();
+    FlexTensor::from_data(TensorData::new(values, [length]))
 }
 
 #[derive(Clone, Debug)]
@@ -47,28 +52,40 @@ pub enum Notes {
     Convolution(Option<Vec<f32>>),
 }
 
-impl Kernels for Flex {
+impl Device for Cpu {
     type Stored = ();
     type Notes = Notes;
 
     fn upload(values: Vec<f32>, _: &Self::Device) -> FlexTensor {
-        matrix(1, values)
+        tensor(values)
     }
 
     async fn download(tensors: Vec<FlexTensor>) -> Result<Vec<Vec<f32>>> {
         Ok(tensors.iter().map(|tensor| values(tensor).to_vec()).collect())
     }
 
-    fn store(_: &Inputs, _: &Self::Device) -> Result<()> {
-        Ok(())
-    }
-
     fn device_bytes(_: &Self::Device) -> u64 {
         0
     }
 
-    fn gather(op: &Gather, (inputs, ()): (&Inputs, &()), affine: &FlexTensor, picks: &[Pick]) -> FlexTensor {
-        matrix(picks.len(), gather::batch(op, inputs, values(affine), picks))
+    fn largest_tensor(_: &Self::Device) -> usize {
+        usize::MAX
+    }
+
+    fn allocate(length: usize, _: &FlexTensor) -> FlexTensor {
+        tensor(vec![0.0; length])
+    }
+
+    fn launch(kernel: &impl Kernel, inputs: &[&FlexTensor], outputs: &mut [&mut FlexTensor]) {
+        let inputs: Vec<&[f32]> = inputs.iter().map(|input| values(input)).collect();
+        let mut outputs: Vec<&mut [f32]> = outputs.iter_mut().map(|output| output.storage_mut()).collect();
+        kernel.on_cpu(&inputs, &mut outputs);
+    }
+
+    fn store(_: &Inputs, _: &Self::Device) {}
+
+    fn gather(op: &Gather, (inputs, ()): (&Inputs, &()), picks: &[Pick], _: &Self::Device) -> FlexTensor {
+        tensor(op.on_cpu(inputs, picks))
     }
 
     fn linear_forward(op: &Linear, input: FlexTensor, parameters: FlexTensor) -> LinearTrace<Self> {
@@ -79,15 +96,10 @@ impl Kernels for Flex {
             let (output, winners) = convolution::forward(op, values(&input), values(&parameters));
             (output, Notes::Convolution(winners))
         };
-        LinearTrace { output: matrix(examples(&input), output), notes, input, parameters }
+        LinearTrace { output: tensor(output), notes, input, parameters }
     }
 
-    fn linear_backward(
-        op: &Linear,
-        trace: LinearTrace<Self>,
-        mut gradient: FlexTensor,
-        wanted: Wanted,
-    ) -> Gradients<FlexTensor> {
+    fn linear_backward(op: &Linear, trace: LinearTrace<Self>, mut gradient: FlexTensor, wanted: Wanted) -> LinearGradients<FlexTensor> {
         if op.relu {
             simd::keep_where_positive(gradient.storage_mut(), values(&trace.output));
         }
@@ -98,78 +110,6 @@ impl Kernels for Flex {
                 convolution_backward::backward(op, input, parameters, gradient, winners.as_deref(), wanted)
             }
         };
-        gradients(examples(&trace.input), found)
-    }
-
-    fn pool(op: &Pooling, input: &FlexTensor) -> FlexTensor {
-        matrix(examples(input), pool::forward(op, values(input)))
-    }
-
-    fn pool_backward(op: &Pooling, input: FlexTensor, gradient: FlexTensor) -> FlexTensor {
-        matrix(examples(&input), pool::backward(op, values(&input), values(&gradient)))
-    }
-
-    fn activate(op: Activation, mut input: FlexTensor) -> FlexTensor {
-        activation::forward(op, input.storage_mut());
-        input
-    }
-
-    fn activate_backward(op: Activation, input: FlexTensor, mut gradient: FlexTensor) -> FlexTensor {
-        activation::backward(op, values(&input), gradient.storage_mut());
-        gradient
-    }
-
-    fn drop_out(op: Dropout, mut input: FlexTensor) -> FlexTensor {
-        let scale = op.scale();
-        for (index, value) in input.storage_mut::<f32>().iter_mut().enumerate() {
-            *value *= if op.keeps(index as u32) { scale } else { 0.0 };
-        }
-        input
-    }
-
-    fn transpose_examples(rows: usize, input: FlexTensor) -> FlexTensor {
-        let length = input.shape()[1];
-        let mut output = vec![0.0; values(&input).len()];
-        for (to, from) in output.chunks_exact_mut(length).zip(values(&input).chunks_exact(length)) {
-            simd::transpose([rows, length / rows], (from, length / rows), (to, rows));
-        }
-        matrix(examples(&input), output)
-    }
-
-    fn batch_statistics(op: &BatchNorm, input: &FlexTensor, running: &mut FlexTensor) -> FlexTensor {
-        matrix(1, batch_norm::statistics(op, values(input), running.storage_mut()))
-    }
-
-    fn normalize(op: &BatchNorm, trace: &BatchNormTrace<FlexTensor>) -> FlexTensor {
-        matrix(examples(&trace.input), batch_norm::forward(op, &slices(trace)))
-    }
-
-    fn normalize_backward(
-        op: &BatchNorm,
-        trace: BatchNormTrace<FlexTensor>,
-        gradient: FlexTensor,
-        wanted: Wanted,
-    ) -> Gradients<FlexTensor> {
-        gradients(examples(&gradient), batch_norm::backward(op, &slices(&trace), values(&gradient), wanted))
-    }
-
-    fn cross_entropy(logits: &FlexTensor, labels: &[u32], losses: &mut FlexTensor, slot: usize) -> FlexTensor {
-        let (loss, gradient) = loss::cross_entropy(values(logits), labels);
-        losses.storage_mut()[slot] = loss;
-        matrix(labels.len(), gradient)
-    }
-
-    fn update(op: &Update, parameters: &mut FlexTensor, gradient: FlexTensor, moments: &mut [FlexTensor]) {
-        let mut moments: Vec<&mut [f32]> = moments.iter_mut().map(FlexTensor::storage_mut).collect();
-        update::apply(op, parameters.storage_mut(), values(&gradient), &mut moments);
-    }
-}
-
-fn slices(trace: &BatchNormTrace<FlexTensor>) -> BatchNormTrace<&[f32]> {
-    BatchNormTrace {
-        input: values(&trace.input),
-        parameters: values(&trace.parameters),
-        statistics: values(&trace.statistics),
-        from_batch: trace.from_batch,
+        LinearGradients { input: found.input.map(tensor), parameters: found.parameters.map(tensor) }
     }
 }

@@ -2,7 +2,7 @@
 
 use wide::f32x4;
 
-use crate::ops::LANES;
+use crate::LANES;
 
 #[inline(always)]
 pub fn load(values: &[f32], at: usize) -> f32x4 {
@@ -56,4 +56,49 @@ pub fn transpose([rows, columns]: [usize; 2], from: (&[f32], usize), to: (&mut [
             to.0[column * to.1 + row] = from.0[row * from.1 + column];
         }
     }
+}
+
+/// `sums += factor * values`.
+#[inline(always)]
+pub fn add_scaled(sums: &mut [f32], values: &[f32], factor: f32) {
+    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
+}
+
+/// `sums += left * right`, value by value.
+#[inline(always)]
+pub fn add_products(sums: &mut [f32], left: &[f32], right: &[f32]) {
+    sums.iter_mut().zip(left).zip(right).for_each(|((sum, left), right)| *sum += left * right);
+}
+
+/// The sum of `term` of each pair. Short runs in f32 keep the speed, and their total in f64 keeps the precision.
+#[inline(always)]
+pub fn sum_pairs(left: &[f32], right: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+    const RUN: usize = 256;
+    let mut total = 0.0f64;
+    for (left, right) in left.chunks(RUN).zip(right.chunks(RUN)) {
+        let mut sums = [0.0; LANES];
+        for (left, right) in left.chunks(LANES).zip(right.chunks(LANES)) {
+            sums.iter_mut().zip(left).zip(right).for_each(|((sum, &left), &right)| *sum += term(left, right));
+        }
+        total += f64::from(sums.iter().sum::<f32>());
+    }
+    total as f32
+}
+
+pub fn sum(values: &[f32]) -> f32 {
+    sum_pairs(values, values, |value, _| value)
+}
+
+pub fn dot(left: &[f32], right: &[f32]) -> f32 {
+    sum_pairs(left, right, |left, right| left * right)
+}
+
+/// Unlike `max`, keeps a NaN that comes first.
+pub fn largest(values: &[f32]) -> f32 {
+    values.iter().fold(values[0], |largest, &value| if value > largest { value } else { largest })
+}
+
+#[inline(always)]
+pub fn keep_larger(best: &mut [f32], values: &[f32]) {
+    best.iter_mut().zip(values).for_each(|(best, &value)| *best = if value > *best { value } else { *best });
 }

@@ -7,7 +7,7 @@
 use wide::f32x4;
 
 use super::simd::{load, load_unchecked, store};
-use crate::ops::LANES;
+use crate::LANES;
 
 /// The most vectors that one pass keeps in registers.
 const BLOCK: usize = 8;

@@ -3,7 +3,7 @@
 use wide::f32x4;
 
 use super::simd::{load, store};
-use crate::ops::LANES;
+use crate::LANES;
 
 /// The left factor, which may be read transposed.
 #[derive(Clone, Copy)]

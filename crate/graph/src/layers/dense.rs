@@ -34,7 +34,7 @@ impl Dense {
 
 /// A dense map whose variables are `<prefix>weight` and `<prefix>bias`.
 pub(super) fn project(to: &mut Builder, input: NodeId, prefix: &str, units: usize, bias: bool) -> Built {
-    let features = to.shape(input).last().copied().unwrap_or(1);
+    let features = to.shape(input)[to.axis(input, -1)?];
     let initial = Initial::FanIn(features);
     let weight = to.variable(&format!("{prefix}weight"), Part::Weight, &[units, features], initial)?;
     let bias = bias.then(|| to.variable(&format!("{prefix}bias"), Part::Bias, &[units], initial)).transpose()?;

@@ -194,7 +194,7 @@ impl Kind {
 
             Self::Embedding(options) => options.expand(to, input()?),
             Self::Rnn(options) => options.expand(to, inputs, CellKind::Simple),
-            Self::Gru(options) => options.expand(to, inputs, options.gru()),
+            Self::Gru(options) => options.expand(to, inputs, CellKind::Gru),
             Self::Lstm(options) => options.expand(to, inputs, CellKind::Lstm),
             Self::Attention(options) => options.expand(to, inputs),
 

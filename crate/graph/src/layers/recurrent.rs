@@ -7,7 +7,7 @@ use weightroom_core::shapes::spell;
 use super::positive;
 use crate::Fault;
 use crate::builder::{Builder, Built};
-use crate::function::Function;
+use crate::function::{Arithmetic, Function};
 use crate::graph::NodeId;
 use crate::op::{Cell, CellKind, Op};
 use crate::variable::{Initial, Part};
@@ -85,10 +85,6 @@ struct Pass {
 }
 
 impl Recurrent {
-    pub(super) fn gru(&self) -> CellKind {
-        if self.reset_after == Some(false) { CellKind::GruResetBefore } else { CellKind::Gru }
-    }
-
     pub(super) fn expand(&self, to: &mut Builder, inputs: &[NodeId], kind: CellKind) -> Built {
         let cell = Cell {
             kind,
@@ -176,6 +172,42 @@ impl Recurrent {
         }
         let projected = to.dense(sequence, weight, bias)?;
         let inputs = [projected, recurrent_weight, recurrent_bias, pass.initial, mask];
+        if cell.kind == CellKind::Gru && self.reset_after == Some(false) {
+            return unrolled_gru(to, cell, inputs);
+        }
         to.add(Op::Recurrence(cell), &inputs, vec![steps, cell.kind.states() * cell.units])
     }
+}
+
+/// A GRU whose reset gate scales the state before the recurrent product. It is rare, so it has no kernel of its own.
+fn unrolled_gru(to: &mut Builder, cell: Cell, [projected, weight, bias, initial, mask]: [NodeId; 5]) -> Built {
+    let units = cell.units;
+    let mut rows = |range: std::ops::Range<usize>| -> Result<[NodeId; 3], Fault> {
+        Ok([to.pick(projected, 1, range.clone())?, to.pick(weight, 0, range.clone())?, to.pick(bias, 0, range)?])
+    };
+    let (of_gates, of_candidate) = (rows(0..2 * units)?, rows(2 * units..3 * units)?);
+    let mut state = to.reshape(initial, &[1, units])?;
+    let mut states = Vec::new();
+    for step in 0..to.shape(projected)[0] {
+        let activated = |to: &mut Builder, [projected, weight, bias]: [NodeId; 3], state: NodeId, function: Function| {
+            let input = to.pick(projected, 0, [step])?;
+            let product = to.dense(state, weight, Some(bias))?;
+            let sum = to.zip(Arithmetic::Add, input, product)?;
+            to.map(function, sum)
+        };
+        let gates = activated(to, of_gates, state, cell.gate_activation)?;
+        let reset = to.pick(gates, 1, 0..units)?;
+        let update = to.pick(gates, 1, units..2 * units)?;
+        let remembered = to.zip(Arithmetic::Multiply, state, reset)?;
+        let candidate = activated(to, of_candidate, remembered, cell.activation)?;
+
+        let share = to.map(Function::Affine { factor: -1.0, offset: 1.0 }, update)?;
+        let counts = to.pick(mask, 0, [step])?;
+        let share = to.zip(Arithmetic::Mask, share, counts)?;
+        let difference = to.zip(Arithmetic::Subtract, candidate, state)?;
+        let change = to.zip(Arithmetic::Multiply, difference, share)?;
+        state = to.zip(Arithmetic::Add, state, change)?;
+        states.push(state);
+    }
+    to.concat(&states, 0)
 }

@@ -1,0 +1,166 @@
+//! A batch's loss and its gradient, in one pass.
+
+use weightroom_graph::objective::Loss;
+
+use crate::device::Kernel;
+use crate::launch::{Launch, Shader};
+use crate::cpu::simd;
+use crate::launch::GROUP;
+
+/// Losses stay on the device for up to this many steps, since each read stalls a GPU.
+pub const LOSS_SLOTS: usize = 256;
+/// A slot holds this many parts of one loss, so that several workgroups can share the work.
+pub const PARTS: usize = 16;
+/// Smaller gradients become zero. Left alone they turn into denormal numbers, which x86 is very slow at.
+const SMALLEST_GRADIENT: f32 = 1e-12;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum BatchTargets {
+    /// One for each position. Only cross-entropy takes these.
+    Classes(Vec<u32>),
+    /// One for each output.
+    Values(Vec<f32>),
+}
+
+/// Takes the outputs. Gives their gradient, and writes the loss to a slot of the losses.
+pub struct LossKernel<'a> {
+    pub loss: Loss,
+    /// Outputs at each position.
+    pub width: usize,
+    pub targets: &'a BatchTargets,
+    pub slot: usize,
+}
+
+impl LossKernel<'_> {
+    /// How many outputs one term of the mean covers.
+    fn row(&self) -> usize {
+        if self.loss == Loss::CrossEntropy { self.width } else { 1 }
+    }
+
+    /// The loss of one position. `slopes` comes as a copy of its logits.
+    fn cross_entropy(&self, position: usize, slopes: &mut [f32]) -> f32 {
+        let largest = simd::largest(slopes);
+        let (margin, mass) = match self.targets {
+            BatchTargets::Classes(classes) => (largest - slopes[classes[position] as usize], 1.0),
+            BatchTargets::Values(values) => {
+                let targets = &values[position * self.width..][..self.width];
+                (simd::sum_pairs(targets, slopes, |target, logit| target * (largest - logit)), simd::sum(targets))
+            }
+        };
+        slopes.iter_mut().for_each(|value| *value = (*value - largest).exp());
+        let sum: f32 = slopes.iter().sum();
+        slopes.iter_mut().for_each(|value| *value *= mass / sum);
+        match self.targets {
+            BatchTargets::Classes(classes) => slopes[classes[position] as usize] -= 1.0,
+            BatchTargets::Values(values) => simd::add_scaled(slopes, &values[position * self.width..], -1.0),
+        }
+        mass * sum.ln() + margin
+    }
+}
+
+impl Kernel for LossKernel<'_> {
+    fn on_cpu(&self, inputs: &[&[f32]], outputs: &mut [&mut [f32]]) {
+        let [gradient, losses] = outputs else { unreachable!("two outputs") };
+        gradient.copy_from_slice(inputs[0]);
+        let terms = gradient.len() / self.row();
+        let mut total = 0.0;
+        for (at, row) in gradient.chunks_exact_mut(self.row()).enumerate() {
+            let term = match (self.loss.of_each_output(), self.targets) {
+                (Some(of_output), BatchTargets::Values(targets)) => {
+                    let [value, slope] = of_output(row[0], targets[at]);
+                    row[0] = slope;
+                    value
+                }
+                _ => self.cross_entropy(at, row),
+            };
+            total += f64::from(term);
+        }
+        let share = 1.0 / terms as f32;
+        for slope in gradient.iter_mut() {
+            *slope = if (*slope * share).abs() < SMALLEST_GRADIENT { 0.0 } else { *slope * share };
+        }
+        losses[self.slot * PARTS] = (total / terms as f64) as f32;
+    }
+
+    fn on_gpu(&self, lengths: &[usize]) -> Launch {
+        let terms = lengths[0] / self.row();
+        let (has_classes, table) = match self.targets {
+            BatchTargets::Classes(classes) => (true, &classes[..]),
+            BatchTargets::Values(values) => (false, bytemuck::cast_slice(values)),
+        };
+        Launch::groups(SHADER, terms.div_ceil(GROUP).min(PARTS))
+            .constant("LOSS", self.loss as usize)
+            .constant("WIDTH", self.row())
+            .constant("HAS_CLASSES", has_classes.into())
+            .constant("PARTS", PARTS)
+            .number("terms", terms)
+            .number("slot", self.slot)
+            .float("smallest", SMALLEST_GRADIENT)
+            .table(table.iter().copied())
+    }
+}
+
+const SHADER: Shader = Shader { name: "loss", reads: &["outputs"], writes: &["gradient", "losses"], source: &["
+fn target_of(at: u32) -> f32 {
+    if HAS_CLASSES == 1u {
+        return f32(info.table[at / WIDTH] == at % WIDTH);
+    }
+    return bitcast<f32>(info.table[at]);
+}
+
+fn set_slope(at: u32, slope: f32) {
+    let share = slope / f32(info.terms);
+    gradient[at] = select(share, 0.0, abs(share) < info.smallest);
+}
+
+fn cross_entropy(start: u32) -> f32 {
+    var largest = outputs[start];
+    for (var at = start + 1u; at < start + WIDTH; at++) {
+        largest = max(largest, outputs[at]);
+    }
+    var sum = 0.0;
+    var mass = 0.0;
+    var margin = 0.0;
+    for (var at = start; at < start + WIDTH; at++) {
+        sum += exp(outputs[at] - largest);
+        mass += target_of(at);
+        margin += target_of(at) * (largest - outputs[at]);
+    }
+    for (var at = start; at < start + WIDTH; at++) {
+        set_slope(at, mass * exp(outputs[at] - largest) / sum - target_of(at));
+    }
+    // log() need not pass NaN on, so an impossible sum is added as it is.
+    return mass * log(sum) + margin + select(sum, 0.0, sum <= f32(WIDTH) + 1.0);
+}
+
+// The value and the slope. The cases are in the order of Loss.
+fn of_output(x: f32, y: f32) -> vec2f {
+    let error = x - y;
+    switch LOSS {
+        case 1u {
+            let small = decayed(-abs(x));
+            return vec2f(max(x, 0.0) - x * y + log(1.0 + small), select(small, 1.0, x >= 0.0) / (1.0 + small) - y);
+        }
+        case 2u { return vec2f(error * error, 2.0 * error); }
+        case 3u { return vec2f(abs(error), sign(error)); }
+        default { return select(vec2f(abs(error) - 0.5, sign(error)), vec2f(0.5 * error * error, error), abs(error) < 1.0); }
+    }
+}
+
+fn run(group: u32, local: u32) {
+    var total = 0.0;
+    for (var term = group * GROUP + local; term < info.terms; term += info.count * GROUP) {
+        if LOSS == 0u {
+            total += cross_entropy(term * WIDTH);
+        } else {
+            let found = of_output(outputs[term], target_of(term));
+            total += found.x;
+            set_slope(term, found.y);
+        }
+    }
+    total = group_sum(local, total);
+    // The first workgroup also clears the parts that no workgroup fills.
+    if local == group || (group == 0u && local >= info.count && PARTS > local) {
+        losses[info.slot * PARTS + local] = select(0.0, total / f32(info.terms), local == group);
+    }
+}"] };

@@ -1,0 +1,72 @@
+//! A fixed linear map along one axis.
+
+use std::sync::Arc;
+
+use weightroom_graph::resampling::Resampling;
+
+use super::{Forward, Operator, Pass};
+use crate::device::{Device, Kernel, Tensor, length};
+use crate::launch::{Launch, Shader};
+use crate::cpu::simd;
+
+/// Along the middle axis of [any, input length, `inner`].
+#[derive(Clone, Debug)]
+pub struct Resample {
+    forward: Arc<Resampling>,
+    /// Its transpose, which has a list for each input position.
+    backward: Arc<Resampling>,
+    inner: usize,
+}
+
+impl Resample {
+    pub fn new(resampling: Resampling, input: usize, inner: usize) -> Self {
+        Self { backward: resampling.transposed(input).into(), forward: resampling.into(), inner }
+    }
+
+    fn apply<B: Device>(&self, input: &Tensor<B>) -> Tensor<B> {
+        B::compute(self, &[input], length(input) / self.backward.0.len() * self.forward.0.len())
+    }
+}
+
+impl<B: Device> Operator<B> for Resample {
+    fn forward(&self, inputs: &[Tensor<B>], _: &Pass) -> Forward<B> {
+        let transposed = Self { forward: self.backward.clone(), backward: self.forward.clone(), inner: self.inner };
+        Forward::unary(self.apply::<B>(&inputs[0]), move |gradient| transposed.apply::<B>(&gradient))
+    }
+}
+
+impl Kernel for Resample {
+    fn on_cpu(&self, inputs: &[&[f32]], outputs: &mut [&mut [f32]]) {
+        let blocks = inputs[0].chunks_exact(self.backward.0.len() * self.inner);
+        for (input, output) in blocks.zip(outputs[0].chunks_exact_mut(self.forward.0.len() * self.inner)) {
+            for (taps, row) in self.forward.0.iter().zip(output.chunks_exact_mut(self.inner)) {
+                taps.iter().for_each(|tap| simd::add_scaled(row, &input[tap.source * self.inner..], tap.weight));
+            }
+        }
+    }
+
+    fn on_gpu(&self, lengths: &[usize]) -> Launch {
+        const SHADER: Shader = Shader { name: "resample", reads: &["input"], writes: &["output"], source: &["
+            // The table says where each position's taps begin and where the last ends, and then lists the taps.
+            fn run(at: u32) {
+                let position = at / info.inner % info.outputs;
+                let start = at / info.inner / info.outputs * info.inputs * info.inner + at % info.inner;
+                var sum = 0.0;
+                for (var tap = info.table[position]; tap < info.table[position + 1u]; tap += 2u) {
+                    sum += input[start + info.table[tap] * info.inner] * bitcast<f32>(info.table[tap + 1u]);
+                }
+                output[at] = sum;
+            }"] };
+        let positions = &self.forward.0;
+        let mut table = vec![positions.len() as u32 + 1];
+        for taps in positions {
+            table.push(table[table.len() - 1] + 2 * taps.len() as u32);
+        }
+        table.extend(positions.iter().flatten().flat_map(|tap| [tap.source as u32, tap.weight.to_bits()]));
+        Launch::threads(SHADER, lengths[1])
+            .number("inputs", self.backward.0.len())
+            .number("outputs", positions.len())
+            .number("inner", self.inner)
+            .table(table)
+    }
+}
