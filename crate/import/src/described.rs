@@ -2,10 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use weightroom_core::dataset::PictureRecipe;
-use weightroom_graph::Model;
+use weightroom_core::Error;
+use weightroom_core::dataset::{Expected, PictureRecipe, Task};
+use weightroom_graph::objective::{Ending, Outputs};
+use weightroom_graph::{Model, expand};
 
+use crate::unsupported;
 use crate::view::View;
+
+/// A refusal names this many layers for each fault, and counts the rest.
+const NAMED_FOR_EACH_FAULT: usize = 3;
 
 #[derive(Clone, Debug, Default)]
 pub struct Described {
@@ -58,4 +64,60 @@ pub struct Choices {
     pub input: Option<Vec<usize>>,
     /// `[factor, offset]` that a layer of code, such as Keras's Lambda, stands for. By the layer's name.
     pub stand_ins: BTreeMap<String, [f64; 2]>,
+}
+
+impl Described {
+    /// What the data reader should know before it reads.
+    pub fn expected(&self) -> Expected {
+        let graph = expand(&self.model).ok();
+        let task = match self.model.loss.map(|loss| loss.outputs()) {
+            Some(Outputs::Classes) => Some(Task::Classes),
+            Some(Outputs::Numbers) => Some(Task::Numbers),
+            // One such output may be two classes, and several may be labels or an image.
+            Some(Outputs::YesOrNo) | None => None,
+        };
+        let is_softmax = matches!(Ending::of(&self.model), Some(Ending::Softmax | Ending::LogSoftmax));
+        Expected {
+            input: self.model.input.clone(),
+            channels_last: self.model.channels_last == Some(true),
+            output: graph.as_ref().map(|graph| graph.output_shape().to_vec()),
+            task: task.or(is_softmax.then_some(Task::Classes)),
+            tokens: graph.is_some_and(|graph| graph.vocabulary().is_some()),
+            picture: self.picture,
+        }
+    }
+
+    /// Why the model cannot be trained, with every obstacle named.
+    pub fn refusal(&self) -> Option<Error> {
+        let mut refusal = refusal(&self.obstacles)?;
+        if self.outputs.len() > 1 {
+            refusal.message += &format!(" Another of its outputs may train: {}.", self.outputs.join(", "));
+        }
+        Some(refusal)
+    }
+}
+
+/// `None` if there are no obstacles. Those with the same fault are named together.
+pub(crate) fn refusal(obstacles: &[Obstacle]) -> Option<Error> {
+    let mut faults: Vec<(&str, Vec<String>)> = Vec::new();
+    for Obstacle { name, fault } in obstacles {
+        let name = format!("\"{name}\"");
+        match faults.iter_mut().find(|(known, _)| known == fault) {
+            Some((_, names)) if names.contains(&name) => {}
+            Some((_, names)) => names.push(name),
+            None => faults.push((fault, vec![name])),
+        }
+    }
+    let clauses: Vec<String> = faults.iter().map(|(fault, names)| clause(fault, names)).collect();
+    (!clauses.is_empty()).then(|| unsupported(format!("This model cannot be trained here: {}.", clauses.join("; "))))
+}
+
+fn clause(fault: &str, names: &[String]) -> String {
+    let fault = fault.trim_end_matches('.');
+    let (named, unnamed) = names.split_at(names.len().min(NAMED_FOR_EACH_FAULT));
+    match (named, unnamed.len()) {
+        ([only], _) => format!("{only} {fault}"),
+        ([first, others @ ..], 0) => format!("{first} {fault} (likewise {})", others.join(" and ")),
+        (_, more) => format!("{} {fault} (likewise {} and {more} more)", named[0], named[1..].join(", ")),
+    }
 }
