@@ -4,6 +4,7 @@
 //! Every shape here is that of one example. The engine adds the batch.
 
 mod builder;
+pub mod catalog;
 mod expand;
 pub mod function;
 mod graph;
@@ -13,6 +14,7 @@ pub mod limits;
 mod model;
 pub mod objective;
 pub mod op;
+pub mod outline;
 pub mod presets;
 pub mod resampling;
 mod variable;
