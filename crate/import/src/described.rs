@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use weightroom_core::Error;
 use weightroom_core::dataset::{Expected, PictureRecipe, Task};
+use weightroom_core::optimizer::Optimizer;
 use weightroom_graph::objective::{Ending, Outputs};
 use weightroom_graph::{Model, expand};
 
@@ -26,6 +27,10 @@ pub struct Described {
     pub outputs: Vec<String>,
     /// What lies between the input and that output and cannot be trained here. If there is any, `model` may be partial.
     pub obstacles: Vec<Obstacle>,
+    /// The layers of code among the obstacles, for which [`Choices::stand_ins`] may be given.
+    pub needs_stand_in: Vec<String>,
+    /// The optimizer of a TensorFlow graph, with the constants that it is given, as TensorFlow defines them.
+    pub optimizer: Option<Optimizer>,
     /// Set where the model was known by its weights' names, as in "ResNet-18".
     pub family: Option<String>,
     /// `model.input` is only the usual size, and pictures of another size work too.
