@@ -1,12 +1,14 @@
 //! Decodes text, and decides when two spellings mean the same.
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use unicode_normalization::UnicodeNormalization;
 use weightroom_core::Result;
 
 use crate::invalid;
 
-/// Bytes 0x80 to 0x9f; the rest of Windows-1252 is Latin-1.
-const WINDOWS_1252: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
+/// The detector is slow, so it sees this much beyond the first byte that is not ASCII.
+const DETECTOR_BYTES: usize = 1 << 20;
 const OTHER_FORMATS: [(&[u8], &str); 6] = [
     (b"PK\x03\x04", "a zip file, which needs unpacking, or an Excel workbook"),
     (b"\xd0\xcf\x11\xe0", "an Excel workbook"),
@@ -16,29 +18,33 @@ const OTHER_FORMATS: [(&[u8], &str); 6] = [
     (b"\xff\xd8\xff", "a picture"),
 ];
 
-/// UTF-8, UTF-16 or UTF-32, with or without a byte-order mark; failing those, Windows-1252.
+/// The text of a table, in whatever encoding a browser would read it.
 pub fn decode(name: &str, bytes: Vec<u8>, notes: &mut Vec<String>) -> Result<String> {
     let refuse = |what: &str| invalid(format!("{name} is {what}. Save the data as CSV, TSV, IDX or .npz."));
     if let Some((_, what)) = OTHER_FORMATS.iter().find(|(magic, _)| bytes.starts_with(magic)) {
         return Err(refuse(what));
     }
-    let mut text = match bytes[..] {
-        [0xff, 0xfe, 0, 0, ..] => utf32(&bytes, u32::from_le_bytes),
-        [0, 0, 0xfe, 0xff, ..] => utf32(&bytes, u32::from_be_bytes),
-        [0xff, 0xfe, ..] | [1..=255, 0, 1..=255, 0, ..] => utf16(&bytes, u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=255, 0, 1..=255, ..] => utf16(&bytes, u16::from_be_bytes),
-        _ => String::from_utf8(bytes).unwrap_or_else(|error| {
-            notes.push(format!("{name} is not UTF-8, and was read as Windows-1252."));
-            let letter = |&byte: &u8| WINDOWS_1252.chars().nth(byte.wrapping_sub(0x80).into()).unwrap_or(byte.into());
-            error.as_bytes().iter().map(letter).collect()
-        }),
-    };
+    let sample = &bytes[..bytes.len().min(Encoding::ascii_valid_up_to(&bytes) + DETECTOR_BYTES)];
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(sample, sample.len() == bytes.len());
+    let (text, encoding, is_damaged) = detector.guess(None, Utf8Detection::Allow).decode(&bytes);
+    if ![UTF_8, UTF_16LE, UTF_16BE].contains(&encoding) {
+        let encoding = encoding.name();
+        notes
+            .push(format!("{name} is not UTF-8, and was read as {encoding}. If letters look wrong, save it as UTF-8."));
+    }
+    if is_damaged {
+        notes.push(format!("{name} has bytes that are not {}, and each is read as \"\u{fffd}\".", encoding.name()));
+    }
+    // Zero bytes are padding, and never part of a cell.
+    let mut text = text.replace('\0', "");
     let start = &text.as_bytes()[..text.len().min(4096)];
-    if start.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count() * 16 > start.len() {
+    let controls = start.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count();
+    if controls * 16 > start.len() {
         return Err(refuse("neither text nor a data file that can be read here"));
     }
     // Ctrl-Z ends files from DOS.
-    text.truncate(text.trim_end_matches(['\u{1a}', '\0']).len());
+    text.truncate(text.trim_end_matches('\u{1a}').len());
     text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
     match text.trim_start().as_bytes() {
         [] => Err(invalid(format!("{name} is empty. Export the data again."))),
@@ -46,16 +52,6 @@ pub fn decode(name: &str, bytes: Vec<u8>, notes: &mut Vec<String>) -> Result<Str
         [b'<', b'!' | b'?' | b'h', ..] => Err(refuse("a web page or XML")),
         _ => Ok(text),
     }
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
-    let units = bytes.as_chunks().0.iter().copied().map(unit);
-    char::decode_utf16(units).map(|letter| letter.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
-}
-
-fn utf32(bytes: &[u8], unit: fn([u8; 4]) -> u32) -> String {
-    let letter = |&bytes| char::from_u32(unit(bytes)).unwrap_or(char::REPLACEMENT_CHARACTER);
-    bytes.as_chunks().0.iter().map(letter).collect()
 }
 
 /// Full-width forms as ASCII, no invisible characters, and single spaces.
@@ -86,7 +82,9 @@ pub fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut after_lower = false;
     for letter in name.chars() {
-        spaced.extend((after_lower && letter.is_ascii_uppercase()).then_some(' '));
+        if after_lower && letter.is_ascii_uppercase() {
+            spaced.push(' ');
+        }
         spaced.push(if letter.is_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' });
         after_lower = letter.is_ascii_lowercase();
     }
@@ -106,4 +104,24 @@ pub fn list<T: AsRef<str>>(names: &[T]) -> String {
     const SHOWN: usize = 8;
     let shown = names.iter().take(SHOWN).map(|name| quote(name.as_ref())).collect::<Vec<_>>().join(", ");
     if names.len() > SHOWN { format!("{shown} and {} more", names.len() - SHOWN) } else { shown }
+}
+
+/// "1 row" or "3 rows".
+pub fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// With six significant digits at most.
+pub fn short_number(value: f32) -> String {
+    format!("{value:.5e}").parse::<f64>().unwrap_or(value.into()).to_string()
+}
+
+/// The first few of `words`, with commas between them.
+pub fn first_few(words: impl Iterator<Item = String>) -> String {
+    const SHOWN: usize = 8;
+    let mut words: Vec<String> = words.take(SHOWN + 1).collect();
+    if let Some(last) = words.get_mut(SHOWN) {
+        *last = "…".into();
+    }
+    words.join(", ")
 }

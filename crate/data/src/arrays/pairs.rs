@@ -1,5 +1,6 @@
 //! Finds which arrays are inputs, and the labels that go with each.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use weightroom_core::Result;
@@ -22,17 +23,19 @@ pub struct Member {
 
 pub struct Pair {
     pub inputs: Member,
-    pub labels: Member,
+    /// Absent only where the inputs can be their own targets.
+    pub labels: Option<Member>,
 }
 
 /// Each pair with its title and the set that its name speaks of.
 pub fn find(
     files: Vec<File>,
     label: Option<&str>,
+    needs_labels: bool,
     notes: &mut Vec<String>,
 ) -> Result<Vec<(String, Option<usize>, Pair)>> {
     let is_loose = |file: &File| matches!(&file.content, Content::Arrays(arrays) if arrays.len() == 1);
-    let one_loose_pair = files.iter().filter(|file| is_loose(file)).count() == 2;
+    let one_loose_pair = files.iter().filter(|file| is_loose(file)).count() == 2 && needs_labels;
     // Arrays pair up within their archive, and lone arrays with each other.
     let mut groups: BTreeMap<(Option<usize>, Option<usize>), Vec<Member>> = BTreeMap::new();
     for (index, file) in files.into_iter().enumerate() {
@@ -54,7 +57,7 @@ pub fn find(
 
     let (mut pairs, mut unused) = (Vec::new(), Vec::new());
     for ((archive, set), mut members) in groups {
-        if let Some(pair) = take_pair(&mut members, label) {
+        if let Some(pair) = take_pair(&mut members, label, needs_labels) {
             pairs.push((pair.inputs.title.clone(), set.or_else(|| sets::named_in(&pair.inputs.name)), pair));
         }
         if archive.is_none() && !members.is_empty() {
@@ -73,29 +76,53 @@ pub fn find(
     Ok(pairs)
 }
 
-fn take_pair(members: &mut Vec<Member>, label: Option<&str>) -> Option<Pair> {
-    let says = |member: &Member, wanted: &[&str]| words(&member.name).iter().any(|word| wanted.contains(&&**word));
-    let inputs = (0..members.len()).filter(|&at| members.len() > 1 && !members[at].array.shape.is_empty()).max_by_key(
-        |&at| {
-            let (member, shape) = (&members[at], &members[at].array.shape);
-            (
-                shape.len() > 1,
-                !says(member, &LABEL_WORDS),
-                says(member, &INPUT_WORDS),
-                !is_one_hot(&member.array),
-                count(shape),
-            )
-        },
-    )?;
-    let examples = members[inputs].array.shape[0];
-    let labels = (0..members.len()).filter(|&at| at != inputs).max_by_key(|&at| {
-        let member = &members[at];
-        let chosen = label.is_some_and(|label| name_key(label) == name_key(&member.name));
+/// The inputs among the arrays of a file of new examples.
+pub fn find_inputs(file: &str, arrays: Vec<NamedArray>, notes: &mut Vec<String>) -> Result<Member> {
+    let is_alone = arrays.len() == 1;
+    let member = |array: NamedArray| {
+        let title = if is_alone { file.into() } else { format!("{} in {file}", array.name) };
+        Member { title, name: array.name.clone(), array }
+    };
+    let mut members: Vec<Member> = arrays.into_iter().map(member).collect();
+    let inputs = likeliest_inputs(&members).ok_or_else(|| invalid(format!("{file} holds no array of examples.")))?;
+    let inputs = members.remove(inputs);
+    if !is_alone {
+        notes.push(format!("The examples are {}.", inputs.title));
+    }
+    Ok(inputs)
+}
+
+fn says(member: &Member, wanted: &[&str]) -> bool {
+    words(&member.name).iter().any(|word| wanted.contains(&word.as_str()))
+}
+
+fn likeliest_inputs(members: &[Member]) -> Option<usize> {
+    let likelihood = |&index: &usize| {
+        let member = &members[index];
+        let shape = &member.array.shape;
+        let is_named_x = says(member, &["x"]) && !says(member, &LABEL_WORDS);
+        // Of two alike, as in `savez(file, x, y)`, the first.
+        let place = Reverse(index);
+        let by_name = (!says(member, &LABEL_WORDS), says(member, &INPUT_WORDS));
+        (shape.len() > 1 || is_named_x, by_name, !is_one_hot(&member.array), count(shape), place)
+    };
+    (0..members.len()).filter(|&index| !members[index].array.shape.is_empty()).max_by_key(likelihood)
+}
+
+fn take_pair(members: &mut Vec<Member>, label: Option<&str>, needs_labels: bool) -> Option<Pair> {
+    if needs_labels && members.len() < 2 {
+        return None;
+    }
+    let inputs = members.remove(likeliest_inputs(members)?);
+    let examples = inputs.array.shape[0];
+    let likelihood = |&index: &usize| {
+        let member = &members[index];
+        let is_chosen = label.is_some_and(|label| name_key(label) == name_key(&member.name));
         let fits = member.array.shape.contains(&examples);
-        (chosen, fits, says(member, &LABEL_WORDS), usize::MAX - count(&member.array.shape))
-    })?;
-    let labels_member = members.remove(labels);
-    Some(Pair { inputs: members.remove(inputs - usize::from(labels < inputs)), labels: labels_member })
+        (is_chosen, fits, says(member, &LABEL_WORDS), Reverse(count(&member.array.shape)))
+    };
+    let labels = (0..members.len()).max_by_key(likelihood).map(|index| members.remove(index));
+    Some(Pair { inputs, labels })
 }
 
 /// Judged by the first rows.
@@ -112,7 +139,7 @@ fn unpaired(members: &[Member]) -> weightroom_core::Error {
         members.iter().take(6).map(|it| format!("{} ({})", it.title, spell(&it.array.shape))).collect();
     invalid(format!(
         "{} cannot be paired as inputs and labels. Each set needs one array of inputs and one of labels: add the \
-         missing file, or name arrays as in x_train and y_train.",
+         missing file, or name arrays as in x_train and y_train. An autoencoder needs no labels (task).",
         described.join(", ")
     ))
 }

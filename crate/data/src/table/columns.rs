@@ -1,32 +1,21 @@
-//! Decides what each column of the training table is for: the label, a number, a category, a pixel or nothing.
-
-use std::collections::{BTreeMap, BTreeSet};
+//! Decides what each column of the training table is for, and the shape of an example.
 
 use weightroom_core::Result;
+use weightroom_core::dataset::Task;
 use weightroom_core::shapes::{count, spell};
 
-use super::number::is_missing;
-use super::profile::Profile;
-use super::sheet::{Sheet, default_name};
-use crate::classes::look_like_classes;
+use super::label::{self, label_rank};
+use super::profile::{Profile, Table};
+use super::sheet::default_name;
+use super::{features, time};
+use crate::input::Request;
 use crate::schema::{Feature, TableSchema};
-use crate::text::{list, name_key, quote, tidy, value_key, words};
-use crate::{Missing, Options, ambiguous, invalid};
+use crate::text::{list, name_key, plural, quote, words};
+use crate::{Missing, Options, invalid};
 
-const LABEL_NAMES: [&[&str]; 2] = [
-    &["label", "labels", "class", "target", "class label"],
-    &["y", "species", "variety", "outcome", "diagnosis", "survived", "digit", "category", "output", "result"],
-];
 const ROW_NUMBER_WORDS: [&str; 8] = ["id", "index", "idx", "row", "no", "nr", "number", "unnamed"];
-const MAX_CATEGORIES: usize = 100;
-/// A label column is recognised from this many rows.
-const SAMPLE_ROWS: usize = 2_000;
-
-/// 0 for a name that nearly always means the label, and 1 for one that often does.
-pub fn label_rank(name: &str) -> Option<usize> {
-    let key = name_key(name);
-    LABEL_NAMES.iter().position(|names| names.contains(&key.as_str()))
-}
+/// Rows of numbered columns are taken for images from this many pixels a side.
+const SMALLEST_SIDE: usize = 16;
 
 /// By name, or as "column 3".
 pub fn find(columns: &[String], name: &str) -> Option<usize> {
@@ -35,193 +24,199 @@ pub fn find(columns: &[String], name: &str) -> Option<usize> {
     columns.iter().position(|column| name_key(column) == key).or_else(by_position)
 }
 
-pub fn plan(sheet: &Sheet, profiles: &[Profile], options: &Options, notes: &mut Vec<String>) -> Result<TableSchema> {
-    let Sheet { file, columns, .. } = sheet;
-    let require = |name: &String, option: &str| {
-        let known = list(columns);
-        let missing = || invalid(format!("{file} has no column {} ({option}). Its columns are {known}.", quote(name)));
-        find(columns, name).ok_or_else(missing)
+/// The column that `option` names.
+pub fn require(table: &Table, name: &str, option: &str) -> Result<usize> {
+    let columns = &table.sheet.columns;
+    find(columns, name).ok_or_else(|| {
+        let file = &table.sheet.file;
+        invalid(format!("{file} has no column {} ({option}). Its columns are {}.", quote(name), list(columns)))
+    })
+}
+
+pub fn plan(table: &Table, request: &Request, notes: &mut Vec<String>) -> Result<(TableSchema, Task)> {
+    let options = &request.options;
+    let sheet = &table.sheet;
+    let window = window(table, request, notes);
+    if sheet.columns.len() < 2 && window.is_none() {
+        return Err(invalid(format!(
+            "{} has only one column, and training needs a label and at least one feature. Separate the columns with \
+             commas, semicolons or tabs, or read the column as a series (window).",
+            sheet.file
+        )));
+    }
+    let mut chosen = Vec::new();
+    for name in options.labels() {
+        let column = require(table, name, "label")?;
+        if !chosen.contains(&column) {
+            chosen.push(column);
+        }
+    }
+    let ignored = options.ignore.iter().flatten().map(|name| require(table, name, "ignore"));
+    let ignored = ignored.collect::<Result<Vec<_>>>()?;
+    let time = window.and_then(|_| time::find_column(table, &[&chosen[..], &ignored].concat()));
+    let left_out: Vec<usize> = ignored.into_iter().chain(time).collect();
+    let mut usable = usable_columns(table, options, &chosen, &left_out, notes);
+    let (labels, task) = label::choose(table, chosen, &usable, window.is_some(), request, notes)?;
+    // A series is predicted from its own past.
+    if window.is_none() {
+        usable.retain(|column| !labels.contains(column));
+    }
+
+    let mut schema = TableSchema {
+        columns: sheet.columns.clone(),
+        named: sheet.named,
+        label: labels.first().copied(),
+        more_labels: labels.iter().skip(1).copied().collect(),
+        features: features::plan(table, &usable, request, notes)?,
+        window,
+        time,
+        ..TableSchema::default()
     };
-    let ignored = options.ignore.iter().flatten().map(|name| require(name, "ignore")).collect::<Result<Vec<_>>>()?;
-    let chosen = options.label.as_ref().map(|name| require(name, "label")).transpose()?;
+    if schema.features.is_empty() {
+        let labels =
+            if labels.is_empty() { String::new() } else { format!(" besides the label, {}", table.names(&labels)) };
+        return Err(invalid(format!("{} has no column to learn from{labels}.", sheet.file)));
+    }
+    choose_shape(&mut schema, table, request, notes)?;
+    if !schema.is_consistent() {
+        return Err(invalid(format!("{}: an example of {} is too large for a tab.", sheet.file, spell(&schema.shape))));
+    }
+    Ok((schema, task))
+}
+
+/// The user's, or the steps of a model that takes sequences which are longer than a row.
+fn window(table: &Table, request: &Request, notes: &mut Vec<String>) -> Option<usize> {
+    match (request.options.window, request.expected.input.as_deref()) {
+        (None, Some(&[steps, features])) if request.options.shape.is_none() => {
+            let is_series = table.sheet.columns.len() < steps.saturating_mul(features) && !features::has_list(table);
+            if is_series {
+                notes.push(format!("The model takes {steps} steps, so the table is read as a series."));
+            }
+            is_series.then_some(steps)
+        }
+        (window, _) => window,
+    }
+}
+
+/// Those that can be a label or a feature.
+fn usable_columns(
+    table: &Table,
+    options: &Options,
+    labels: &[usize],
+    left_out: &[usize],
+    notes: &mut Vec<String>,
+) -> Vec<usize> {
     let mut usable = Vec::new();
-    for (column, profile) in profiles.iter().enumerate().filter(|(column, _)| !ignored.contains(column)) {
-        let name = quote(&columns[column]);
-        if Some(column) == chosen || label_rank(&columns[column]) == Some(0) {
+    for (column, name) in table.sheet.columns.iter().enumerate() {
+        if left_out.contains(&column) {
+            continue;
+        }
+        if labels.contains(&column) || label_rank(name) == Some(0) {
             usable.push(column);
-        } else if profile.numbers + profile.texts == 0 {
-            notes.push(format!("{name} has no values, and is left out."));
-        } else if options.ignore.is_none() && numbers_rows(sheet, column, profile) {
-            notes.push(format!("{name} only numbers the rows, and is left out."));
+        } else if table.profiles[column].is_empty() {
+            notes.push(format!("{} has no values, and is left out.", quote(name)));
+        } else if options.ignore.is_none() && numbers_rows(table, column) {
+            notes.push(format!("{} only numbers the rows, and is left out.", quote(name)));
         } else {
             usable.push(column);
         }
     }
-    let label = chosen.map_or_else(|| guess_label(sheet, profiles, &usable, notes), Ok)?;
-    usable.retain(|&column| column != label);
-
-    let mut features = Vec::new();
-    for column in usable {
-        match profiles[column].is_numeric() {
-            true => features.push(Feature { column, categories: Vec::new() }),
-            false => {
-                features.extend(categories(sheet, column, notes)?.map(|categories| Feature { column, categories }))
-            }
-        }
-    }
-    if features.is_empty() {
-        return Err(invalid(format!(
-            "{file} has no column to learn from besides the label, {}.",
-            quote(&columns[label])
-        )));
-    }
-    let mut schema =
-        TableSchema { columns: columns.clone(), named: sheet.named, label, features, shape: Vec::new(), pixels: false };
-    choose_shape(&mut schema, profiles, options, notes)?;
-    Ok(schema)
+    usable
 }
 
-fn numbers_rows(sheet: &Sheet, column: usize, profile: &Profile) -> bool {
+fn numbers_rows(table: &Table, column: usize) -> bool {
+    let Table { sheet, profiles, .. } = table;
+    let profile = &profiles[column];
     let name = &sheet.columns[column];
-    let counts_up = profile.numbers > 2 && profile.increments + 1 == profile.numbers && !profile.has_fractions;
     let words = words(name);
-    let is_index = *name == default_name(0) && sheet.named && !profile.has_fractions;
+    let is_unnamed_first = *name == default_name(0);
+
+    let counts_up = profile.numbers > 2 && profile.increments + 1 == profile.numbers && !profile.has_fractions;
     let is_named_so = name == "#" || words.iter().any(|word| ROW_NUMBER_WORDS.contains(&word.as_str()));
-    let is_unique = || distinct(sheet, column).is_ok_and(|(values, rows)| values.len() == rows);
-    (counts_up && (is_named_so || (*name == default_name(0) && profile.numbers >= 20 && sheet.columns.len() > 2)))
-        || ((is_index || words.last().is_some_and(|word| word == "id") || words == ["unnamed", "0"]) && is_unique())
+    let is_placed_so = is_unnamed_first && profile.numbers >= 20 && sheet.columns.len() > 2;
+    if counts_up && (is_named_so || is_placed_so) {
+        return true;
+    }
+    let is_index = is_unnamed_first && sheet.named && !profile.has_fractions;
+    let is_id = words.last().is_some_and(|word| word == "id") || words == ["unnamed", "0"];
+    (is_index || is_id) && matches!(table.distinct(column), (values, rows) if values == rows)
 }
 
-/// The different values among the first rows, and how many rows that was.
-fn distinct(sheet: &Sheet, column: usize) -> Result<(BTreeSet<String>, usize)> {
-    let keys = sheet.rows().take(SAMPLE_ROWS).map(|record| Ok(value_key(record?.cell(column))));
-    let keys = keys.collect::<Result<Vec<_>>>()?;
-    let rows = keys.len();
-    Ok((keys.into_iter().collect(), rows))
-}
-
-fn guess_label(sheet: &Sheet, profiles: &[Profile], usable: &[usize], notes: &mut Vec<String>) -> Result<usize> {
-    let ranked = |rank| usable.iter().copied().filter(move |&column| label_rank(&sheet.columns[column]) == Some(rank));
-    let names = |columns: &[usize]| list(&columns.iter().map(|&column| &sheet.columns[column]).collect::<Vec<_>>());
-    let unsure = |why: String| ambiguous(format!("{}: {why}. Choose the label column (label).", sheet.file));
-    match ranked(0).collect::<Vec<_>>()[..] {
-        [] => {}
-        [column] => return Ok(column),
-        ref several => return Err(unsure(format!("{} could each be the label", names(several)))),
-    }
-    // The number of classes, if the column looks like classes.
-    let classes = |column: usize| {
-        let (values, rows) = distinct(sheet, column).ok()?;
-        let repeats = values.len() < rows || rows < 4;
-        let fits = values.len() > 1 && repeats && look_like_classes(values.len(), rows);
-        (fits && !profiles[column].has_fractions).then_some(values.len())
-    };
-    let is_text = |column: usize| !profiles[column].is_numeric();
-    let by_name = ranked(1).rfind(|&column| classes(column).is_some());
-    let by_place = || {
-        let (&first, &last) = (usable.first()?, usable.last()?);
-        let only_text = || match usable.iter().filter(|&&it| is_text(it) && classes(it).is_some()).collect::<Vec<_>>()[..]
-        {
-            [&column] => Some(column),
-            _ => None,
-        };
-        match (classes(first), classes(last)) {
-            // The last pixel of a picture is nearly always dark, and so has few values too.
-            (Some(_), Some(_)) if usable.len() > 256 && profiles[last].max > profiles[first].max => Some(first),
-            (Some(few), Some(many)) if !is_text(last) && (many > 2 * few && many > 10) => Some(first),
-            (Some(_), Some(_)) if is_text(first) && !is_text(last) && profiles[last].max > 10.0 => Some(first),
-            (_, Some(_)) => Some(last),
-            (Some(_), None) => Some(first),
-            (None, None) => only_text(),
-        }
-    };
-    let label = by_name.or_else(by_place).ok_or_else(|| {
-        let why = "no column is named like a label, and neither the first nor the last looks like classes";
-        unsure(format!("{why} (Weightroom trains classifiers, not regression). The columns are {}", names(usable)))
-    })?;
-    notes.push(format!("{} looks like the label. If it is not, choose another column.", names(&[label])));
-    Ok(label)
-}
-
-/// The values of a text column, or `None` for free text such as names and dates.
-fn categories(sheet: &Sheet, column: usize, notes: &mut Vec<String>) -> Result<Option<Vec<String>>> {
-    let name = quote(&sheet.columns[column]);
-    let mut values = BTreeMap::new();
-    let (mut cells, mut measures, mut first_measure) = (0, 0, None);
-    for record in sheet.rows() {
-        let record = record?;
-        let cell = record.cell(column);
-        if !cell.is_empty() {
-            cells += 1;
-            values.entry(value_key(cell)).or_insert_with(|| tidy(cell));
-        }
-        let is_date = cell.matches(['-', '/', ':', '.']).count() >= 2 || cell.contains(':');
-        if !is_missing(cell) && !is_date && cell.trim_start_matches(['-', '<', '>', '~']).starts_with(char::is_numeric)
-        {
-            measures += 1;
-            first_measure.get_or_insert_with(|| format!("{}: {}", sheet.place(record.row, column), quote(cell)));
-        }
-        if values.len() > MAX_CATEGORIES {
-            break;
-        }
-    }
-    if values.len() <= MAX_CATEGORIES && values.len() * 2 <= cells {
-        let values: Vec<String> = values.into_values().collect();
-        notes.push(format!("{name} is text, and is given to the model as 0 or 1 for {}.", list(&values)));
-        return Ok(Some(values));
-    }
-    if let Some(fault) = first_measure.filter(|_| measures * 2 > cells) {
-        return Err(invalid(format!("{fault} is not a number. Take any units out, or leave the column out (ignore).")));
-    }
-    notes.push(format!("{name} is text that seldom repeats, and is left out."));
-    Ok(None)
-}
-
-/// Makes images of rows that are pixels.
-fn choose_shape(
-    schema: &mut TableSchema,
-    profiles: &[Profile],
-    options: &Options,
-    notes: &mut Vec<String>,
-) -> Result<()> {
-    let inputs = schema.input_names().len();
-    let columns = &schema.columns;
-    let all = |test: &dyn Fn(&Feature) -> bool| schema.features.iter().all(test);
-    let stem =
-        |feature: &Feature| name_key(&columns[feature.column]).replace(|letter: char| !letter.is_alphabetic(), "");
-    let named_pixels = all(&|feature| ["pixel", "pix", "px"].contains(&stem(feature).as_str()));
-    let numbered = all(&|feature| stem(feature) == stem(&schema.features[0]));
-    let total =
-        |part: fn(&Profile) -> usize| schema.features.iter().map(|it| part(&profiles[it.column])).sum::<usize>();
-    // A few cells that are not bytes are slips to report, and no reason to leave every pixel unscaled.
-    let bytes = all(&|it| it.categories.is_empty())
-        && total(|it| it.non_bytes) <= total(|it| it.numbers) / 1000
-        && total(|it| usize::from(it.max > 16.0)) > total(|it| it.non_bytes);
-    let in_range = bytes
-        || all(&|it| it.categories.is_empty() && profiles[it.column].min >= 0.0 && profiles[it.column].max <= 255.0);
-    let side = inputs.isqrt();
-    schema.shape = match &options.shape {
-        Some(shape) if count(shape) == inputs => shape.clone(),
-        Some(shape) => {
+/// Makes sequences of a series, and images of rows that are pixels.
+fn choose_shape(schema: &mut TableSchema, table: &Table, request: &Request, notes: &mut Vec<String>) -> Result<()> {
+    let options = &request.options;
+    let width = schema.width();
+    let inputs = width.saturating_mul(schema.window.unwrap_or(1));
+    let pixels = Pixels::of(schema, table);
+    let side = width.isqrt();
+    schema.shape = match (&options.shape, schema.window, request.expected.input.as_deref()) {
+        (Some(shape), ..) if count(shape) == inputs => shape.clone(),
+        (Some(shape), ..) => {
             return Err(invalid(format!("The table has {inputs} features, which is not {} (shape).", spell(shape))));
         }
-        None if side * side == inputs && side > 1 && (named_pixels || (numbered && in_range && side >= 16)) => {
+        (None, Some(window), _) => vec![window, width],
+        (None, None, _) if side * side == width && pixels.make_an_image(side) && !request.expected.tokens => {
             vec![1, side, side]
         }
-        None => vec![inputs],
+        (None, None, Some(shape @ [_, _])) if count(shape) == width => shape.to_vec(),
+        (None, None, _) => vec![width],
     };
-    if schema.shape.len() == 3 {
-        schema.pixels = bytes && options.missing != Some(Missing::Mean);
-        if numbered {
-            let numbers =
-                |name: &str| name.split(|it: char| !it.is_ascii_digit()).filter_map(|it| it.parse().ok()).collect();
-            let place = |feature: Feature| -> ((Vec<u32>, usize), Feature) {
-                ((numbers(&columns[feature.column]), feature.column), feature)
-            };
-            schema.features = schema.features.drain(..).map(place).collect::<BTreeMap<_, _>>().into_values().collect();
+    if let Some(window) = schema.window {
+        notes.push(format!("Each example is a window of {}, which predicts the next row.", plural(window, "row")));
+    } else if schema.shape.len() == 3 {
+        schema.pixels = pixels.are_bytes && options.missing != Some(Missing::Mean);
+        if pixels.are_numbered {
+            let columns = &schema.columns;
+            schema.features.sort_by_cached_key(|feature| (numbers_in(&columns[feature.column]), feature.column));
         }
         let scaling = if schema.pixels { ", and its pixels are divided by 255" } else { "" };
         notes.push(format!("Each row is a {} image{scaling}.", spell(&schema.shape)));
     }
     Ok(())
+}
+
+fn numbers_in(name: &str) -> Vec<u32> {
+    name.split(|letter: char| !letter.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
+}
+
+/// The signs that a table's features are pixels.
+struct Pixels {
+    /// They are all "pixel" and a number.
+    are_named: bool,
+    /// Their names differ only in their numbers.
+    are_numbered: bool,
+    are_bytes: bool,
+    are_in_range: bool,
+}
+
+impl Pixels {
+    fn of(schema: &TableSchema, table: &Table) -> Self {
+        let features = &schema.features;
+        if let [Feature { column, length: Some(_), .. }] = features[..] {
+            let are_bytes = features::lists_bytes(table, column);
+            return Self { are_named: false, are_numbered: true, are_bytes, are_in_range: are_bytes };
+        }
+        let stem = |feature: &Feature| {
+            name_key(&schema.columns[feature.column]).replace(|letter: char| !letter.is_alphabetic(), "")
+        };
+        let first_stem = stem(&features[0]);
+        let profiles = || features.iter().map(|feature| &table.profiles[feature.column]);
+        let total = |part: fn(&Profile) -> usize| profiles().map(part).sum::<usize>();
+        let are_numbers = features.iter().all(|feature| feature.categories.is_empty() && feature.length.is_none());
+        let non_bytes = total(|profile| profile.non_bytes);
+        // A few cells that are not bytes are slips to report, and no reason to leave every pixel unscaled.
+        let are_bytes = are_numbers
+            && non_bytes <= total(|profile| profile.numbers) / 1000
+            && total(|profile| usize::from(profile.max > 16.0)) > non_bytes;
+        Self {
+            are_named: features.iter().all(|feature| ["pixel", "pix", "px"].contains(&stem(feature).as_str())),
+            are_numbered: features.iter().all(|feature| stem(feature) == first_stem),
+            are_bytes,
+            are_in_range: are_bytes || (are_numbers && profiles().all(|it| it.min >= 0.0 && it.max <= 255.0)),
+        }
+    }
+
+    fn make_an_image(&self, side: usize) -> bool {
+        side > 1 && (self.are_named || (self.are_numbered && self.are_in_range && side >= SMALLEST_SIDE))
+    }
 }

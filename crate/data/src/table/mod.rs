@@ -1,76 +1,110 @@
-//! Examples from CSV and TSV files. Each is read twice, to profile and then to convert it, so no cell is ever stored.
+//! Examples from CSV and TSV files. Each is read to profile it and again to convert it, so no cell is ever stored.
 
+mod cells;
 mod columns;
+mod features;
+mod label;
 mod number;
 mod profile;
+mod questions;
 mod records;
+mod series;
 mod sheet;
+mod targets;
+mod time;
+mod totals;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use weightroom_core::Result;
-use weightroom_core::dataset::Inputs;
+use weightroom_core::dataset::{Examples, Inputs, Task};
+use weightroom_core::shapes::count;
 
-use crate::classes::Labels;
-use crate::schema::{Feature, TableSchema};
+use crate::input::Request;
+use crate::parts::{Parts, no_examples};
+use crate::schema::TableSchema;
 use crate::text::{list, name_key, quote, value_key};
-use crate::{Content, Examples, File, Missing, Options, Parts, invalid, sets};
-use number::is_missing;
-use profile::{Profile, decimal_mark};
+use crate::{Content, File, MAX_BYTES, Missing, Options, Schema, invalid, sets};
+use cells::InputReader;
+use profile::Table;
+pub use questions::{read_file, read_typed};
 use records::Record;
 use sheet::Sheet;
+use targets::TargetReader;
 
-pub fn read(lists: [Vec<File>; 3], options: &Options, known: Option<&TableSchema>) -> Result<Parts> {
-    let mut notes = Vec::new();
+pub fn read(lists: [Vec<File>; 3], request: &Request) -> Result<Parts> {
+    let options = &request.options;
+    let mut parts = Parts::default();
     let named = |file: File| (file.name.clone(), sets::named_in(&file.name), file);
-    let routed = sets::route(lists.map(|files| files.into_iter().map(named).collect()), &mut notes);
+    let routed = sets::route(lists.map(|files| files.into_iter().map(named).collect()), &mut parts.notes);
 
-    let mut schema = known.filter(|known| still_applies(known, options)).cloned();
-    let mut labels = Labels::default();
-    let mut sets = [const { None::<Examples> }; 3];
+    let resumed = request.known.filter(|known| still_applies(known, options));
+    let mut plan = resumed.and_then(|known| Some((known.table.clone()?, known.task)));
+    let mut targets = None;
+    let mut bytes_left = MAX_BYTES;
     for (set, files) in routed.into_iter().enumerate() {
         for File { name, content } in files {
             let Content::Bytes(bytes) = content else { continue };
-            let sheet = Sheet::open(name, bytes, options, &mut notes)?;
-            let profiles = profile::profile(&sheet)?;
-            let schema = match &mut schema {
-                Some(schema) => schema,
-                none => none.insert(columns::plan(&sheet, &profiles, options, &mut notes)?),
+            let sheet = Sheet::open(name, bytes, options, &mut parts.notes)?;
+            let table = Table::profile(sheet, &|record| was_trained_on(record, resumed), &mut parts.notes)?;
+            let (schema, task) = match &mut plan {
+                Some(plan) => plan,
+                none => none.insert(columns::plan(&table, request, &mut parts.notes)?),
             };
-            let places = match_columns(&sheet, schema, &mut notes)?;
-            let has_labels = |&column: &usize| profiles[column].numbers + profiles[column].texts > 0;
-            let Some(label) = places[schema.label].filter(has_labels) else {
-                let fact = format!("{} has no labels in a column {}", sheet.file, quote(&schema.columns[schema.label]));
+            schema.skips_totals |= table.sheet.has_totals();
+            let places = match_columns(&table.sheet, schema, &mut parts.notes)?;
+            if let Some(absent) = absent_label(&table, schema, &places).filter(|_| *task != Task::Input) {
+                let fact = format!("{} has no labels in a column {}", table.sheet.file, quote(absent));
                 if set != sets::TEST {
                     return Err(invalid(format!("{fact}. Add them, or choose another label column (label).")));
                 }
-                notes.push(format!("{fact}, so it cannot be scored and is left out."));
+                parts.notes.push(format!("{fact}, so it cannot be scored and is left out."));
                 continue;
-            };
-            let inputs = if schema.pixels { Inputs::Pixels(Vec::new()) } else { Inputs::Floats(Vec::new()) };
-            let examples = sets[set].get_or_insert(Examples { inputs, labels: Vec::new() });
-            Reader::new(&sheet, &profiles, schema, &places, label, options)?.read(examples, &mut labels, &mut notes)?;
+            }
+            bytes_left = take_room(&table, schema, bytes_left)?;
+            let targets = targets.get_or_insert_with(|| TargetReader::new(&table, schema, &places, *task, request));
+            let examples = read_examples(&table, schema, &places, targets, options, &mut parts.notes)?;
+            sets::append(&mut parts.sets[set], examples);
         }
     }
-    let schema = schema.ok_or_else(|| invalid("The training files hold no table."))?;
-    let label_source = schema.columns[schema.label].clone();
-    Ok(Parts { sets, shape: schema.shape.clone(), labels, label_source, table: Some(schema), notes })
+    let ((schema, task), targets) = plan.zip(targets).ok_or_else(|| invalid("The training files hold no table."))?;
+    if task != Task::Input {
+        parts.label_names = schema.labels().iter().map(|&label| schema.columns[label].clone()).collect();
+    }
+    targets.finish(&mut parts);
+    parts.shape = schema.shape.clone();
+    parts.schema.task = task;
+    parts.schema.table = Some(schema);
+    Ok(parts)
 }
 
 /// Whether a saved run's columns agree with what the options now ask for.
-fn still_applies(known: &TableSchema, options: &Options) -> bool {
-    let find = |name: &String| columns::find(&known.columns, name);
-    let is_feature = |column| known.features.iter().any(|feature| feature.column == column);
-    known.is_consistent()
-        && options.label.as_ref().is_none_or(|label| find(label) == Some(known.label))
-        && options.shape.as_ref().is_none_or(|shape| *shape == known.shape)
+fn still_applies(known: &Schema, options: &Options) -> bool {
+    let Some(table) = known.table.as_ref().filter(|table| table.is_consistent()) else { return false };
+    let find = |name: &String| columns::find(&table.columns, name);
+    let is_feature = |column| table.features.iter().any(|feature| feature.column == column);
+    let labels = options.labels();
+    (table.label.is_some() || known.task == Task::Input)
+        && (labels.is_empty() || labels.iter().map(find).eq(table.labels().into_iter().map(Some)))
+        && options.task.is_none_or(|task| task == known.task)
+        && options.shape.as_ref().is_none_or(|shape| *shape == table.shape)
+        && options.window.is_none_or(|window| Some(window) == table.window)
+        && options.encode == known.options.encode
         && !options.ignore.iter().flatten().filter_map(find).any(is_feature)
+}
+
+/// Whether a saved run took this row of totals for an example, as the first release did. It needs the row to resume.
+fn was_trained_on(totals: &Record, resumed: Option<&Schema>) -> bool {
+    let Some((known, table)) = resumed.and_then(|known| Some((known, known.table.as_ref()?))) else { return false };
+    let is_class = |label: usize| known.classes.iter().any(|class| value_key(class) == value_key(totals.cell(label)));
+    !table.skips_totals && known.task == Task::Classes && table.label.is_some_and(is_class)
 }
 
 /// Where each of the schema's columns is in `sheet`. Every feature is there.
 fn match_columns(sheet: &Sheet, schema: &TableSchema, notes: &mut Vec<String>) -> Result<Vec<Option<usize>>> {
-    let (file, width, wanted) = (&sheet.file, sheet.columns.len(), schema.columns.len());
+    let file = &sheet.file;
     if !(sheet.named && schema.named) {
+        let [width, wanted] = [sheet.columns.len(), schema.columns.len()];
         if width != wanted {
             return Err(invalid(format!(
                 "{file} has {width} columns, but the training data has {wanted}. Give both a header, or the same columns."
@@ -96,156 +130,69 @@ fn match_columns(sheet: &Sheet, schema: &TableSchema, notes: &mut Vec<String>) -
     Ok(places)
 }
 
-/// How a cell of one column is read.
-enum Cell {
-    Number {
-        decimal: char,
-    },
-    /// The keys of all categories, and how many of the last have an input.
-    Category {
-        keys: Vec<String>,
-        inputs: usize,
-    },
+/// The name of a label column that this table lacks, or has nothing in.
+fn absent_label<'a>(table: &Table, schema: &'a TableSchema, places: &[Option<usize>]) -> Option<&'a str> {
+    let is_absent = |&label: &usize| places[label].is_none_or(|column| table.profiles[column].is_empty());
+    schema.labels().into_iter().find(is_absent).map(|label| schema.columns[label].as_str())
 }
 
-/// Converts the rows of one file.
-struct Reader<'a> {
-    sheet: &'a Sheet,
-    features: Vec<(usize, Cell)>,
-    label: usize,
-    /// `None` for labels that are words.
-    label_decimal: Option<char>,
-    pixels: bool,
-    missing: Missing,
-    filled: usize,
-    unseen: BTreeSet<String>,
-}
-
-impl<'a> Reader<'a> {
-    fn new(
-        sheet: &'a Sheet,
-        profiles: &[Profile],
-        schema: &TableSchema,
-        places: &[Option<usize>],
-        label: usize,
-        options: &Options,
-    ) -> Result<Self> {
-        let decimal = |column| options.decimal.map_or_else(|| decimal_mark(sheet, profiles, column), Ok);
-        let cell = |feature: &Feature| {
-            let column = places[feature.column].unwrap_or_default();
-            let keys: Vec<_> = feature.categories.iter().map(|category| value_key(category)).collect();
-            Ok(match keys.is_empty() {
-                true => (column, Cell::Number { decimal: decimal(column)? }),
-                false => (column, Cell::Category { keys, inputs: feature.encoded().len() }),
-            })
+/// What is left of `bytes_left` after this table's inputs.
+fn take_room(table: &Table, schema: &TableSchema, bytes_left: usize) -> Result<usize> {
+    let inputs = count(&schema.shape);
+    let value_bytes = if schema.pixels { 1 } else { size_of::<f32>() };
+    let bytes = table.rows.saturating_mul(inputs).saturating_mul(value_bytes);
+    bytes_left.checked_sub(bytes).ok_or_else(|| {
+        let wide = schema.features.iter().filter(|feature| feature.one_hot().len() > 2);
+        let wide: Vec<_> = wide.map(|feature| &schema.columns[feature.column]).collect();
+        let remedy = match (wide.is_empty(), schema.window) {
+            (false, _) => format!(
+                "The text columns {} have an input for each value: give each as one number (encode), or leave it out \
+                 (ignore)",
+                list(&wide)
+            ),
+            (true, Some(_)) => "Use a shorter window (window), or fewer rows".into(),
+            (true, None) => "Use fewer rows or columns".into(),
         };
-        // A few words among numbers are slips, but "1, 2, 3+" are classes.
-        let numeric_labels = profiles[label].numbers > 4 * profiles[label].texts;
-        Ok(Self {
-            sheet,
-            features: schema.features.iter().map(cell).collect::<Result<_>>()?,
-            label,
-            label_decimal: numeric_labels.then(|| decimal(label)).transpose()?,
-            pixels: schema.pixels,
-            missing: options.missing.unwrap_or(Missing::Error),
-            filled: 0,
-            unseen: BTreeSet::new(),
-        })
-    }
-
-    fn read(mut self, examples: &mut Examples, labels: &mut Labels, notes: &mut Vec<String>) -> Result<()> {
-        let sheet = self.sheet;
-        let (mut values, mut dropped) = (Vec::new(), 0);
-        for record in sheet.rows() {
-            let record = record?;
-            values.clear();
-            let label = if self.read_inputs(&record, &mut values)? { self.read_label(&record, labels)? } else { None };
-            match (label, &mut examples.inputs) {
-                (None, _) => dropped += 1,
-                (_, Inputs::Pixels(all)) => all.extend(values.iter().map(|&value| value as u8)),
-                (_, Inputs::Floats(all)) => all.extend(&values),
-            }
-            examples.labels.extend(label);
-        }
-        let (file, filled) = (&sheet.file, self.filled);
-        notes.extend((dropped > 0).then(|| format!("{file}: rows left out for a missing value: {dropped}.")));
-        notes.extend((filled > 0).then(|| format!("{file}: missing cells given the training set's mean: {filled}.")));
-        if !self.unseen.is_empty() {
-            let unseen = list(&Vec::from_iter(self.unseen));
-            notes
-                .push(format!("{file}: the training data never has {unseen}, so none of its categories is set there."));
-        }
-        Ok(())
-    }
-
-    /// False if the row is to be dropped. A cell to be filled in later is NaN.
-    fn read_inputs(&mut self, record: &Record, values: &mut Vec<f32>) -> Result<bool> {
-        for (column, kind) in &self.features {
-            let cell = record.cell(*column);
-            let place = || self.sheet.place(record.row, *column);
-            let inputs = match kind {
-                Cell::Number { decimal } => match number::parse(cell, *decimal).map(|value| value as f32) {
-                    Some(value) if self.pixels && f32::from(value as u8) != value => {
-                        return Err(invalid(format!("{}: {} is not a pixel from 0 to 255.", place(), quote(cell))));
-                    }
-                    Some(value) if value.is_finite() => {
-                        values.push(value);
-                        continue;
-                    }
-                    _ if is_missing(cell) => 1,
-                    _ => return Err(not_a_number(&place(), cell, *decimal)),
-                },
-                Cell::Category { inputs, .. } if cell.is_empty() => *inputs,
-                Cell::Category { keys, inputs } => {
-                    let key = value_key(cell);
-                    if !keys.contains(&key) {
-                        self.unseen.insert(cell.into());
-                    }
-                    values.extend(keys[keys.len() - inputs..].iter().map(|other| f32::from(*other == key)));
-                    continue;
-                }
-            };
-            match self.missing {
-                Missing::Drop => return Ok(false),
-                Missing::Mean if !self.pixels => values.extend(std::iter::repeat_n(f32::NAN, inputs)),
-                _ => return Err(no_value(&place(), cell, "drop such rows or use the column's mean")),
-            }
-            self.filled += 1;
-        }
-        Ok(true)
-    }
-
-    fn read_label(&self, record: &Record, labels: &mut Labels) -> Result<Option<u32>> {
-        let cell = record.cell(self.label);
-        let place = || self.sheet.place(record.row, self.label);
-        // Among words, "none" and "-" can be classes.
-        let is_class =
-            self.label_decimal.is_none() && ["none", "nil", "-"].iter().any(|it| cell.eq_ignore_ascii_case(it));
-        match self.label_decimal {
-            _ if is_missing(cell) && !is_class => match self.missing {
-                Missing::Error => Err(no_value(&place(), cell, "drop such rows")),
-                Missing::Drop | Missing::Mean => Ok(None),
-            },
-            Some(decimal) => {
-                let value = number::parse(cell, decimal).ok_or_else(|| not_a_number(&place(), cell, decimal))?;
-                labels.id_of_number(value, &place).map(Some)
-            }
-            None => labels.id(cell, &place).map(Some),
-        }
-    }
+        let size = format!("{} rows of {inputs} inputs", table.rows);
+        invalid(format!("{}: {size} take the data over 1 GiB, too much for a tab. {remedy}.", table.sheet.file))
+    })
 }
 
-fn no_value(place: &str, cell: &str, choices: &str) -> weightroom_core::Error {
-    let fault =
-        if cell.is_empty() { "the cell is empty".into() } else { format!("{} is a missing value", quote(cell)) };
-    invalid(format!("{place}: {fault}. Fill it in, or {choices} (missing)."))
-}
-
-fn not_a_number(place: &str, cell: &str, decimal: char) -> weightroom_core::Error {
-    let fault = match number::parse(cell, decimal) {
-        Some(_) => "is too large for a 32-bit number".into(),
-        None if number::is_number(cell) => format!("does not have the column's decimal mark, \"{decimal}\""),
-        None => "is not a number, unlike the rest of the column".into(),
-    };
-    invalid(format!("{place}: {} {fault}. Correct the cell, or leave the column out (ignore).", quote(cell)))
+fn read_examples(
+    table: &Table,
+    schema: &TableSchema,
+    places: &[Option<usize>],
+    targets: &mut TargetReader,
+    options: &Options,
+    notes: &mut Vec<String>,
+) -> Result<Examples> {
+    let sheet = &table.sheet;
+    let missing = options.missing.unwrap_or(Missing::Error);
+    let mut inputs = InputReader::new(table, schema, places, options.decimal, missing)?;
+    targets.open(table, places, options.decimal)?;
+    let mut examples = no_examples(schema.pixels, targets.gives_ids());
+    let mut values = Vec::new();
+    // For each row of the table, its place among the examples.
+    let mut kept = Vec::new();
+    for record in sheet.rows() {
+        let record = record?;
+        values.clear();
+        let is_whole = inputs.read(&record, &mut values)? && targets.read(sheet, &record, &mut examples.targets)?;
+        kept.push(is_whole.then_some(examples.count));
+        if is_whole {
+            match &mut examples.inputs {
+                Inputs::Pixels(all) => all.extend(values.iter().map(|&value| value as u8)),
+                Inputs::Floats(all) => all.extend(&values),
+            }
+            examples.count += 1;
+        }
+    }
+    let dropped = kept.len() - examples.count;
+    if dropped > 0 {
+        notes.push(format!("{}: rows left out for a missing value: {dropped}.", sheet.file));
+    }
+    inputs.report(notes);
+    let Some(window) = schema.window else { return Ok(examples) };
+    let steps = series::in_time_order(table, schema.time.and_then(|time| places[time]), kept, notes)?;
+    series::windows(&sheet.file, &examples, &steps, window)
 }

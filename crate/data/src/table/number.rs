@@ -9,6 +9,24 @@ pub fn is_missing(cell: &str) -> bool {
     MISSING.iter().any(|marker| cell.eq_ignore_ascii_case(marker))
 }
 
+/// For 1 and 0, true and false, and yes and no.
+pub fn yes_or_no(cell: &str) -> Option<bool> {
+    let is_one_of = |words: [&str; 4]| words.iter().any(|word| cell.eq_ignore_ascii_case(word));
+    if is_one_of(["yes", "y", "true", "t"]) {
+        return Some(true);
+    }
+    if is_one_of(["no", "n", "false", "f"]) {
+        return Some(false);
+    }
+    let value = parse(cell, '.').or_else(|| parse(cell, ','))?;
+    (value == 0.0 || value == 1.0).then_some(value == 1.0)
+}
+
+/// The numbers in a cell such as "1 2 3" or "[1, 2, 3]".
+pub fn items(cell: &str) -> impl Iterator<Item = &str> {
+    cell.split([' ', ',', '[', ']', '\n', '\r']).filter(|item| !item.is_empty())
+}
+
 /// A short run of digits, which is nearly every cell of a pixel table.
 pub fn digits(cell: &str) -> Option<f64> {
     let add = |total: u32, byte: u8| byte.is_ascii_digit().then(|| total * 10 + u32::from(byte - b'0'));
@@ -29,6 +47,10 @@ pub fn parse(cell: &str, decimal: char) -> Option<f64> {
         && let Ok(value) = cell.parse::<f64>()
     {
         return value.is_finite().then_some(value);
+    }
+    // Tidying is slow, and most cells that get here are words.
+    if cell.bytes().any(|byte| byte.is_ascii_alphabetic() && !byte.eq_ignore_ascii_case(&b'e')) {
+        return None;
     }
     let cell = tidy(cell).replace(['−', '–'], "-").replace(CURRENCIES, "");
     // Spreadsheets write '12 and ="12" to keep a cell as text.

@@ -13,6 +13,8 @@ pub struct Record<'a> {
     pub cells: Vec<Cow<'a, str>>,
     /// The first cell that opens a quote and does not close it.
     pub open_quote: Option<usize>,
+    /// The row as the file has it, if a quoted cell takes it over several lines.
+    pub lines: Option<&'a str>,
 }
 
 impl Record<'_> {
@@ -58,7 +60,9 @@ impl<'a> Records<'a> {
 
     fn record(&mut self) -> Record<'a> {
         self.row += 1;
-        let mut record = Record { row: self.row, cells: Vec::with_capacity(self.width), open_quote: None };
+        let mut record = Record { row: self.row, cells: Vec::with_capacity(self.width), ..Record::default() };
+        let start = self.rest;
+        let mut spans_lines = false;
         loop {
             self.rest = self.rest.trim_start_matches(' ');
             let opens = self.rest.starts_with('"');
@@ -70,10 +74,12 @@ impl<'a> Records<'a> {
                 }
                 (Cow::Borrowed(cell.trim()), after)
             });
+            spans_lines |= opens && self.rest[..self.rest.len() - after.len()].contains(['\n', '\r']);
             record.cells.push(cell);
             self.rest = after.strip_prefix("\r\n").or(after.get(1..)).unwrap_or_default();
             if after.as_bytes().first() != Some(&self.delimiter) {
                 self.width = record.cells.len();
+                record.lines = spans_lines.then(|| &start[..start.len() - after.len()]);
                 return record;
             }
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use weightroom_core::Result;
 
-use super::columns::label_rank;
+use super::label::label_rank;
 use super::number::{digits, is_missing, is_number};
 use super::records::{Record, Records};
 use crate::text::{self, name_key, quote, tidy};
@@ -22,6 +22,8 @@ pub struct Sheet {
     text: String,
     first_row: usize,
     header: Vec<String>,
+    /// The numbers of the rows that hold totals.
+    totals: BTreeSet<usize>,
 }
 
 pub fn default_name(column: usize) -> String {
@@ -34,12 +36,6 @@ impl Sheet {
         let delimiter = options.delimiter.map(|mark| mark as u8).or_else(|| find_delimiter(&text)).unwrap_or(b',');
         let sample: Vec<_> = Records::new(&text, delimiter).take(SAMPLE_ROWS).collect();
         let width = usual_width(&sample);
-        if width < 2 {
-            return Err(invalid(format!(
-                "{file} has only one column, and training needs a label and at least one feature. Separate the columns \
-                 with commas, semicolons or tabs."
-            )));
-        }
         let (header, first) = find_start(&sample, width, options.header);
         let Some(first_row) = sample.get(first).map(|record| record.row) else {
             return Err(invalid(format!("{file} has a header but no rows of data. Export the data again.")));
@@ -48,7 +44,9 @@ impl Sheet {
             let start = quote(record.filled().next().unwrap_or_default());
             notes.push(format!("{file}: row {} ({start}) is not part of the table, and is skipped.", record.row));
         }
-        notes.extend(header.is_none().then(|| format!("{file} has no header, so its columns go by position.")));
+        if header.is_none() {
+            notes.push(format!("{file} has no header, so its columns go by position."));
+        }
 
         let header: Vec<String> = header.iter().flat_map(|&at| &sample[at].cells).map(|it| it.to_string()).collect();
         let named = !header.is_empty();
@@ -65,6 +63,9 @@ impl Sheet {
         let in_header = header.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
         let width = sample[first..].iter().map(used).max().unwrap_or_default().max(in_header).min(limit);
         let columns: Vec<String> = (0..width).map(name).collect();
+        if columns.is_empty() {
+            return Err(invalid(format!("{file} has no table in it. Export the data again.")));
+        }
         let mut seen = BTreeMap::new();
         for (at, name) in columns.iter().enumerate() {
             if let Some(earlier) = seen.insert(name_key(name), at) {
@@ -74,13 +75,37 @@ impl Sheet {
                 )));
             }
         }
-        Ok(Self { file, columns, named, delimiter, text, first_row, header })
+        Ok(Self { file, columns, named, delimiter, text, first_row, header, totals: BTreeSet::new() })
+    }
+
+    /// One without rows, to name the places of cells that come from elsewhere.
+    pub fn blank(file: String, columns: Vec<String>) -> Self {
+        let text = String::new();
+        Self {
+            file,
+            columns,
+            named: true,
+            delimiter: b',',
+            text,
+            first_row: 0,
+            header: Vec::new(),
+            totals: BTreeSet::new(),
+        }
+    }
+
+    pub fn skip_totals(&mut self, rows: Vec<usize>) {
+        self.totals.extend(rows);
+    }
+
+    pub fn has_totals(&self) -> bool {
+        !self.totals.is_empty()
     }
 
     /// Each has a cell for every column. A header that comes again, as in files that were joined, is skipped.
     pub fn rows(&self) -> impl Iterator<Item = Result<Record<'_>>> {
         Records::new(&self.text, self.delimiter)
             .filter(|record| record.row >= self.first_row && record.cells != self.header)
+            .filter(|record| !self.totals.contains(&record.row))
             .map(|record| self.check(&record).map(|()| record))
     }
 
@@ -89,6 +114,14 @@ impl Sheet {
         if let Some(column) = record.open_quote {
             let place = self.place(record.row, column.min(width - 1));
             return Err(invalid(format!("{place}: a quote opens here and is not closed. Close or remove it.")));
+        }
+        if let Some((column, lines)) = self.swallowed_rows(record) {
+            return Err(invalid(format!(
+                "{}: a quote opens here and closes {} lines further down, which joins rows into one. Remove both \
+                 quotes, or write each as \"\"\"\".",
+                self.place(record.row, column),
+                lines - 1
+            )));
         }
         let (column, remedy) = match record.cells.get(width..) {
             Some(extra) if extra.iter().all(|cell| cell.is_empty()) => return Ok(()),
@@ -102,8 +135,24 @@ impl Sheet {
         Err(invalid(format!("{place}: the row has {cells} cells, but the table has {width} columns. {remedy}.")))
     }
 
+    /// The column of a stray quote and the lines that it joins, if each of those lines is a row like the first.
+    fn swallowed_rows(&self, record: &Record) -> Option<(usize, usize)> {
+        let lines = record.lines?.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
+        let rows: Vec<Record> = lines.filter_map(|line| Records::new(line, self.delimiter).next()).collect();
+        let first = rows.first()?;
+        let numbers: Vec<usize> = (0..first.cells.len()).filter(|&column| is_number(first.cell(column))).collect();
+        let is_like_first = |row: &Record| {
+            let has_its_numbers =
+                numbers.iter().all(|&column| is_number(row.cell(column)) || is_missing(row.cell(column)));
+            row.cells.len() == record.cells.len() && has_its_numbers
+        };
+        let are_rows = rows.len() > 1 && record.cells.len() > 1 && rows.iter().all(is_like_first);
+        Some((first.open_quote?.min(self.columns.len() - 1), rows.len())).filter(|_| are_rows)
+    }
+
     pub fn place(&self, row: usize, column: usize) -> String {
         match &self.columns[column] {
+            name if self.text.is_empty() => format!("{} in row {row}", quote(name)),
             name if *name == default_name(column) => format!("{}, row {row}, {name}", self.file),
             name => format!("{}, row {row}, column {} ({})", self.file, column + 1, quote(name)),
         }

@@ -37,8 +37,14 @@ fn four_idx_files_in_any_order() {
     ];
     let dataset = load_train(files, &unsplit()).unwrap().dataset;
     assert_eq!(dataset.shape, [1, 1, 3]);
-    assert_eq!((dataset.train.inputs, dataset.train.labels), (Inputs::Pixels(vec![1, 2, 3, 4, 5, 6]), vec![1, 0]));
-    assert_eq!((dataset.test.inputs, dataset.test.labels), (Inputs::Pixels(vec![7, 8, 9]), vec![1]));
+    assert_eq!(
+        (dataset.train.inputs, dataset.train.targets.classes().to_vec()),
+        (Inputs::Pixels(vec![1, 2, 3, 4, 5, 6]), vec![1, 0])
+    );
+    assert_eq!(
+        (dataset.test.inputs, dataset.test.targets.classes().to_vec()),
+        (Inputs::Pixels(vec![7, 8, 9]), vec![1])
+    );
 }
 
 #[test]
@@ -47,7 +53,7 @@ fn wide_idx_values_are_big_endian() {
     let files = vec![file("a", idx(0x0d, &[2, 2], &values)), file("b", idx(0x0b, &[2], &[0, 1, 0, 0]))];
     let loaded = load_train(files, &unsplit()).unwrap();
     assert_eq!(rows(&loaded, &loaded.dataset.train), [[1.5, -2.0], [3.0, 0.25]]);
-    assert_eq!(loaded.dataset.train.labels, [1, 0]);
+    assert_eq!(loaded.dataset.train.targets.classes(), [1, 0]);
 }
 
 #[test]
@@ -86,16 +92,19 @@ fn colour_comes_first() {
 #[test]
 fn labels_can_be_one_hot_or_text() {
     let inputs = || floats("arr_0", &[2, 3], &[0.5; 6]);
-    assert_eq!(npz([inputs(), bytes("arr_1", &[2, 2], [0, 1, 1, 0])]).unwrap().dataset.train.labels, [1, 0]);
+    assert_eq!(npz([inputs(), bytes("arr_1", &[2, 2], [0, 1, 1, 0])]).unwrap().dataset.train.targets.classes(), [1, 0]);
     let names = NamedArray { strings: vec!["dog".into(), "cat".into()], ..array("y", "string", &[2], Vec::new()) };
     let dataset = npz([inputs(), names]).unwrap().dataset;
-    assert_eq!((dataset.classes, dataset.train.labels), (vec!["cat".into(), "dog".into()], vec![1, 0]));
+    assert_eq!(
+        (dataset.classes, dataset.train.targets.classes().to_vec()),
+        (vec!["cat".into(), "dog".into()], vec![1, 0])
+    );
 }
 
 #[test]
 fn unnamed_one_hot_labels_can_be_wider_than_the_inputs() {
     let loaded = npz([floats("arr_0", &[3, 2], &[0.5; 6]), bytes("arr_1", &[3, 3], [0, 1, 0, 1, 0, 0, 0, 0, 1])]);
-    assert_eq!(loaded.unwrap().dataset.train.labels, [1, 0, 2]);
+    assert_eq!(loaded.unwrap().dataset.train.targets.classes(), [1, 0, 2]);
 }
 
 #[test]

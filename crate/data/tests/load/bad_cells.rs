@@ -61,7 +61,7 @@ fn a_number_that_reads_in_two_ways() {
 fn missing_values_can_be_dropped_or_filled() {
     let read = |missing| table_with(with_cell("NA"), &Options { missing: Some(missing), ..unsplit() }).unwrap();
     let dropped = read(Missing::Drop);
-    assert_eq!(dropped.dataset.train.labels, [0, 1, 0, 2, 1]);
+    assert_eq!(dropped.dataset.train.targets.classes(), [0, 1, 0, 2, 1]);
     assert!(has_note(&dropped, "rows left out for a missing value: 1"));
     let filled = read(Missing::Mean);
     assert_eq!(rows(&filled, &filled.dataset.train)[1][1], (1.25 + 0.125 + 1.5 + 0.75 + 2.0) / 5.0);

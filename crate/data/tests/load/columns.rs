@@ -1,6 +1,6 @@
 //! Which column is the label, how columns match between files, and rows of pixels.
 
-use weightroom_core::dataset::Inputs;
+use weightroom_core::dataset::{Expected, Inputs};
 use weightroom_data::{Files, Options, load};
 
 use crate::{PLANTS, assert_refused, file, has_note, map_lines, rows, table, table_with, unsplit, with_dev};
@@ -42,7 +42,7 @@ fn a_saved_schema_keeps_the_order_of_columns_and_classes() {
     let first = table(PLANTS).unwrap();
     let again = |text: String| {
         let files = Files { train: vec![file("copy.csv", text)], ..Files::default() };
-        load(files, &Options::default(), Some(&first.schema)).unwrap()
+        load(files, &Options::default(), Some(&first.schema), &Expected::default()).unwrap()
     };
     assert_eq!(again(reversed(PLANTS)).fingerprint, first.fingerprint);
     assert_ne!(again(PLANTS.replace("2.5,", "2.6,")).fingerprint, first.fingerprint);
@@ -87,7 +87,7 @@ fn rows_of_pixels_are_images() {
     for header in headers {
         let dataset = table(header + &pixel_rows(true)).unwrap().dataset;
         assert_eq!((dataset.shape, dataset.scaling), (vec![1, 28, 28], None));
-        assert_eq!(dataset.train.labels, [0, 1, 2].repeat(3));
+        assert_eq!(dataset.train.targets.classes(), [0, 1, 2].repeat(3));
         let expected = (0..9).flat_map(|row| (0..784).map(move |pixel| (row + pixel) as u8));
         assert_eq!(dataset.train.inputs, Inputs::Pixels(expected.collect()));
     }
@@ -98,7 +98,9 @@ fn a_test_file_without_labels_is_left_out() {
     let names = pixel_names(|at| format!("pixel{at}"));
     let train = file("train.csv", format!("label,{names}\n{}", pixel_rows(true)));
     let test = file("test.csv", format!("{names}\n{}", pixel_rows(false)));
-    let loaded = load(Files { train: vec![train, test], ..Files::default() }, &Options::default(), None).unwrap();
+    let loaded =
+        load(Files { train: vec![train, test], ..Files::default() }, &Options::default(), None, &Expected::default())
+            .unwrap();
     assert!(has_note(&loaded, "test.csv has no labels"));
     assert_eq!((loaded.summary.sizes.train, loaded.summary.sizes.dev, loaded.summary.sizes.test), (7, 1, 1));
 }

@@ -7,7 +7,7 @@ mod messy;
 mod properties;
 mod sets;
 
-use weightroom_core::dataset::Examples;
+use weightroom_core::dataset::{Examples, Expected};
 use weightroom_core::{Error, Result};
 use weightroom_data::{Content, File, Files, Loaded, Options, load};
 
@@ -31,7 +31,7 @@ fn unsplit() -> Options {
 }
 
 fn load_train(train: Vec<File>, options: &Options) -> Result<Loaded> {
-    load(Files { train, ..Files::default() }, options, None)
+    load(Files { train, ..Files::default() }, options, None, &Expected::default())
 }
 
 fn table(bytes: impl Into<Vec<u8>>) -> Result<Loaded> {
@@ -44,13 +44,13 @@ fn table_with(bytes: impl Into<Vec<u8>>, options: &Options) -> Result<Loaded> {
 
 fn with_dev(train: &str, dev: &str) -> Result<Loaded> {
     let files = Files { train: vec![file("train.csv", train)], dev: vec![file("dev.csv", dev)], test: Vec::new() };
-    load(files, &Options::default(), None)
+    load(files, &Options::default(), None, &Expected::default())
 }
 
 /// One list of values for each example.
 fn rows(loaded: &Loaded, set: &Examples) -> Vec<Vec<f32>> {
     let width: usize = loaded.dataset.shape.iter().product();
-    (0..set.labels.len()).map(|row| set.inputs.floats(row * width..(row + 1) * width)).collect()
+    (0..set.count).map(|row| set.inputs.floats(row * width..(row + 1) * width)).collect()
 }
 
 fn map_lines(text: &str, change: impl Fn(&str) -> String) -> String {

@@ -26,7 +26,7 @@ fn under_header(row: &str) -> String {
 fn the_clean_table_has_its_own_values() {
     let loaded = table(PLANTS).unwrap();
     assert_eq!(loaded.dataset.classes, ["fern", "ivy", "moss"]);
-    assert_eq!(loaded.dataset.train.labels, [0, 2, 1, 0, 2, 1]);
+    assert_eq!(loaded.dataset.train.targets.classes(), [0, 2, 1, 0, 2, 1]);
     assert_eq!(rows(&loaded, &loaded.dataset.train)[..2], [[2.5, 1.25, 1690.5, 1.0], [8.0, 0.5, 3345.0, 0.0]]);
     let names: Vec<_> = loaded.summary.features.iter().map(|feature| feature.name.as_str()).collect();
     assert_eq!(names, ["height", "leaf width", "weight", "soil = sand"]);
@@ -127,7 +127,7 @@ fn labels_spelled_otherwise() {
         assert_eq!(loaded.fingerprint, table(PLANTS).unwrap().fingerprint);
     }
     let numbered = table("x,label\n0.5,1\n0.25,1.0\n0.75,0\n1.5,0e0\n").unwrap();
-    assert_eq!(numbered.dataset.train.labels, [1, 1, 0, 0]);
+    assert_eq!(numbered.dataset.train.targets.classes(), [1, 1, 0, 0]);
 }
 
 #[test]

@@ -68,7 +68,7 @@ proptest! {
         let loaded = table(write(&values, &dialect)).unwrap();
         let expected: Vec<f32> = values.concat().into_iter().map(|value| (f64::from(value) / 100.0) as f32).collect();
         prop_assert_eq!(rows(&loaded, &loaded.dataset.train).concat(), expected);
-        prop_assert!(loaded.dataset.train.labels.iter().zip([1, 0].iter().cycle()).all(|(a, b)| a == b));
+        prop_assert!(loaded.dataset.train.targets.classes().iter().zip([1, 0].iter().cycle()).all(|(a, b)| a == b));
     }
 
     #[test]
