@@ -1,13 +1,17 @@
 //! Training data, loaded before there is a model.
 
+mod encoder;
+mod pictures;
+
 use wasm_bindgen::prelude::*;
 use weightroom_core::dataset::Expected;
 use weightroom_core::{Error, Result};
-use weightroom_data::{Content, File, Files, Loaded, NamedArray};
+use weightroom_data::{Content, File, Files, Loaded, NamedArray, Options, Schema};
 
 use super::{Outcome, bytes_field, field, from_js, items, to_js};
 use crate::file;
 use crate::run::DataRecord;
+pub use encoder::Encoder;
 
 #[wasm_bindgen]
 pub struct Data {
@@ -21,6 +25,24 @@ pub struct Data {
 fn saved_data(metadata: JsValue) -> Result<Option<DataRecord>> {
     let metadata: Option<file::Metadata> = from_js(metadata, "invalid-argument", "The checkpoint's metadata")?;
     Ok(file::read_run(&metadata.unwrap_or_default())?.map(|run| run.data))
+}
+
+/// What decides how files are read.
+struct Reading {
+    options: Options,
+    known: Option<Schema>,
+    expected: Expected,
+}
+
+impl Reading {
+    fn new(options: JsValue, metadata: JsValue, expected: JsValue) -> Result<Self> {
+        let expected: Option<Expected> = from_js(expected, "invalid-argument", "What the model expects")?;
+        Ok(Self {
+            options: from_js(options, "invalid-data", "A data option")?,
+            known: saved_data(metadata)?.and_then(|record| record.schema),
+            expected: expected.unwrap_or_default(),
+        })
+    }
 }
 
 fn named_array(array: JsValue) -> Result<NamedArray> {
@@ -60,17 +82,13 @@ impl Data {
         })
     }
 
-    /// `data` is a `ReadData` of data-files.ts. The run in `metadata`, if any, lends its columns and classes.
+    /// `data` is a `ReadData` of data-files.ts, with tables or arrays. The run in `metadata`, if any, lends its
+    /// columns and classes, and `expected` is what the model expects.
     pub fn read(data: JsValue, metadata: JsValue, expected: JsValue) -> Outcome<Data> {
-        let expected: Option<Expected> = from_js(expected, "invalid-argument", "What the model expects")?;
+        let Reading { options, known, expected } = Reading::new(field(&data, "options"), metadata, expected)?;
         let list = |split| items(&field(&data, split)).into_iter().map(data_file).collect::<Result<Vec<_>>>();
         let files = Files { train: list("train")?, dev: list("dev")?, test: list("test")? };
-        let options = from_js(field(&data, "options"), "invalid-data", "A data option")?;
-        let known = saved_data(metadata)?.and_then(|record| record.schema);
-        Ok(Self {
-            loaded: weightroom_data::load(files, &options, known.as_ref(), &expected.unwrap_or_default())?,
-            is_own: true,
-        })
+        Ok(Self { loaded: weightroom_data::load(files, &options, known.as_ref(), &expected)?, is_own: true })
     }
 
     pub fn summary(&self) -> JsValue {
