@@ -1,6 +1,6 @@
 //! Looking at a checkpoint.
 
-use js_sys::{Float32Array, Function, Reflect, Uint8Array};
+use js_sys::{Float32Array, Function, Object, Reflect, Uint8Array};
 use serde::Serialize;
 use wasm_bindgen::prelude::*;
 use weightroom_checkpoint::view;
@@ -43,6 +43,18 @@ impl Index {
     #[wasm_bindgen(js_name = readStrings)]
     pub fn read_strings(&self, name: &str) -> Outcome<Vec<Uint8Array>> {
         Ok(view::read_strings(&self.files(), &self.0, name)?.iter().map(|item| item.as_slice().into()).collect())
+    }
+
+    pub fn descriptions(&self) -> Outcome<Vec<JsValue>> {
+        let mut descriptions = Vec::new();
+        for description in &self.0.descriptions {
+            let object = JsValue::from(Object::new());
+            set(&object, "kind", to_js(&description.kind));
+            set(&object, "name", description.name.as_str().into());
+            set(&object, "bytes", Uint8Array::from(description.read(&self.files())?.as_slice()).into());
+            descriptions.push(object);
+        }
+        Ok(descriptions)
     }
 
     pub fn stats(&self, name: &str, allow_damaged: bool) -> Outcome<JsValue> {

@@ -78,6 +78,7 @@ export function toCheckpoint({ index, outline }: Made, sources: Sources): Checkp
 
     read: (name, task) => ask((calls) => calls.read(id, String(name)), task),
     readStrings: (name, task) => ask((calls) => calls.readStrings(id, String(name)), task),
+    descriptions: () => ask((calls) => calls.descriptions(id)),
     stats: (name, options) => ask((calls) => calls.stats(id, String(name), options?.allowDamaged ?? false), options),
     async verify(task) {
       try {

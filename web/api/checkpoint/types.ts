@@ -47,6 +47,15 @@ export interface PlainValue {
   value: string;
 }
 
+/** How the variables are wired into a model, in the source's own terms. */
+export interface ModelDescription {
+  /** `onnx` is the `ModelProto` without the values of its floating-point initializers, which are the variables. */
+  kind: "onnx" | "tensorflow-meta" | "tensorflow-graph" | "tfjs-graph" | "config";
+  /** The name of the file that it came from. */
+  name: string;
+  bytes: Uint8Array;
+}
+
 export interface Total {
   count: number;
   /** Elements. */
@@ -301,6 +310,8 @@ export interface Checkpoint {
   /** Little-endian, C order; quantised GGUF as stored. Rejects with `checksum` if the bytes are damaged. */
   read(name: string, task?: Task): Promise<Uint8Array>;
   readStrings(name: string, task?: Task): Promise<Uint8Array[]>;
+  /** The graphs and configurations that came with the variables. An edit leaves them as they were. */
+  descriptions(): Promise<ModelDescription[]>;
   /** Rejects with `checksum` too, unless `allowDamaged`. */
   stats(name: string, options?: Task & { allowDamaged?: boolean }): Promise<Stats>;
   /** Checksums, bounds, NaN and infinities. Rejects only when aborted. */

@@ -3,7 +3,7 @@ import { expose, transfer } from "comlink";
 import init, { connect, Index, Opened, Parts, type Sink } from "../../../generated/viewer/viewer";
 import { type Failure, toFailure } from "../../errors";
 import type { Held, Made, Rule, Sources } from "../protocol";
-import type { Difference, Heatmap, ListQuery, Stats, Tiles } from "../types";
+import type { Difference, Heatmap, ListQuery, ModelDescription, Stats, Tiles } from "../types";
 import { collect } from "./sink";
 import { Reader } from "./sources";
 
@@ -93,6 +93,11 @@ const calls = {
     return transfer(bytes, [bytes.buffer]);
   },
   readStrings: (id: number, name: string) => one(id).readStrings(name),
+  descriptions(id: number): ModelDescription[] {
+    const descriptions: ModelDescription[] = one(id).descriptions();
+    const buffers = descriptions.map(({ bytes }) => bytes.buffer);
+    return transfer(descriptions, buffers);
+  },
   stats: (id: number, name: string, allowDamaged: boolean): Stats => one(id).stats(name, allowDamaged),
   verify: (id: number) => one(id).verify(),
   list(id: number, query: ListQuery): string {
