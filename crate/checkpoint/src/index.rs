@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 use weightroom_core::{Error, Result};
-use weightroom_values::DType;
+use weightroom_values::{DType, checksum};
 
 use crate::bytes::{Data, FileId};
-use crate::description::{Attachment, Description};
+use crate::description::{Attachment, Description, DescriptionKind};
 use crate::errors::{damaged, explain, unsupported};
 use crate::{limits, text};
 
@@ -68,6 +68,43 @@ pub struct Meaning {
     pub quantisation: Option<Quantisation>,
     /// It was a NumPy array inside a pickle.
     pub numpy: bool,
+    pub torch: TorchTraits,
+    /// It is a slot whose weight an edit has left out.
+    pub orphaned: bool,
+}
+
+/// What PyTorch records about a tensor besides its values.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct TorchTraits {
+    /// It loads as an `nn.Parameter`.
+    pub parameter: bool,
+    pub requires_grad: bool,
+    /// PyTorch does these two to the stored values as it uses them.
+    pub conjugated: bool,
+    pub negated: bool,
+    /// An earlier tensor has another part of its storage, or the same part in another shape.
+    pub view: bool,
+}
+
+/// The names and shapes of a model's variables, in brief.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Roster {
+    pub count: u64,
+    /// A sum, so that their order does not matter.
+    checksum: u32,
+}
+
+impl Roster {
+    pub fn of(variables: &[Variable]) -> Self {
+        let mut roster = Self::default();
+        for variable in variables.iter().filter(|it| !it.role().is_optimizer_state() && it.role() != Role::Metadata) {
+            let entry = format!("{} {}", variable.name, text::shape(&variable.shape));
+            roster.checksum = roster.checksum.wrapping_add(checksum::of(checksum::Kind::Castagnoli, entry.as_bytes()));
+            roster.count += 1;
+        }
+        roster
+    }
 }
 
 /// What stored integers stand for: (integer - zero point) × scale.
@@ -207,6 +244,8 @@ pub struct Index {
     pub module_versions: BTreeMap<String, String>,
     pub descriptions: Vec<Description>,
     pub attachments: Vec<Attachment>,
+    /// Once there is an edit: what the model had before, which is what its description needs.
+    pub source_weights: Option<Roster>,
     pub files: Vec<Origin>,
     pub problems: Vec<Problem>,
     pub edits: Vec<String>,
@@ -233,6 +272,20 @@ impl Index {
     pub fn unknown(&self, name: &str) -> Error {
         let message = format!("{} has no variable called {}. Use a name from its list.", self.name, text::quoted(name));
         Error::new("unknown-variable", message)
+    }
+
+    pub fn description(&self, kind: DescriptionKind) -> Option<&Description> {
+        self.descriptions.iter().find(|description| description.kind == kind)
+    }
+
+    /// Whether `variables` differ in names or shapes from the model's as it was opened.
+    pub fn has_other_weights(&self, variables: &[Variable]) -> bool {
+        self.roster() != Roster::of(variables)
+    }
+
+    /// Of the model as it was opened.
+    pub fn roster(&self) -> Roster {
+        self.source_weights.unwrap_or_else(|| Roster::of(&self.variables))
     }
 
     pub fn positions(&self) -> HashMap<&str, usize> {

@@ -26,26 +26,45 @@ impl Index {
         Ok(Self(edit::select(&self.0, &from_json::<Vec<String>>(names, "The list of names")?)?))
     }
 
+    pub fn remove(&self, names: &str) -> Outcome<Index> {
+        Ok(Self(edit::remove(&self.0, &from_json::<Vec<String>>(names, "The list of names")?)?))
+    }
+
     pub fn strip(&self) -> Index {
         Self(edit::strip(&self.0))
     }
 
-    pub fn rename(&self, syntax: &str, from: &str, to: &str, replace: &Function) -> Outcome<Index> {
-        Ok(Self(with_rule(syntax, from, to, replace, &|rule| edit::rename(&self.0, rule))??))
+    #[wasm_bindgen(js_name = bareStateDict)]
+    pub fn bare_state_dict(&self, prefix: Option<String>) -> Outcome<Index> {
+        Ok(Self(edit::bare_state_dict(&self.0, prefix.as_deref())?))
+    }
+
+    pub fn rename(&self, syntax: &str, from: &str, to: &str, replace: &Function, options: &str) -> Outcome<Index> {
+        let options = from_json(options, "The rule")?;
+        Ok(Self(with_rule(syntax, from, to, replace, &|rule| edit::rename_with(&self.0, rule, &options))??))
     }
 
     #[wasm_bindgen(js_name = previewRename)]
-    pub fn preview_rename(&self, syntax: &str, from: &str, to: &str, replace: &Function) -> Outcome<String> {
-        with_rule(syntax, from, to, replace, &|rule| to_json(&edit::preview_rename(&self.0, rule)))
+    pub fn preview_rename(
+        &self,
+        syntax: &str,
+        from: &str,
+        to: &str,
+        replace: &Function,
+        options: &str,
+    ) -> Outcome<String> {
+        let options = from_json(options, "The rule")?;
+        with_rule(syntax, from, to, replace, &|rule| to_json(&edit::preview_rename(&self.0, rule, &options)))
     }
 
-    pub fn cast(&self, dtype: &str) -> Outcome<Index> {
-        Ok(Self(edit::cast(&self.0, edit::cast_target(dtype)?)))
+    pub fn cast(&self, dtype: &str, options: &str) -> Outcome<Index> {
+        Ok(Self(edit::cast_with(&self.0, edit::cast_target(dtype)?, from_json(options, "An option of cast")?)))
     }
 
     #[wasm_bindgen(js_name = previewCast)]
-    pub fn preview_cast(&self, dtype: &str) -> Outcome<String> {
-        Ok(to_json(&edit::preview_cast(&self.files(), &self.0, edit::cast_target(dtype)?)?))
+    pub fn preview_cast(&self, dtype: &str, options: &str) -> Outcome<String> {
+        let options = from_json(options, "An option of cast")?;
+        Ok(to_json(&edit::preview_cast(&self.files(), &self.0, edit::cast_target(dtype)?, options)?))
     }
 }
 

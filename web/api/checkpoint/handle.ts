@@ -4,7 +4,17 @@ import type { Work } from "./connection";
 import { type Job, run } from "./pool";
 import type { Held, Made, Outline, RawProblem, Rule, Sources, Written } from "./protocol";
 import { removeScratch, scratchName } from "./scratch";
-import type { Checkpoint, ExportOptions, Problem, RenameRule, Task, Window } from "./types";
+import type {
+  CastOptions,
+  Checkpoint,
+  ExportFormat,
+  ExportOptions,
+  ExportPlan,
+  Problem,
+  RenameRule,
+  Task,
+  Window,
+} from "./types";
 
 /** An export of fewer bytes is prepared in memory. */
 const SMALL_EXPORT = 64 << 20;
@@ -61,6 +71,40 @@ export async function write(
   }
 }
 
+/** Without a task's signal and callback, which cannot go to a worker. */
+const castOptions = (options?: CastOptions) => ({ keepOptimizerState: options?.keepOptimizerState });
+
+function exportOptions({ name, bundle, nested, zip, names, externalData }: ExportOptions): ExportOptions {
+  return { name, bundle, nested, zip, names, externalData };
+}
+
+interface Exporter {
+  plan(options: ExportOptions): Promise<ExportPlan>;
+  write(options: ExportOptions & Task): Promise<File[]>;
+}
+
+/** Chooses the code that writes a checkpoint in a format. Every plan and every export goes through here. */
+function exporterFor(checkpoint: Checkpoint, format: ExportFormat): Exporter {
+  return viewerExporter(checkpoint, String(format));
+}
+
+/** The writers of the checkpoint crate, which know variables but not the layers of a run. */
+function viewerExporter(checkpoint: Checkpoint, format: string): Exporter {
+  const held = heldOf(checkpoint);
+  return {
+    async plan(options) {
+      const plan = JSON.parse(await run([held], (calls) => calls.planExport(held.id, format, exportOptions(options))));
+      return { ...plan, blockers: problemsOf(plan.blockers) };
+    },
+    write: (options) =>
+      write(
+        checkpoint,
+        (scratch) => (calls) => calls.export(held.id, format, exportOptions(options), scratch),
+        options,
+      ),
+  };
+}
+
 /** `sources` has at least the files that the checkpoint reads. */
 export function toCheckpoint({ index, outline }: Made, sources: Sources): Checkpoint {
   const { files: ids, problems, ...fields }: Outline = JSON.parse(outline);
@@ -69,7 +113,6 @@ export function toCheckpoint({ index, outline }: Made, sources: Sources): Checkp
   const ask = <T>(work: Work<T>, job?: Job) => run([held], work, job);
   const askJson = async (work: Work<string>, job?: Job) => JSON.parse(await ask(work, job));
   const edit = async (work: Work<Made>, job?: Job) => toCheckpoint(await ask(work, job), held.files);
-  const exportOptions = ({ name, bundle, nested, zip }: ExportOptions) => ({ name, bundle, nested, zip });
 
   const checkpoint: Checkpoint = {
     ...fields,
@@ -99,6 +142,8 @@ export function toCheckpoint({ index, outline }: Made, sources: Sources): Checkp
       ask((calls) => calls.tiles(id, String(name), start, count), task),
 
     select: (names) => edit((calls) => calls.select(id, names)),
+    remove: (names) => edit((calls) => calls.remove(id, names)),
+    bareStateDict: (prefix) => edit((calls) => calls.bareStateDict(id, prefix === undefined ? prefix : String(prefix))),
     strip: () => edit((calls) => calls.strip(id)),
     async rename(from: string | RegExp | RenameRule, to?: string) {
       const rule = ruleOf(from, to);
@@ -112,19 +157,12 @@ export function toCheckpoint({ index, outline }: Made, sources: Sources): Checkp
         return { changes: [], error: toFailure(error).message };
       }
     },
-    cast: (dtype) => edit((calls) => calls.cast(id, String(dtype))),
-    previewCast: (dtype, task) => askJson((calls) => calls.previewCast(id, String(dtype)), task),
+    cast: (dtype, options) => edit((calls) => calls.cast(id, String(dtype), castOptions(options))),
+    previewCast: (dtype, options) =>
+      askJson((calls) => calls.previewCast(id, String(dtype), castOptions(options)), options),
 
-    async planExport(format, options = {}) {
-      const plan = await askJson((calls) => calls.planExport(id, String(format), exportOptions(options)));
-      return { ...plan, blockers: problemsOf(plan.blockers) };
-    },
-    export: (format, options = {}) =>
-      write(
-        checkpoint,
-        (scratch) => (calls) => calls.export(id, String(format), exportOptions(options), scratch),
-        options,
-      ),
+    planExport: (format, options = {}) => exporterFor(checkpoint, format).plan(options),
+    export: (format, options = {}) => exporterFor(checkpoint, format).write(options),
   };
   states.set(checkpoint, held);
   return checkpoint;

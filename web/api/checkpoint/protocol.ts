@@ -1,5 +1,5 @@
 // What passes between the page and a viewer worker.
-import type { Checkpoint, Problem } from "./types";
+import type { Checkpoint, Problem, RenameRule } from "./types";
 
 /** Files by the numbers that indexes know them by. */
 export type Sources = Map<number, File>;
@@ -21,7 +21,10 @@ export interface Made {
 export type RawProblem = Omit<Problem, "variable"> & { variable: string | null };
 
 export interface Outline
-  extends Pick<Checkpoint, "name" | "format" | "metadata" | "variables" | "values" | "nesting" | "summary" | "edits"> {
+  extends Pick<
+    Checkpoint,
+    "name" | "format" | "metadata" | "variables" | "values" | "nesting" | "summary" | "edits" | "describedBy"
+  > {
   files: number[];
   problems: RawProblem[];
 }
@@ -36,7 +39,7 @@ export interface Progress {
 }
 
 /** A rename rule, whose pattern may come with flags of its own. */
-export interface Rule {
+export interface Rule extends Pick<RenameRule, "names" | "only"> {
   syntax: string;
   from: string;
   to: string;

@@ -71,6 +71,14 @@ export interface Summary {
   roles: Partial<Record<Role, Total>>;
   /** Present when there is optimizer state to strip. */
   strip?: { count: number; bytes: number; saves: string; costs: string };
+  /** The models that `bareStateDict` can take out, the likeliest first. Empty if there is no prefix or wrapper to drop. */
+  stateDicts: StateDict[];
+}
+
+export interface StateDict {
+  /** What its names start with, such as "state_dict.model.". */
+  prefix: string;
+  count: number;
 }
 
 export interface Opened {
@@ -196,19 +204,43 @@ export interface Tiles {
   max: number | null;
 }
 
+/** `keys` are what a file stores variables under. `labels` are the readable names that the page shows. */
+export type Names = "keys" | "labels";
+
 /** `prefix` and `regex` replace a part of every name they match; `exact` renames one variable. */
 export interface RenameRule {
   syntax: "exact" | "prefix" | "regex";
   from: string;
   /** With `regex`, `$1` and `$<name>` stand for groups. */
   to: string;
+  /** What the rule is applied to. Default `keys`. A variable whose label changes gets that as its key too. */
+  names?: Names;
+  /** The keys of the variables that the rule is for. Their slots follow. Default: all. */
+  only?: string[];
 }
 
 export interface RenamePreview {
   /** Only the names that change, slots that follow their owner included. */
-  changes: { from: string; to: string; clash: boolean }[];
+  changes: {
+    from: string;
+    to: string;
+    clash: boolean;
+    /** The keys before and after, where `from` and `to` are labels. */
+    keys?: [before: string, after: string];
+  }[];
   /** Why `rename` would refuse: a bad pattern, an empty name, two names becoming one. */
   error?: string;
+}
+
+export interface CastOptions {
+  /** Leave slots and optimizer values as they are. Default: cast them too. */
+  keepOptimizerState?: boolean;
+}
+
+export interface CastLosses {
+  name: string;
+  overflows: number;
+  underflows: number;
 }
 
 export interface CastPreview {
@@ -219,7 +251,10 @@ export interface CastPreview {
   /** Finite values that become infinite, and others that become zero. */
   overflows: number;
   underflows: number;
-  variables: { name: string; overflows: number }[];
+  /** Those that overflow, and those that underflow. */
+  variables: CastLosses[];
+  underflowing: CastLosses[];
+  /** Present if there is either. */
   warning?: string;
 }
 
@@ -261,8 +296,8 @@ export interface Difference {
   note?: string;
 }
 
-/** `keras` gives a .keras, .weights.h5 or .h5 file: whichever the names belong in. */
-export type ExportFormat = "safetensors" | "tf-bundle" | "pytorch" | "keras" | "tfjs" | "npz" | "npy" | "csv";
+/** `keras` gives a .keras, .weights.h5 or .h5 file: whichever the names belong in. `onnx` needs a graph. */
+export type ExportFormat = "safetensors" | "tf-bundle" | "pytorch" | "keras" | "tfjs" | "onnx" | "npz" | "npy" | "csv";
 
 export interface ExportOptions {
   /** The file name without its extension. Default: the checkpoint's name. */
@@ -273,6 +308,10 @@ export interface ExportOptions {
   nested?: boolean;
   /** Give several files as one zip. */
   zip?: boolean;
+  /** What the variables are called in the file, where `canLabel`. Default `keys`. */
+  names?: Names;
+  /** For `onnx`: put the weights in a file beside the model. Default: only above 2 GiB, where they must be. */
+  externalData?: boolean;
 }
 
 export interface ExportPlan {
@@ -284,10 +323,14 @@ export interface ExportPlan {
   blockers: Problem[];
   /** What is changed or left out on the way, in words. */
   notes: string[];
+  /** Those of the notes that say what will not load, or not behave, as the source did. */
+  warnings: string[];
   /** For `tf-bundle`: the kind that will be written. */
   bundle?: "plain" | "tf2";
   /** Whether the option `nested` makes a difference. */
   canNest: boolean;
+  /** Whether the option `names` makes a difference. */
+  canLabel: boolean;
 }
 
 /** Immutable. An edit gives a new checkpoint and copies no data, so to undo one, keep the old object. */
@@ -300,6 +343,8 @@ export interface Checkpoint {
   /** The containers of a PyTorch file that was not flat, as JSON for the export option `nested`. */
   readonly nesting?: string;
   readonly summary: Summary;
+  /** The kinds that `descriptions` gives. */
+  readonly describedBy: ModelDescription["kind"][];
   /** The very objects given to `open` that make up this checkpoint. */
   readonly files: File[];
   /** What was found wrong on opening. */
@@ -327,6 +372,10 @@ export interface Checkpoint {
   tiles(name: string, range?: { start?: number; count?: number }, task?: Task): Promise<Tiles>;
 
   select(names: string[]): Promise<Checkpoint>;
+  /** Drops these variables, and their slots with them. */
+  remove(names: string[]): Promise<Checkpoint>;
+  /** Only the model of a PyTorch checkpoint, named as `load_state_dict` wants. Default: the first of `stateDicts`. */
+  bareStateDict(prefix?: string): Promise<Checkpoint>;
   /** Drops slots and optimizer values, by role. `summary.strip` says what that saves and costs. */
   strip(): Promise<Checkpoint>;
   /** A string is a prefix, and "" fits every name. Slots follow their owner. */
@@ -335,9 +384,9 @@ export interface Checkpoint {
   /** Never rejects for a bad rule. */
   previewRename(rule: RenameRule): Promise<RenamePreview>;
   /** Floating-point and quantised variables only; rounds to nearest even. */
-  cast(dtype: FloatType): Promise<Checkpoint>;
-  /** Reads the values that could overflow. */
-  previewCast(dtype: FloatType, task?: Task): Promise<CastPreview>;
+  cast(dtype: FloatType, options?: CastOptions): Promise<Checkpoint>;
+  /** Reads the values that could overflow or underflow. */
+  previewCast(dtype: FloatType, options?: CastOptions & Task): Promise<CastPreview>;
 
   /** Reads no tensor data. */
   planExport(format: ExportFormat, options?: ExportOptions): Promise<ExportPlan>;

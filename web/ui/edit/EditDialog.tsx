@@ -14,20 +14,20 @@ interface Props {
   action: string;
   /** Undefined while there is nothing that can be applied. */
   edit: (() => Promise<Checkpoint>) | undefined;
-  onApplied?: () => void;
+  /** New keys by old ones, for the ticks to follow. */
+  renames?: ReadonlyMap<string, string>;
   onClose: () => void;
   wide?: boolean;
   children: ComponentChildren;
 }
 
-export function EditDialog({ open, action, edit, onApplied, children, ...dialog }: Props) {
+export function EditDialog({ open, action, edit, renames, children, ...dialog }: Props) {
   const [state, setState] = useState<{ isBusy?: boolean; error?: string }>({});
   const apply = async () => {
     if (!edit) return;
     setState({ isBusy: true });
     try {
-      open.edit(await edit());
-      onApplied?.();
+      open.edit(await edit(), renames);
       dialog.onClose();
     } catch (error) {
       setState({ error: toFailure(error).message });

@@ -2,7 +2,6 @@
 import "./edit.css";
 import { useRef, useState } from "preact/hooks";
 import type { Checkpoint, ExportFormat, ExportOptions, ExportPlan, Variable } from "../../api";
-import { safeFileName } from "../../library/file-name";
 import {
   attempt,
   Button,
@@ -22,32 +21,13 @@ import {
   TextField,
   useTask,
 } from "../kit";
+import { markKept } from "../state";
+import { formatsFor, usualFileName, usualFormat, wantsLabels } from "./export-choices";
 
-const FORMATS: { value: ExportFormat; label: string }[] = [
-  { value: "safetensors", label: "safetensors" },
-  { value: "tf-bundle", label: "TensorFlow" },
-  { value: "pytorch", label: "PyTorch" },
-  { value: "keras", label: "Keras" },
-  { value: "tfjs", label: "TF.js" },
-  { value: "npz", label: "NumPy .npz" },
-  { value: "npy", label: "NumPy .npy" },
-  { value: "csv", label: "CSV" },
-];
 const BUNDLES = [
   { value: "plain", label: "tf.compat.v1.train.Saver (plain names)" },
   { value: "tf2", label: "tf.train.Checkpoint (TF2 object graph)" },
 ] as const;
-/** People mostly want back what their own code reads. Any other source starts on safetensors. */
-const FORMAT_FOR_SOURCE: Record<string, ExportFormat> = {
-  "tf-bundle": "tf-bundle",
-  "tf-v1": "tf-bundle",
-  pytorch: "pytorch",
-  keras: "keras",
-  hdf5: "keras",
-  tfjs: "tfjs",
-  npz: "npz",
-  npy: "npy",
-};
 const MOST_FILES = 200;
 const MOST_BLOCKERS = 5;
 
@@ -84,6 +64,19 @@ function Blockers({ plan: { blockers } }: { plan: ExportPlan }) {
   );
 }
 
+function Notes({ tone, notes }: { tone: "warn" | "info"; notes: string[] }) {
+  if (notes.length === 0) return null;
+  return (
+    <Notice tone={tone}>
+      <ul class="plain-list stack tight" aria-label={tone === "warn" ? "Warnings" : "Notes"}>
+        {notes.map((note) => (
+          <li key={note}>{note}</li>
+        ))}
+      </ul>
+    </Notice>
+  );
+}
+
 function Snippet({ text, language }: { text: string; language: string }) {
   return (
     <section class="stack tight" aria-label={language}>
@@ -108,13 +101,23 @@ interface Props {
 
 function ExportDialog({ checkpoint, onClose, ...initial }: Props) {
   const [format, setFormat] = useState(initial.format);
-  const [name, setName] = useState(initial.name);
+  /** These two follow the format until the user sets them. */
+  const [typedName, setName] = useState<string>();
+  const [chosenLabels, setLabels] = useState<{ format: ExportFormat; value: boolean }>();
+  const usualName = usualFileName(checkpoint, initial.name, format);
+  const name = typedName ?? usualName;
+  const labels = chosenLabels?.format === format ? chosenLabels.value : wantsLabels(checkpoint, format);
   const [bundle, setBundle] = useState<ExportOptions["bundle"]>();
   const [nested, setNested] = useState(true);
   /** One file by its place in the plan, or everything. Each click makes a new object, and so a new download. */
   const [wanted, setWanted] = useState<{ file?: number; of: ExportPlan }>();
-  const options = { name: name.trim() || initial.name, bundle: format === "tf-bundle" ? bundle : undefined, nested };
-  const planning = useTask(() => checkpoint.planExport(format, options), [format, name, bundle, nested]);
+  const options: ExportOptions = {
+    name: name.trim() || usualName,
+    bundle: format === "tf-bundle" ? bundle : undefined,
+    nested,
+    names: labels ? "labels" : "keys",
+  };
+  const planning = useTask(() => checkpoint.planExport(format, options), [format, name, bundle, nested, labels]);
   const plan = planning.latest;
   const isSeveral = plan !== undefined && plan.files.length > 1;
 
@@ -130,7 +133,10 @@ function ExportDialog({ checkpoint, onClose, ...initial }: Props) {
         (files) => {
           if (!zip) separate.current = { of: request.of, files };
           const file = files[request.file ?? 0];
-          if (file && !task.signal.aborted) download(file, file.name);
+          if (file && !task.signal.aborted) {
+            download(file, file.name);
+            markKept(checkpoint);
+          }
           return file;
         },
       );
@@ -153,13 +159,7 @@ function ExportDialog({ checkpoint, onClose, ...initial }: Props) {
       </Button>
     </>
   );
-  const isOffered = (value: ExportFormat) => {
-    if (value === "csv") return checkpoint.variables.length === 1;
-    if (value !== "keras" && value !== "tfjs") return true;
-    // These two load only the names that they gave.
-    return checkpoint.format === "merged" || FORMAT_FOR_SOURCE[checkpoint.format] === value;
-  };
-  const formats = FORMATS.filter(({ value }) => isOffered(value));
+  const formats = formatsFor(checkpoint);
   return (
     <Dialog title="Export" wide onClose={onClose} onSubmit={() => save()} actions={actions}>
       <Segmented label="Format" value={format} options={formats} onChange={setFormat} disabled={isBusy} />
@@ -177,14 +177,21 @@ function ExportDialog({ checkpoint, onClose, ...initial }: Props) {
           disabled={isBusy}
         />
       )}
+      {plan?.canLabel && (
+        <Checkbox
+          label="Use the names that the table shows, instead of the source's keys"
+          value={labels}
+          onChange={(value) => setLabels({ format, value })}
+          disabled={isBusy}
+        />
+      )}
       <TaskStatus task={planning} label="Planning" />
       {plan && plan.blockers.length > 0 && <Blockers plan={plan} />}
       {plan?.blockers.length === 0 && (
         <>
           <Files plan={plan} disabled={!isReady} onSave={save} />
-          {plan.notes.map((note) => (
-            <Notice key={note}>{note}</Notice>
-          ))}
+          <Notes tone="warn" notes={plan.warnings} />
+          <Notes tone="info" notes={plan.notes.filter((note) => !plan.warnings.includes(note))} />
           <Snippet text={plan.snippet} language={format === "tfjs" ? "JavaScript" : "Python"} />
         </>
       )}
@@ -196,14 +203,8 @@ function ExportDialog({ checkpoint, onClose, ...initial }: Props) {
   );
 }
 
-export function showExportDialog(
-  checkpoint: Checkpoint,
-  name: string,
-  format = FORMAT_FOR_SOURCE[checkpoint.format] ?? "safetensors",
-): void {
-  const bare = name.replace(/\.(safetensors|pth?|bin|keras|(weights\.)?h5|json|np[yz]|gguf|onnx)\b/i, "");
-  const stem = safeFileName(bare).replace(/\s+/g, "-");
-  showDialog((close) => <ExportDialog checkpoint={checkpoint} name={stem} format={format} onClose={close} />);
+export function showExportDialog(checkpoint: Checkpoint, name: string, format = usualFormat(checkpoint)): void {
+  showDialog((close) => <ExportDialog checkpoint={checkpoint} name={name} format={format} onClose={close} />);
 }
 
 /** As .npy. If NumPy has no such dtype, the dialog opens on another format. */
@@ -211,7 +212,7 @@ export async function downloadVariable(checkpoint: Checkpoint, { name, label = n
   await attempt(`Exporting ${label}`, async (task) => {
     const one = await checkpoint.select([name]);
     if ((await one.planExport("npy")).blockers.length > 0) return showExportDialog(one, label, "safetensors");
-    const [file] = await one.export("npy", { name: safeFileName(label), ...task });
+    const [file] = await one.export("npy", { names: "labels", ...task });
     if (file) download(file, file.name);
   });
 }

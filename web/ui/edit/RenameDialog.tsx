@@ -1,9 +1,21 @@
 // Renames one variable, a scope or a pattern, showing each name before and after as the user types.
 import { useMemo, useState } from "preact/hooks";
-import type { RenamePreview, RenameRule } from "../../api";
-import { type Column, LongTable, Notice, plural, Segmented, showDialog, TaskStatus, TextField, useTask } from "../kit";
+import type { Checkpoint, RenamePreview, RenameRule } from "../../api";
+import {
+  Checkbox,
+  type Column,
+  LongTable,
+  Notice,
+  plural,
+  Segmented,
+  showDialog,
+  TaskStatus,
+  TextField,
+  useTask,
+} from "../kit";
 import type { OpenCheckpoint } from "../state";
 import { EditDialog } from "./EditDialog";
+import { asScope, isScope, separatorOf } from "./scope";
 
 const SYNTAXES = [
   { value: "prefix", label: "A scope" },
@@ -18,7 +30,7 @@ const WORDING = {
     hint: "Replaces the start of each name. Leave From empty to add a scope.",
   },
   regex: { from: "^layer(\\d+)", to: "block$1", hint: "In To, $1 stands for the first group." },
-  exact: { from: "the exact key", to: "its new name", hint: "From is the whole name." },
+  exact: { from: "the whole name", to: "its new name", hint: "From is the whole name." },
 };
 
 type Change = RenamePreview["changes"][number];
@@ -63,22 +75,45 @@ function ruleFor(names: string[]): RenameRule {
   return { syntax: "prefix", from: scope, to: scope };
 }
 
-function RenameDialog({ open, initial, onClose }: { open: OpenCheckpoint; initial: RenameRule; onClose: () => void }) {
+/** A scope stays a scope: `old/` to `tower` gives `tower/`. */
+function completed(rule: RenameRule, checkpoint: Checkpoint): RenameRule {
+  if (rule.syntax !== "prefix" || !isScope(rule.from)) return rule;
+  return { ...rule, to: asScope(rule.to, rule.from.at(-1) ?? separatorOf(checkpoint)) };
+}
+
+interface Props {
+  open: OpenCheckpoint;
+  /** The keys of the variables that were ticked, or none for all. */
+  ticked: string[];
+  onClose: () => void;
+}
+
+function RenameDialog({ open, ticked, onClose }: Props) {
   const checkpoint = open.checkpoint.value;
+  const hasLabels = useMemo(() => checkpoint.variables.some(({ label }) => label), []);
+  const nameOf = (key: string, byKey: boolean) => (byKey ? key : (open.variablesByName.value.get(key)?.label ?? key));
+  const startingRule = (byKey: boolean) => ruleFor(ticked.map((key) => nameOf(key, byKey)));
+  const initial = useMemo(() => startingRule(false), []);
   const [rule, setRule] = useState(initial);
+  const [byKey, setByKey] = useState(false);
+  const [onlyTicked, setOnlyTicked] = useState(ticked.length > 0);
+  const only = onlyTicked ? ticked : undefined;
+  const whole: RenameRule = { ...completed(rule, checkpoint), names: byKey ? "keys" : "labels", only };
+
   const isBlank = rule.from === "" && (rule.to === "" || rule.syntax !== "prefix");
-  const task = useTask(() => (isBlank ? undefined : checkpoint.previewRename(rule)), [rule]);
+  const task = useTask(() => (isBlank ? undefined : checkpoint.previewRename(whole)), [rule, byKey, only]);
   const preview = isBlank ? undefined : task.latest;
   const changes = useMemo(() => preview?.changes.toSorted((a, b) => +b.clash - +a.clash) ?? [], [preview]);
-  const unchanged = useMemo(() => checkpoint.variables.map(({ name }) => ({ from: name, to: "", clash: false })), []);
+  const unchanged = useMemo(() => {
+    const keys = only ?? checkpoint.variables.map(({ name }) => name);
+    return keys.map((key) => ({ from: nameOf(key, byKey), to: "", clash: false }));
+  }, [byKey, only]);
   const canApply = task.value && !task.value.error && changes.length > 0;
   const wording = WORDING[rule.syntax];
-
-  const [ticked, inspected] = [open.ticked.peek(), open.inspected.peek()];
-  const followRenames = () => {
-    const renamed = new Map(changes.map(({ from, to }) => [from, to]));
-    open.ticked.value = new Set([...ticked].map((old) => renamed.get(old) ?? old));
-    open.inspected.value = inspected && (renamed.get(inspected) ?? inspected);
+  const renames = useMemo(() => new Map(changes.map(({ from, to, keys }) => keys ?? [from, to])), [changes]);
+  const matchKeys = (next: boolean) => {
+    setByKey(next);
+    if (rule.from === rule.to) setRule(startingRule(next));
   };
   return (
     <EditDialog
@@ -86,8 +121,8 @@ function RenameDialog({ open, initial, onClose }: { open: OpenCheckpoint; initia
       title="Rename"
       action="Rename"
       wide
-      edit={canApply ? () => checkpoint.rename(rule) : undefined}
-      onApplied={followRenames}
+      edit={canApply ? () => checkpoint.rename(whole) : undefined}
+      renames={renames}
       onClose={onClose}
     >
       <Segmented
@@ -110,6 +145,18 @@ function RenameDialog({ open, initial, onClose }: { open: OpenCheckpoint; initia
         ))}
       </div>
       <p class="muted small">{wording.hint} Slots follow their weight.</p>
+      {(ticked.length > 0 || hasLabels) && (
+        <div class="row">
+          {ticked.length > 0 && (
+            <Checkbox
+              label={`Only the ${plural(ticked.length, "selected variable")}`}
+              value={onlyTicked}
+              onChange={setOnlyTicked}
+            />
+          )}
+          {hasLabels && <Checkbox label="Match the file's own keys" value={byKey} onChange={matchKeys} />}
+        </div>
+      )}
       <div class="preview-table">
         <LongTable
           label="Before and after"
@@ -131,5 +178,5 @@ function RenameDialog({ open, initial, onClose }: { open: OpenCheckpoint; initia
 }
 
 export function showRenameDialog(open: OpenCheckpoint, names: string[]): void {
-  showDialog((close) => <RenameDialog open={open} initial={ruleFor(names)} onClose={close} />);
+  showDialog((close) => <RenameDialog open={open} ticked={names} onClose={close} />);
 }

@@ -42,6 +42,10 @@ const FORMAT_NAMES: Record<string, string> = {
   tfjs: "TensorFlow.js",
   gguf: "GGUF",
   onnx: "ONNX",
+  tflite: "TensorFlow Lite",
+  "tf-graph": "TensorFlow graph",
+  pickle: "Pickle",
+  flax: "Flax",
   npy: "NumPy .npy",
   npz: "NumPy .npz",
 };

@@ -2,6 +2,7 @@
 import "./merge.css";
 import { type Checkpoint, type MergePreview, type MergeRow, merge, previewMerge } from "../../api";
 import { showExportDialog } from "../edit/ExportDialog";
+import { asScope, separatorOf } from "../edit/scope";
 import {
   attempt,
   Button,
@@ -18,7 +19,7 @@ import {
 } from "../kit";
 import { showCheckpoint } from "../state";
 import { restoreInto } from "../train";
-import { Letter, letterOf, PartList } from "./PartList";
+import { Letter, letterOf, PartList, usualScope } from "./PartList";
 import { parts, type Resolution, resolutions, setParts } from "./parts";
 
 const RESULT_NAME = "merged";
@@ -70,8 +71,7 @@ function Collisions({ preview: { rows, collisions, unresolved } }: { preview: Me
   if (collisions === 0) return <Notice tone="good">No names collide.</Notice>;
   const collidingIn = (part: number) =>
     rows.filter((row) => isCollision(row) && row.sources.some((source) => source.part === part));
-  const addScopes = () =>
-    setParts(parts.value.map((part, index) => ({ ...part, scope: `${letterOf(index).toLowerCase()}/` })));
+  const addScopes = () => setParts(parts.value.map((part, index) => ({ ...part, scope: usualScope(part, index) })));
   const actions = (
     <>
       {parts.value.map((_, part) => (
@@ -96,7 +96,8 @@ function Collisions({ preview: { rows, collisions, unresolved } }: { preview: Me
 export function MergeTab() {
   const all = parts.value;
   const checkpoints = all.map(({ checkpoint }) => checkpoint);
-  const options = { scopes: all.map(({ scope }) => scope || undefined), keep: Object.fromEntries(resolutions.value) };
+  const scopes = all.map(({ scope, checkpoint }) => asScope(scope.trim(), separatorOf(checkpoint)) || undefined);
+  const options = { scopes, keep: Object.fromEntries(resolutions.value) };
   const task = useTask(
     () => (all.length > 1 ? previewMerge(checkpoints, options) : undefined),
     [all, resolutions.value],

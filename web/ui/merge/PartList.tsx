@@ -1,10 +1,15 @@
 // The parts of the merge, each with its scope, and the way to add more.
+import { separatorOf } from "../edit/scope";
 import { Button, formatBytes, formatName, IconButton, plural, Select } from "../kit";
 import { pickAndOpen, sources } from "../state";
-import { addCardsToMerge, addSourceToMerge, parts, setParts } from "./parts";
+import { addCardsToMerge, addSourceToMerge, type Part, parts, setParts } from "./parts";
 
 /** A, B, C... as the table and the buttons call the parts. */
 export const letterOf = (part: number): string => (part < 26 ? String.fromCharCode(65 + part) : String(part + 1));
+
+/** "a/", or "a." for names such as PyTorch's. */
+export const usualScope = ({ checkpoint }: Part, position: number): string =>
+  letterOf(position).toLowerCase() + separatorOf(checkpoint);
 
 export function Letter({ part }: { part: number }) {
   return (
@@ -33,13 +38,14 @@ export function PartList() {
                 <strong class="truncate">{name}</strong>
                 <span class="muted small truncate">
                   {formatName(checkpoint.format)} · {plural(count, "variable")} · {formatBytes(bytes)}
+                  {part.origin?.card.canUndo.value && " · with its edits"}
                 </span>
               </div>
               <input
                 type="text"
                 class="mono"
                 aria-label={`Scope for ${name}`}
-                placeholder={`Scope: ${letterOf(index).toLowerCase()}/`}
+                placeholder={`Scope: ${usualScope(part, index)}`}
                 autocapitalize="off"
                 spellcheck={false}
                 value={scope}

@@ -80,7 +80,20 @@ async function fetchFiles({ stems }: Sample, signal: AbortSignal): Promise<File[
 /** Tells the cards of a sample, which give way when it is opened again. */
 const stemsOf = new WeakMap<OpenCheckpoint, string>();
 
+/** The second click of a double click finds its sample here. */
+const beingOpened = new Set<Sample>();
+
 export async function openSample(sample: Sample): Promise<void> {
+  if (beingOpened.has(sample)) return;
+  beingOpened.add(sample);
+  try {
+    await fetchAndShow(sample);
+  } finally {
+    beingOpened.delete(sample);
+  }
+}
+
+async function fetchAndShow(sample: Sample): Promise<void> {
   const files = await attempt("Fetching the sample", ({ signal }) => fetchFiles(sample, signal));
   if (!files) return;
   opened.value.filter((old) => stemsOf.get(old) === String(sample.stems) && !old.canUndo.value).forEach(closeCard);

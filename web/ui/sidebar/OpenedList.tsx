@@ -7,6 +7,8 @@ import {
   closeUnedited,
   current,
   dismissProblem,
+  isNotice,
+  needsFile,
   type OpenCheckpoint,
   opened,
   pickAndOpen,
@@ -18,11 +20,11 @@ const MOST_PROBLEMS = 2;
 
 function ProblemText({ problem }: { problem: Problem }) {
   return (
-    <div class="item-problem" role="alert">
+    <div class="item-problem" role={isNotice(problem) ? "status" : "alert"}>
       <p>{problem.message}</p>
-      {problem.code === "missing-file" && (
+      {needsFile(problem) && (
         <Button size="small" icon="plus" onClick={() => pickAndOpen()}>
-          Add the missing file
+          {problem.code === "wrong-pair" ? "Add the right file" : "Add the missing file"}
         </Button>
       )}
     </div>
@@ -32,6 +34,7 @@ function ProblemText({ problem }: { problem: Problem }) {
 function OpenedCard({ open }: { open: OpenCheckpoint }) {
   const { format, summary } = open.checkpoint.value;
   const problems = open.problems.value;
+  const notices = open.notices.value;
   const facts = [formatName(format), plural(summary.total.count, "variable"), formatBytes(summary.total.bytes)];
   const isCurrent = current.value === open;
   const card = useRef<HTMLLIElement>(null);
@@ -45,12 +48,13 @@ function OpenedCard({ open }: { open: OpenCheckpoint }) {
           <span class="truncate">{open.name}</span>
           {open.canUndo.value && <Badge tone="info">edited</Badge>}
           {problems.length > 0 && <Badge tone="bad">{plural(problems.length, "problem")}</Badge>}
-          {problems.length === 0 && open.checked.value && <Badge tone="good">checked</Badge>}
+          {notices.length > 0 && <Badge tone="warn">{plural(notices.length, "note")}</Badge>}
+          {problems.length + notices.length === 0 && open.checked.value && <Badge tone="good">checked</Badge>}
         </span>
         <span class="item-facts truncate">{facts.join(" · ")}</span>
       </button>
       <IconButton icon="close" label={`Close ${open.name}`} onClick={() => closeCard(open)} />
-      {problems.slice(0, MOST_PROBLEMS).map((problem) => (
+      {[...problems, ...notices].slice(0, MOST_PROBLEMS).map((problem) => (
         <ProblemText key={problem} problem={problem} />
       ))}
     </li>
@@ -59,7 +63,7 @@ function OpenedCard({ open }: { open: OpenCheckpoint }) {
 
 function FailedCard({ problem }: { problem: Problem }) {
   return (
-    <li class="item item-failed" data-tone={problem.code === "missing-file" ? "warn" : "bad"}>
+    <li class="item item-failed" data-tone={needsFile(problem) ? "warn" : "bad"}>
       <span class="item-main item-title" title={problem.file}>
         <Icon name="warn" />
         <span class="truncate">{problem.file}</span>

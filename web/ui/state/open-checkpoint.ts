@@ -1,6 +1,10 @@
 // A checkpoint that is open in the page, with its edits and what the user has ticked in it.
-import { batch, computed, signal } from "@preact/signals";
+import { batch, computed, type ReadonlySignal, type Signal, signal } from "@preact/signals";
 import type { Checkpoint, LibraryEntry, ListQuery, Parent, Problem } from "../../api";
+import { isNotice } from "./problems";
+
+/** New names by old ones. */
+type Renames = ReadonlyMap<string, string>;
 
 interface Version {
   checkpoint: Checkpoint;
@@ -8,7 +12,14 @@ interface Version {
   checked?: Problem[];
   /** What reading single variables has found so far. */
   noticed: Problem[];
+  /** By the edit that led here. */
+  renames?: Renames;
+  /** What was ticked when this version last showed. */
+  ticked?: ReadonlySet<string>;
 }
+
+const follow = (names: ReadonlySet<string>, renames: Renames) => [...names].map((name) => renames.get(name) ?? name);
+const reversed = (renames: Renames): Renames => new Map([...renames].map(([from, to]) => [to, from]));
 
 let lastId = 0;
 
@@ -31,11 +42,14 @@ export class OpenCheckpoint {
   /** The library entry that holds just what shows: none once there are edits. */
   readonly unchangedEntry = computed(() => (this.canUndo.value ? undefined : this.entry));
   readonly checked = computed(() => this.version.value.checked);
-  readonly problems = computed(() => {
+  private readonly findings = computed(() => {
     const { checkpoint, checked = [], noticed } = this.version.value;
     const all = [...checkpoint.problems, ...checked, ...noticed];
     return [...new Map(all.map((problem) => [`${problem.variable}\n${problem.message}`, problem])).values()];
   });
+  readonly problems = computed(() => this.findings.value.filter((problem) => !isNotice(problem)));
+  /** What is no damage, but must not go unsaid: bytes that no variable uses, for one. */
+  readonly notices = computed(() => this.findings.value.filter(isNotice));
   /** The names of the variables that are damaged, or that a problem is about. */
   readonly troubled = computed(() => {
     const named = new Set(this.problems.value.map(({ variable }) => variable));
@@ -45,6 +59,7 @@ export class OpenCheckpoint {
   readonly variablesByName = computed(() => new Map(this.checkpoint.value.variables.map((one) => [one.name, one])));
 
   readonly ticked = signal<ReadonlySet<string>>(new Set());
+  private readonly tracked: Signal<ReadonlySet<string>>[] = [];
   readonly query = signal<ListQuery>({});
   /** The ids of the rows that are folded up. */
   readonly collapsed = signal<ReadonlySet<string>>(new Set());
@@ -62,11 +77,19 @@ export class OpenCheckpoint {
     this.versions.value = [{ checkpoint, noticed: [] }];
   }
 
-  edit(checkpoint: Checkpoint): void {
+  edit(checkpoint: Checkpoint, renames?: Renames): void {
     batch(() => {
-      this.versions.value = [...this.versions.value.slice(0, this.position.value + 1), { checkpoint, noticed: [] }];
+      const earlier = this.versions.value.slice(0, this.position.value + 1);
+      this.versions.value = [...earlier, { checkpoint, noticed: [], renames }];
       this.moveBy(1);
     });
+  }
+
+  /** These variables' names, as renames and their undoing change them. */
+  track(names: ReadonlySet<string>): ReadonlySignal<ReadonlySet<string>> {
+    const tracked = signal(names);
+    this.tracked.push(tracked);
+    return tracked;
   }
 
   undo(): void {
@@ -108,11 +131,20 @@ export class OpenCheckpoint {
     this.versions.value = this.versions.value.map((version) => (version.checkpoint === of ? change(version) : version));
   }
 
-  private moveBy(steps: number): void {
+  private moveBy(step: 1 | -1): void {
     batch(() => {
-      this.position.value += steps;
-      const variables = this.variablesByName.value;
-      this.ticked.value = new Set([...this.ticked.value].filter((name) => variables.has(name)));
+      const left = this.version.value;
+      this.amend(left.checkpoint, (version) => ({ ...version, ticked: this.ticked.value }));
+      this.position.value += step;
+      const reached = this.version.value;
+      const renames = step > 0 ? (reached.renames ?? new Map()) : reversed(left.renames ?? new Map());
+      for (const names of this.tracked) names.value = new Set(follow(names.value, renames));
+      const inspected = this.inspected.value;
+      this.inspected.value = inspected && (renames.get(inspected) ?? inspected);
+
+      const ticked = follow(this.ticked.value, renames).filter((name) => this.variablesByName.value.has(name));
+      // An edit that used up the ticks, as Remove does, gives them back when it is undone.
+      this.ticked.value = ticked.length === 0 && step < 0 && reached.ticked ? reached.ticked : new Set(ticked);
     });
   }
 }

@@ -1,13 +1,17 @@
 // Turns dropped and picked files into cards. Files that lack a companion wait here for the next drop.
 import { batch, signal } from "@preact/signals";
-import { type Checkpoint, type Opened, open, type Problem } from "../../api";
+import { type Checkpoint, type Opened, open, type Problem, type Task } from "../../api";
 import { attempt, chooseFiles, plural, toast } from "../kit";
 import { isBackupName, restoreBackup } from "./backups";
 import { OpenCheckpoint } from "./open-checkpoint";
+import { isNotice, needsFile } from "./problems";
 import { addOpen, closeOpen, isDrawerOpen, opened, showOpen } from "./workspace";
 
 /** Files that did not open. Each has a card. */
 export const unopened = signal<Problem[]>([]);
+
+/** Two files of one name and size are taken for one if this much of them is equal. */
+const COMPARED_BYTES = 64 << 10;
 
 let waiting: File[] = [];
 /** Drops are opened in turn, since each may complete the one before. */
@@ -47,7 +51,7 @@ function distinctName({ name, files }: Checkpoint, among: Checkpoint[]): string 
   return distinct;
 }
 
-/** `retried` are the files that had been waiting: their cards give way to the new outcome. */
+/** `retried` are the earlier files that were opened again: their cards give way to the new outcome. */
 function takeIn(result: Opened, retried: File[], dropped: File[], show: boolean): OpenCheckpoint[] {
   const partial = opened.value.filter(({ original }) => original.files.some((file) => retried.includes(file)));
   const isUnchanged = (files: File[]) => partial.some(({ original }) => haveSameFiles(original.files, files));
@@ -72,16 +76,72 @@ function takeIn(result: Opened, retried: File[], dropped: File[], show: boolean)
   return cards;
 }
 
+/** The same file again, perhaps this time inside its folder. */
+async function isSameFile(a: File, b: File): Promise<boolean> {
+  const nameOf = (file: File) => pathOf(file).split("/").at(-1);
+  if (nameOf(a) !== nameOf(b) || a.size !== b.size) return false;
+  const startOf = async (file: File) => new Uint8Array(await file.slice(0, COMPARED_BYTES).arrayBuffer());
+  try {
+    const [first, second] = await Promise.all([startOf(a), startOf(b)]);
+    return first.every((byte, at) => byte === second[at]);
+  } catch {
+    // A file that can no longer be read has changed, and opening will say so.
+    return false;
+  }
+}
+
+/** The waiting files that the drop does not replace. */
+async function stillWaiting(dropped: File[]): Promise<File[]> {
+  const paths = new Set(dropped.map(pathOf));
+  const kept: File[] = [];
+  for (const file of waiting.filter((file) => !paths.has(pathOf(file)))) {
+    const alike = dropped.filter(({ size }) => size === file.size);
+    const matches = await Promise.all(alike.map((other) => isSameFile(file, other)));
+    if (!matches.includes(true)) kept.push(file);
+  }
+  return kept;
+}
+
+/** What is missing from a drop may be open already, as shards are that came before their index. */
+async function openWithCards(files: File[], task: Task): Promise<Opened & { borrowed: File[] }> {
+  const alone = { ...(await open(files, task)), borrowed: [] };
+  if (!alone.problems.some(needsFile)) return alone;
+  const paths = new Set(files.map(pathOf));
+  const cards = opened.value.filter(({ entry, original }) => !entry && original.edits.length === 0);
+  const offered = new Set(cards.flatMap(({ original }) => original.files).filter((file) => !paths.has(pathOf(file))));
+  if (offered.size === 0) return alone;
+
+  const together = await open([...offered, ...files], task);
+  const checkpoints = together.checkpoints.filter((found) => found.files.some((file) => files.includes(file)));
+  const unopened = together.unopened.filter(({ file }) => paths.has(file));
+  const problems = [...checkpoints.flatMap((found) => found.problems), ...unopened];
+  const borrowed = checkpoints.flatMap((found) => found.files).filter((file) => offered.has(file));
+  const isWrong = problems.some(
+    (problem) => !isNotice(problem) && !alone.problems.some(({ code }) => code === problem.code),
+  );
+  if (borrowed.length === 0 || isWrong) return alone;
+  const isUsed = (file: File) => files.includes(file) || borrowed.includes(file);
+  // A card whose files still open by themselves is another checkpoint, and stays.
+  const staying = together.checkpoints.filter((found) => !checkpoints.includes(found) && found.files.some(isUsed));
+  return {
+    checkpoints: [...checkpoints, ...staying],
+    unopened,
+    problems,
+    waiting: together.waiting.filter(isUsed),
+    borrowed,
+  };
+}
+
 async function openNow(files: File[], show: boolean): Promise<OpenCheckpoint[]> {
   const retried = waiting;
-  const paths = new Set(files.map(pathOf));
-  const together = [...retried.filter((file) => !paths.has(pathOf(file))), ...files];
-  const result = await attempt(`Opening ${plural(files.length, "file")}`, (task) => open(together, task));
+  const result = await attempt(`Opening ${plural(files.length, "file")}`, async (task) =>
+    openWithCards([...(await stillWaiting(files)), ...files], task),
+  );
   if (!result) return [];
   if (result.checkpoints.length + result.unopened.length === 0) {
     toast("There is no checkpoint among these files.", { tone: "warn" });
   }
-  return takeIn(result, retried, files, show);
+  return takeIn(result, [...retried, ...result.borrowed], files, show);
 }
 
 /** Resolves with the new cards. With `show`, it goes to the first of them. */

@@ -3,6 +3,7 @@ import { batch, signal } from "@preact/signals";
 import { type Checkpoint, type LibraryEntry, library, type SaveOptions, type StorageUse } from "../../api";
 import { type Failure, toFailure } from "../../api/errors";
 import { attempt, download, toast, toastError } from "../kit";
+import { markKept } from "./unsaved";
 
 /** A tab that crashes announces nothing, so runs that are going on elsewhere are looked at this often. */
 const RUNNING_POLL_MS = 2000;
@@ -88,6 +89,7 @@ export function saveToLibrary(
   return attempt(`Saving ${name}`, async (task) => {
     try {
       const id = await library.save(name, checkpoint, { ...options, ...task });
+      markKept(checkpoint);
       toast(`Saved "${name}" in this browser.`);
       return id;
     } catch (error) {

@@ -4,6 +4,7 @@ import { type Checkpoint, type LibraryEntry, library } from "../../api";
 import { attempt } from "../kit";
 import { OpenCheckpoint } from "./open-checkpoint";
 import { entries } from "./stored";
+import { hasUnsavedEdits } from "./unsaved";
 
 export type Tab = "variables" | "compare" | "merge" | "train";
 
@@ -22,6 +23,10 @@ function isOnlyViewed(open: OpenCheckpoint): boolean {
 
 /** The cards under "Opened". */
 export const opened = computed(() => all.value.filter((open) => !isOnlyViewed(open)));
+
+addEventListener("beforeunload", (event) => {
+  if (opened.value.some(hasUnsavedEdits)) event.preventDefault();
+});
 
 export function showTab(tab: Tab): void {
   batch(() => {

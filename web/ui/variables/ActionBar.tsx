@@ -5,7 +5,7 @@ import { showCastDialog } from "../edit/CastDialog";
 import { showExportDialog } from "../edit/ExportDialog";
 import { showRenameDialog } from "../edit/RenameDialog";
 import { askName, attempt, Button, formatBytes, formatCount, Menu, type MenuItem, plural } from "../kit";
-import { addToMerge } from "../merge/parts";
+import { addSelectionToMerge } from "../merge/parts";
 import { type OpenCheckpoint, saveToLibrary } from "../state";
 import { restoreInto } from "../train";
 
@@ -31,11 +31,7 @@ export function ActionBar({ open }: { open: OpenCheckpoint }) {
     open.edit(selection);
     clear();
   });
-  const drop = () =>
-    attempt("Removing", async () => {
-      const others = checkpoint.variables.map((variable) => variable.name).filter((other) => !ticked.has(other));
-      open.edit(await checkpoint.select(others));
-    });
+  const drop = () => attempt("Removing", async () => open.edit(await checkpoint.remove([...ticked])));
   const save = withSelection(async (selection) => {
     const chosen = await askName({ title: "Save in this browser", action: "Save", name });
     const isDerived = open.entry !== undefined || selection !== open.original;
@@ -49,7 +45,11 @@ export function ActionBar({ open }: { open: OpenCheckpoint }) {
     ...(isPart ? onPart : []),
     { label: "Rename…", icon: "edit", onSelect: () => showRenameDialog(open, isPart ? [...ticked] : []) },
     { label: "Cast…", icon: "cast", onSelect: () => showCastDialog(open) },
-    { label: "Add to merge", icon: "merge", onSelect: withSelection((selection) => addToMerge(selection, name)) },
+    {
+      label: "Add to merge",
+      icon: "merge",
+      onSelect: withSelection((selection) => addSelectionToMerge(open, selection, name)),
+    },
     { label: "Restore into…", icon: "restore", onSelect: withSelection(restoreInto) },
     { label: "Save…", icon: "save", onSelect: save },
   ];

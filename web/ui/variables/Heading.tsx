@@ -4,6 +4,7 @@ import { attempt, Badge, Button, formatName, IconButton, Notice, plural } from "
 import { duplicateOpen } from "../sidebar/library-actions";
 import type { OpenCheckpoint } from "../state";
 import { trainFrom } from "../train";
+import { Shortcuts } from "./Shortcuts";
 
 const MOST_PROBLEMS = 200;
 
@@ -44,19 +45,26 @@ function Problems({ open, problems }: { open: OpenCheckpoint; problems: Problem[
   );
 }
 
-function Strip({ open }: { open: OpenCheckpoint }) {
-  const checkpoint = open.checkpoint.value;
-  const { strip } = checkpoint.summary;
-  if (!strip) return null;
+/** What a full read found, and what it could not cover. A file with bytes that no variable uses is never green. */
+function Verdict({ open }: { open: OpenCheckpoint }) {
+  const notices = open.notices.value;
+  const isSound = open.checked.value !== undefined && open.problems.value.length === 0;
+  if (notices.length === 0) {
+    return isSound ? (
+      <Notice tone="good">
+        No problems: every value was read, none is NaN or infinite, and any checksums that the file has match.
+      </Notice>
+    ) : null;
+  }
   return (
-    <div class="strip">
-      <Button icon="strip" onClick={() => attempt("Stripping", async () => open.edit(await checkpoint.strip()))}>
-        Strip optimizer state
-      </Button>
-      <p class="muted small">
-        {strip.saves} {strip.costs}
-      </p>
-    </div>
+    <Notice tone="warn">
+      <ul class="plain-list problem-list" aria-label="Notes" tabIndex={0}>
+        {isSound && <li>Every variable was read, and none is damaged, NaN or infinite.</li>}
+        {notices.slice(0, MOST_PROBLEMS).map((notice) => (
+          <li key={notice}>{notice.message}</li>
+        ))}
+      </ul>
+    </Notice>
   );
 }
 
@@ -111,7 +119,7 @@ export function Heading({ open }: { open: OpenCheckpoint }) {
         </Button>
       </div>
       <p class="summary">{checkpoint.summary.text}</p>
-      <Strip open={open} />
+      <Shortcuts open={open} />
       {open.hint.value && (
         <Notice actions={<IconButton icon="close" label="Hide this hint" onClick={dropHint} />}>
           {open.hint.value}
@@ -119,11 +127,7 @@ export function Heading({ open }: { open: OpenCheckpoint }) {
       )}
       <Edits open={open} />
       {problems.length > 0 && <Problems open={open} problems={problems} />}
-      {problems.length === 0 && open.checked.value && (
-        <Notice tone="good">
-          No problems: every value was read, none is NaN or infinite, and any checksums that the file has match.
-        </Notice>
-      )}
+      <Verdict open={open} />
     </div>
   );
 }

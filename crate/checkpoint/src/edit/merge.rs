@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
+use weightroom_core::keras::MODEL_CONFIG;
 use weightroom_core::{Error, Result};
 
+use super::containers;
 use super::rename::{Rule, follow, rename, renamed};
 use crate::errors::invalid;
 use crate::formats::object_graph::{self, SAVE_COUNTER, VALUE};
@@ -189,8 +191,18 @@ fn together(parts: &[Index]) -> Index {
         joined.problems.extend(part.problems.iter().cloned());
     }
     joined.metadata.extend(metadata.into_iter().filter_map(|(key, value)| Some((key.clone(), value?.clone()))));
-    let mut nestings = parts.iter().filter_map(|part| part.nesting.as_ref());
-    joined.nesting = nestings.next().filter(|first| nestings.all(|other| other == *first)).cloned();
+    joined.nesting = containers::merged(parts);
+    joined.module_versions = containers::from_versions(parts.iter().flat_map(containers::versions).collect());
+    let described =
+        || parts.iter().filter(|part| !part.descriptions.is_empty() || part.metadata.contains_key(MODEL_CONFIG));
+    if let Some(first) = described().next() {
+        joined.source_weights = Some(first.roster());
+        joined.attachments = first.attachments.clone();
+        // Two files of one model have equal names and shapes. For two models there is no one graph.
+        if described().all(|part| part.roster() == first.roster()) {
+            joined.descriptions = first.descriptions.clone();
+        }
+    }
     joined.values =
         parts.iter().flat_map(|part| &part.values).filter_map(|value| values.remove(&value.name)?.cloned()).collect();
     joined

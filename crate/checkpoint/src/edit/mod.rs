@@ -1,6 +1,8 @@
 //! Edits. Each makes a new index and copies no values.
 
+mod bare;
 mod cast;
+pub(crate) mod containers;
 mod merge;
 mod rename;
 
@@ -9,21 +11,46 @@ use std::collections::{HashMap, HashSet};
 use weightroom_core::model::Model;
 use weightroom_core::{Result, metadata, shapes};
 
-pub use self::cast::{CastPreview, cast, cast_target, preview_cast};
+pub use self::bare::{StateDict, bare_state_dict, state_dicts};
+pub(crate) use self::bare::{members, model_prefixes};
+pub use self::cast::{CastOptions, CastPreview, cast, cast_target, cast_with, preview_cast};
 pub use self::merge::{Keep, MergeOptions, MergePreview, merge, preview_merge};
-pub use self::rename::{RenamePreview, Rule, preview_rename, rename};
+pub(crate) use self::rename::renamed;
+pub use self::rename::{Names, RenameOptions, RenamePreview, Rule, preview_rename, rename, rename_with};
 use crate::formats::object_graph::SAVE_COUNTER;
 use crate::index::{Index, Variable};
 use crate::{DType, text};
 
-pub fn select(index: &Index, names: &[String]) -> Result<Index> {
-    let (positions, wanted) = (index.positions(), names.iter().map(String::as_str).collect::<HashSet<_>>());
-    if let Some(name) = names.iter().find(|name| !positions.contains_key(name.as_str())) {
-        return Err(index.unknown(name));
+/// Refuses a name that no variable has.
+fn known<'a>(index: &Index, names: &'a [String]) -> Result<HashSet<&'a str>> {
+    let positions = index.positions();
+    match names.iter().find(|name| !positions.contains_key(name.as_str())) {
+        Some(name) => Err(index.unknown(name)),
+        None => Ok(names.iter().map(String::as_str).collect()),
     }
+}
+
+pub fn select(index: &Index, names: &[String]) -> Result<Index> {
+    let wanted = known(index, names)?;
     let kept = index.variables.iter().filter(|variable| wanted.contains(variable.name.as_str())).cloned().collect();
     let of = text::counted(index.variables.len() as u64, "variable");
     Ok(edited(index, kept, format!("Selected {} of {of}", text::grouped(wanted.len() as u64))))
+}
+
+/// Slots go with their weight.
+pub fn remove(index: &Index, names: &[String]) -> Result<Index> {
+    let unwanted = known(index, names)?;
+    let stays = |variable: &&Variable| {
+        let mut names = [&variable.name].into_iter().chain(&variable.meaning.owner);
+        !names.any(|name| unwanted.contains(name.as_str()))
+    };
+    let kept: Vec<Variable> = index.variables.iter().filter(stays).cloned().collect();
+    let mut description = format!("Removed {}", text::counted(unwanted.len() as u64, "variable"));
+    let slots = index.variables.len() - kept.len() - unwanted.len();
+    if slots > 0 {
+        description += &format!(" and {}", text::counted(slots as u64, "optimizer slot"));
+    }
+    Ok(edited(index, kept, description))
 }
 
 pub fn strip(index: &Index) -> Index {
@@ -39,6 +66,7 @@ fn edited(source: &Index, mut variables: Vec<Variable>, description: String) -> 
     for meaning in variables.iter_mut().map(|variable| &mut variable.meaning) {
         if let Some(owner) = meaning.owner.take_if(|owner| !present.contains(owner)) {
             meaning.note = Some(format!("Its weight, {owner}, has been left out."));
+            meaning.orphaned = true;
         }
     }
     let mut kept = source.metadata.clone();
@@ -60,6 +88,7 @@ fn edited(source: &Index, mut variables: Vec<Variable>, description: String) -> 
         module_versions: source.module_versions.clone(),
         descriptions: source.descriptions.clone(),
         attachments: source.attachments.clone(),
+        source_weights: Some(source.roster()),
         files: source.files.clone(),
         problems: problems.cloned().collect(),
         edits: source.edits.iter().cloned().chain([description]).collect(),

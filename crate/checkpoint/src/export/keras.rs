@@ -4,9 +4,11 @@ use std::collections::HashMap;
 
 use serde_json::json;
 use weightroom_core::Result;
+use weightroom_core::keras::{MODEL_CONFIG, TRAINING_CONFIG};
 
 use super::hdf5::{self, Attributes};
 use super::writer::Writer;
+use super::zip;
 use crate::formats::keras::{CONFIG, MODEL, OPTIMIZER, TOP_LEVEL, WEIGHTS};
 use crate::index::{Index, Variable};
 use crate::text;
@@ -32,11 +34,12 @@ impl Kind {
         };
         let is_listed =
             |name: &str| name.split_once('/').is_some_and(|(root, rest)| root == MODEL || rest.ends_with(":0"));
-        match () {
-            () if any(is_numbered) && index.metadata.contains_key("model_config") => Self::Archive,
-            () if any(is_numbered) => Self::Weights,
-            () if any(is_listed) => Self::Listed,
-            () => Self::Plain,
+        if any(is_numbered) {
+            if has_fitting_config(index, variables) { Self::Archive } else { Self::Weights }
+        } else if any(is_listed) {
+            Self::Listed
+        } else {
+            Self::Plain
         }
     }
 
@@ -47,10 +50,20 @@ impl Kind {
             Self::Listed | Self::Plain => ".h5",
         }
     }
+}
 
-    /// Whether the file also describes the model, if `index` does.
-    pub fn keeps_config(self) -> bool {
-        matches!(self, Self::Archive | Self::Listed)
+fn has_fitting_config(index: &Index, variables: &[Variable]) -> bool {
+    index.metadata.contains_key(MODEL_CONFIG) && !index.has_other_weights(variables)
+}
+
+/// Whether the file describes the model too, so that `load_model` opens it.
+pub fn keeps_config(index: &Index, variables: &[Variable]) -> bool {
+    match Kind::of(index, variables) {
+        Kind::Archive => true,
+        Kind::Listed => {
+            has_fitting_config(index, variables) && variables.iter().any(|it| inside(&it.name, MODEL).is_some())
+        }
+        Kind::Weights | Kind::Plain => false,
     }
 }
 
@@ -64,7 +77,10 @@ pub fn write(writer: &mut Writer, name: &str, index: &Index, variables: &[Variab
     writer.begin_zip(&file)?;
     let about = json!({ "keras_version": index.metadata.get("keras_version").map_or("3", String::as_str) }).to_string();
     writer.whole("metadata.json", about.as_bytes())?;
-    writer.whole(CONFIG, index.metadata["model_config"].as_bytes())?;
+    writer.whole(CONFIG, index.metadata[MODEL_CONFIG].as_bytes())?;
+    for attachment in index.attachments.iter().filter(|attachment| !zip::leaves_its_folder(&attachment.name)) {
+        writer.whole(&attachment.name, &attachment.read(writer.files)?)?;
+    }
     hdf5::write(writer, WEIGHTS, variables, Attributes::default())
 }
 
@@ -100,11 +116,16 @@ fn listing(index: &Index, variables: &[Variable]) -> Attributes {
     layers.retain(|layer| *layer != TOP_LEVEL);
     attributes.list(root, "layer_names", &layers);
     attributes.list(OPTIMIZER, "weight_names", &state);
-    for key in ["keras_version", "backend", "model_config", "training_config"] {
+    for key in ["keras_version", "backend"] {
         let Some(text) = index.metadata.get(key) else { continue };
         attributes.text("", key, text);
-        if root == MODEL && !key.ends_with("config") {
+        if root == MODEL {
             attributes.text(root, key, text);
+        }
+    }
+    if keeps_config(index, variables) {
+        for key in [MODEL_CONFIG, TRAINING_CONFIG] {
+            index.metadata.get(key).into_iter().for_each(|text| attributes.text("", key, text));
         }
     }
     attributes

@@ -6,8 +6,8 @@ use weightroom_core::Result;
 use weightroom_core::metadata::{MEANINGS, PACKED};
 use weightroom_core::safetensors::{Entry, header};
 
-use super::Format;
 use super::writer::{Output, Writer};
+use super::{Format, pytorch};
 use crate::bytes::{Data, Files, strings};
 use crate::errors::explain;
 use crate::formats::packed::{Disguised, Packed};
@@ -81,7 +81,10 @@ pub fn pack(files: &Files, index: &Index, output: &mut dyn Output) -> Result<()>
             disguised.push(Disguised { key: variable.name.clone(), name, dtype, shape });
         }
     }
-    let packed = Packed::of(files, index, disguised)?;
+    let mut packed = Packed::of(files, index, disguised)?;
+    for (at, first) in pytorch::ties(&index.variables).into_iter().enumerate().filter(|(at, first)| at != first) {
+        packed.ties.push([first, at].map(|position| index.variables[position].name.clone()));
+    }
     let meaning = |variable: &Variable| format!("{}:{}", text::quoted(&variable.name), json(&variable.meaning));
     let mut metadata = index.metadata.clone();
     metadata.insert(PACKED.into(), serde_json::to_string(&packed).expect("plain data"));
@@ -90,6 +93,12 @@ pub fn pack(files: &Files, index: &Index, output: &mut dyn Output) -> Result<()>
     writer.finish()
 }
 
+/// Without what is false, null or empty, which most of it is.
 fn json(meaning: &Meaning) -> String {
-    serde_json::to_string(meaning).expect("plain data")
+    let mut fields = serde_json::json!(meaning);
+    let usual = serde_json::json!(Meaning::default());
+    if let Some(fields) = fields.as_object_mut() {
+        fields.retain(|key, value| key == "role" || *value != usual[key]);
+    }
+    fields.to_string()
 }

@@ -1,14 +1,16 @@
 //! A few lines of Python, or for TensorFlow.js of JavaScript, that load an export.
 //! Text from a file enters them only as a string literal.
 
+use super::tfjs::Topology;
 use super::{Format, Job, keras, numpy};
-use crate::DType;
 use crate::formats::object_graph::{SAVE_COUNTER, SLOT};
+use crate::index::Roster;
 use crate::text::{self, quoted};
+use crate::{DType, edit};
 
 // In each of these, FILE stands for a quoted path.
 const SAFETENSORS_NUMPY: &str = "\
-from safetensors.numpy import load_file  # or safetensors.torch, for model.load_state_dict(tensors)
+from safetensors.numpy import load_file  # or safetensors.torch
 
 tensors = load_file(FILE)
 ";
@@ -16,13 +18,24 @@ const SAFETENSORS_TORCH: &str = "\
 from safetensors.torch import load_file
 
 tensors = load_file(FILE)
-# model.load_state_dict(tensors)
-";
+DETAILS";
 const PYTORCH: &str = "\
 import torch
 
 tensors = torch.load(FILE, weights_only=True)
-# model.load_state_dict(tensors)
+DETAILS";
+const STATE_DICT_UNDER: &str = "
+
+def state_dict(prefix):
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
+
+
+";
+const ONNX: &str = "\
+import onnxruntime
+
+session = onnxruntime.InferenceSession(FILE)
+# outputs = session.run(None, {session.get_inputs()[0].name: batch})
 ";
 const NPZ: &str = "\
 import numpy as np
@@ -49,7 +62,7 @@ model = keras.models.load_model(FILE)
 ";
 const TFJS_MODEL: &str = r#"import * as tf from "@tensorflow/tfjs";
 
-const model = await tf.loadLayersModel(FILE);
+const model = await tf.DETAILS(FILE);
 "#;
 const TFJS_WEIGHTS: &str = r#"import * as tf from "@tensorflow/tfjs";
 
@@ -115,29 +128,23 @@ pub fn loading(job: &Job) -> String {
     let first_file = |extension| numpy::file_names(variables, extension).into_iter().next().unwrap_or_default();
     let numpy_holds_all = variables.iter().all(|variable| numpy::description(variable.dtype).is_some());
     let body = match (job.format, variables.as_slice()) {
-        (Format::Safetensors, _) if numpy_holds_all => named(SAFETENSORS_NUMPY, ".safetensors"),
-        (Format::Safetensors, _) => named(SAFETENSORS_TORCH, ".safetensors"),
-        (Format::Pytorch, _) => match &job.nested {
-            Some(nested) => {
-                let load = nested.model.as_ref().map(|model| format!("# model.load_state_dict(checkpoint{model})\n"));
-                fill(PYTORCH_NESTED, &format!("{name}.pt"), &load.unwrap_or_default())
-            }
-            None => named(PYTORCH, ".pt"),
-        },
-        (Format::Keras, _) => {
-            let kind = keras::Kind::of(job.index, variables);
-            let file = format!("{name}{}", kind.extension());
-            match kind {
-                keras::Kind::Plain => fill(HDF5, &file, ""),
-                _ if job.keeps_config() => fill(KERAS_MODEL, &file, ""),
-                _ => fill(
-                    HDF5,
-                    &file,
-                    &format!("# Into Keras: model.load_weights({})\n# Or as arrays:\n", quoted(&file)),
-                ),
-            }
+        (Format::Safetensors, _) if numpy_holds_all && job.index.format != "pytorch" => {
+            named(SAFETENSORS_NUMPY, ".safetensors")
         }
-        (Format::Tfjs, _) => return named(if job.keeps_config() { TFJS_MODEL } else { TFJS_WEIGHTS }, ".json"),
+        (Format::Safetensors, _) => fill(SAFETENSORS_TORCH, &format!("{name}.safetensors"), &into_model(job)),
+        (Format::Pytorch, _) => {
+            let template = if job.nested.is_some() { PYTORCH_NESTED } else { PYTORCH };
+            fill(template, &format!("{name}{}", job.extension), &into_model(job))
+        }
+        (Format::Keras, _) => into_keras(job),
+        (Format::Tfjs, _) => {
+            return match Topology::of(job.index, variables) {
+                Some(Topology::Layers(_)) => fill(TFJS_MODEL, &format!("{name}.json"), "loadLayersModel"),
+                Some(Topology::Graph(_)) => fill(TFJS_MODEL, &format!("{name}.json"), "loadGraphModel"),
+                None => named(TFJS_WEIGHTS, ".json"),
+            };
+        }
+        (Format::Onnx, _) => named(ONNX, ".onnx"),
         (Format::Npz, _) => named(NPZ, ".npz"),
         (Format::Npy, [_]) => fill(NPY, &first_file("npy"), ""),
         (Format::Npy, _) => NPY_FOLDER.into(),
@@ -149,6 +156,49 @@ pub fn loading(job: &Job) -> String {
         (Format::TfBundle, _) => fill(if job.tf2 { TF2 } else { TF1 }, &format!("./{name}"), &root_objects(job)),
     };
     if job.zipped { named(UNZIP, ".zip") + &body } else { body }
+}
+
+/// Whether an edit has left out some of the model's variables.
+fn is_part(job: &Job) -> bool {
+    Roster::of(&job.variables).count < job.index.roster().count
+}
+
+/// A commented call of `load_state_dict` for each model in the file.
+fn into_model(job: &Job) -> String {
+    const SHOWN: usize = 4;
+    let mut prefixes = edit::model_prefixes(job.index, &job.variables);
+    prefixes.truncate(SHOWN);
+    let mut code = String::new();
+    if job.nested.is_none() && prefixes.iter().any(|prefix| !prefix.is_empty()) {
+        code += STATE_DICT_UNDER;
+    }
+    for prefix in &prefixes {
+        let has_more = prefix.is_empty() && edit::members(&job.variables, "").count() < job.variables.len();
+        let weights = match &job.nested {
+            Some(nested) => match nested.subscripts.get(prefix.trim_end_matches('.')) {
+                Some(subscripts) => format!("checkpoint{subscripts}"),
+                None => continue,
+            },
+            None if prefix.is_empty() => "tensors".into(),
+            None => format!("state_dict({})", quoted(prefix)),
+        };
+        let leniency = if has_more || is_part(job) { ", strict=False" } else { "" };
+        code += &format!("# model.load_state_dict({weights}{leniency})\n");
+    }
+    code
+}
+
+fn into_keras(job: &Job) -> String {
+    let kind = keras::Kind::of(job.index, &job.variables);
+    let file = format!("{}{}", job.name, kind.extension());
+    let leniency = match kind {
+        keras::Kind::Plain => return fill(HDF5, &file, ""),
+        _ if job.keeps_config() => return fill(KERAS_MODEL, &file, ""),
+        _ if !job.index.has_other_weights(&job.variables) => "",
+        keras::Kind::Listed => ", by_name=True, skip_mismatch=True",
+        keras::Kind::Archive | keras::Kind::Weights => ", skip_mismatch=True",
+    };
+    fill(HDF5, &file, &format!("# Into Keras: model.load_weights({}{leniency})\n# Or as arrays:\n", quoted(&file)))
 }
 
 /// `model=model, step=step`, from the first part of each path.

@@ -12,7 +12,7 @@ use crate::containers::protobuf::Message;
 use crate::containers::table;
 use crate::formats::object_graph::{self, ATTRIBUTES, SAVE_COUNTER, VALUE, escape, stem};
 use crate::formats::tensorflow;
-use crate::index::Variable;
+use crate::index::{Index, Variable};
 use crate::view::strings_checked;
 use crate::{DType, text};
 
@@ -34,6 +34,16 @@ pub fn give_keys(variables: &mut [Variable], tf2: bool) -> Option<String> {
         variable.meaning.owner = variable.meaning.owner.as_ref().and_then(|owner| keys.get(owner).cloned());
     }
     note
+}
+
+/// What a TF2 bundle holds besides the variables.
+pub fn describe_additions(index: &Index, variables: &[Variable]) -> String {
+    let graph = format!("{}, which tf.train.Checkpoint restores by", object_graph::KEY);
+    if variables.iter().all(|variable| variable.name != SAVE_COUNTER) {
+        let origin = if index.save_counter.is_some() { "as the source had it" } else { "set to 1" };
+        return format!("Besides the variables, the file has two entries: save_counter, {origin}, and {graph}.");
+    }
+    format!("The file has a new {graph}.")
 }
 
 pub fn write(writer: &mut Writer, name: &str, variables: &[Variable], tf2: bool, counter: Option<&Data>) -> Result<()> {

@@ -27,6 +27,12 @@ pub struct Zip {
     count: u64,
 }
 
+/// Whether a member of this name would be unzipped above or outside the folder, on any system.
+pub fn leaves_its_folder(name: &str) -> bool {
+    let has_drive = matches!(name.as_bytes(), [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic());
+    has_drive || name.starts_with(['/', '\\']) || name.split(['/', '\\']).any(|part| part == "..")
+}
+
 /// The fields that local and central headers share.
 fn common(crc: u64, size: u64, name: &str, extra: usize) -> Vec<u8> {
     let (name, extra) = (name.len() as u64, extra as u64);

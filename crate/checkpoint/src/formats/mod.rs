@@ -7,7 +7,7 @@ pub mod keras_config;
 pub mod numpy;
 pub mod object_graph;
 pub mod onnx;
-mod onnx_tensor;
+pub mod onnx_tensor;
 pub mod packed;
 pub mod pytorch;
 mod repeated;

@@ -52,6 +52,11 @@ pub struct Tensor {
     pub inlined: Option<Data>,
 }
 
+pub fn dtype(data_type: u64) -> DType {
+    let known = usize::try_from(data_type).ok().and_then(|number| DTYPES.get(number));
+    known.map_or_else(|| DType::opaque(&format!("onnx_{data_type}")), |name| DType::parse(name))
+}
+
 pub fn read(context: &mut Context, externals: &mut Externals, cursor: &mut Cursor, message: Field) -> Result<Tensor> {
     use tensor::*;
     let mut name = String::new();
@@ -76,8 +81,7 @@ pub fn read(context: &mut Context, externals: &mut Externals, cursor: &mut Curso
         })
     })?;
     let hollow = hollow.unwrap_or_else(|| message.data(cursor));
-    let known = usize::try_from(data_type).ok().and_then(|number| DTYPES.get(number));
-    let dtype = known.map_or_else(|| DType::opaque(&format!("onnx_{data_type}")), |name| DType::parse(name));
+    let dtype = dtype(data_type);
     let count = Variable::count_of(&shape)?;
     let Some(location) = external.get("location") else {
         let variable = Variable::new(name, dtype, shape, values.finish(cursor, dtype, count)?)?;
@@ -127,7 +131,7 @@ pub fn read_sparse(
     Ok(variable)
 }
 
-fn add_dims(cursor: &mut Cursor, field: Field, shape: &mut Vec<u64>) -> Result<()> {
+pub fn add_dims(cursor: &mut Cursor, field: Field, shape: &mut Vec<u64>) -> Result<()> {
     while cursor.position() < field.end {
         shape.push(cursor.varint()?);
         limits::check(shape.len() as u64, limits::RANK, "a tensor's rank")?;

@@ -12,7 +12,7 @@ use crate::bytes::{Data, Files, TextLayout};
 use crate::containers::json;
 use crate::description::{Attachment, Description, DescriptionKind};
 use crate::errors::damaged;
-use crate::index::{Index, Meaning, PlainValue, Variable};
+use crate::index::{Index, Meaning, PlainValue, Roster, Variable};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -32,6 +32,11 @@ pub struct Packed {
     pub attachments: Vec<PackedAttachment>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub module_versions: BTreeMap<String, String>,
+    /// The names of two variables that are one tensor, the earlier first. The file has the values under both.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ties: Vec<[String; 2]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_weights: Option<Roster>,
 }
 
 /// A variable that is stored as plain bytes under the name `key`.
@@ -78,6 +83,8 @@ impl Packed {
             descriptions,
             attachments,
             module_versions: index.module_versions.clone(),
+            ties: Vec::new(),
+            source_weights: index.source_weights,
         })
     }
 
@@ -99,12 +106,27 @@ impl Packed {
         for PackedAttachment { name, base64 } in self.attachments {
             index.attachments.push(Attachment { name, data: decoded(&base64)? });
         }
+        tie(index, &self.ties);
+        index.source_weights = self.source_weights;
         index.format = self.format;
         index.values = self.values;
         index.nesting = self.nesting;
         index.module_versions = self.module_versions;
         index.original = None;
         Ok(())
+    }
+}
+
+fn tie(index: &mut Index, ties: &[[String; 2]]) {
+    let positions = index.positions();
+    let pair =
+        |[first, second]: &[String; 2]| Some((*positions.get(first.as_str())?, *positions.get(second.as_str())?));
+    let pairs: Vec<(usize, usize)> = ties.iter().filter_map(pair).collect();
+    for (first, second) in pairs {
+        let Ok([first, second]) = index.variables.get_disjoint_mut([first, second]) else { continue };
+        if first.dtype == second.dtype && first.data.size() == second.data.size() {
+            second.data = first.data.clone();
+        }
     }
 }
 

@@ -40,7 +40,7 @@ pub fn index(context: &mut Context, pickle: &Pickle, storages: Storages) -> Resu
     };
     walk.visit(pickle.root, "", "")?;
     roles::of_pytorch(&mut walk.index.variables, &walk.evidence);
-    walk.index.nesting = torch_nesting::record(pickle, &walk.index.variables);
+    torch_nesting::record(pickle, &mut walk.index);
     Ok(walk.index)
 }
 

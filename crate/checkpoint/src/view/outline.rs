@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::bytes::FileId;
+use crate::edit::{self, StateDict};
 use crate::index::{Index, PlainValue, Problem, Role, SlotKind, Variable};
-use crate::{DType, text};
+use crate::{DType, DescriptionKind, text};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Total {
@@ -63,6 +64,8 @@ struct Summary {
     roles: BTreeMap<Role, Total>,
     #[serde(skip_serializing_if = "Option::is_none")]
     strip: Option<Strip>,
+    #[serde(rename = "stateDicts")]
+    state_dicts: Vec<StateDict>,
 }
 
 #[derive(Serialize)]
@@ -78,6 +81,8 @@ struct Outline<'a> {
     files: Vec<FileId>,
     problems: &'a [Problem],
     edits: &'a [String],
+    #[serde(rename = "describedBy")]
+    described_by: Vec<DescriptionKind>,
 }
 
 /// As JSON, which crosses into JavaScript far faster than 100,000 objects do.
@@ -98,7 +103,9 @@ pub fn outline(index: &Index) -> String {
     let Index { name, format, metadata, values, problems, edits, .. } = index;
     let (variables, files) = (variables.collect(), index.files.iter().map(|file| file.id).collect());
     let (nesting, summary) = (index.nesting.as_deref(), summary(index));
-    let outline = Outline { name, format, metadata, variables, values, nesting, summary, files, problems, edits };
+    let described_by = index.descriptions.iter().map(|description| description.kind).collect();
+    let outline =
+        Outline { name, format, metadata, variables, values, nesting, summary, files, problems, edits, described_by };
     serde_json::to_string(&outline).expect("an outline is plain data")
 }
 
@@ -141,7 +148,7 @@ fn summary(index: &Index) -> Summary {
             false => "Predictions stay the same, but training would continue with a fresh optimizer instead of resuming exactly.",
         },
     });
-    Summary { text, total, roles, strip }
+    Summary { text, total, roles, strip, state_dicts: edit::state_dicts(index) }
 }
 
 /// A simple fraction where one is near, else a percentage.

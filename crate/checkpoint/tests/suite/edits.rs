@@ -1,11 +1,13 @@
 //! Stripping, renaming, casting and merging.
 
 use serde_json::json;
-use weightroom_checkpoint::edit::{self, MergeOptions, Rule};
-use weightroom_checkpoint::{DType, Role};
+use weightroom_checkpoint::edit::{self, CastOptions, MergeOptions, Names, RenameOptions, Rule};
+use weightroom_checkpoint::export::{self, Format};
+use weightroom_checkpoint::{DType, Index, Role};
 
 use crate::disk::Disk;
 use crate::fixtures::{floats, names, open, open_together};
+use crate::retention::made;
 
 fn options(json: serde_json::Value) -> MergeOptions {
     serde_json::from_value(json).unwrap()
@@ -36,7 +38,7 @@ fn slots_follow_their_owner() {
 fn two_names_never_become_one() {
     let (disk, rule) = (open("tf1-adam"), Rule::Prefix { from: "biases/b1", to: "biases/b2" });
     assert_eq!(edit::rename(disk.first(), &rule).unwrap_err().code, "name-collision");
-    let preview = edit::preview_rename(disk.first(), &rule);
+    let preview = edit::preview_rename(disk.first(), &rule, &RenameOptions::default());
     assert!(preview.error.is_some() && preview.changes.len() == 3 && preview.changes.iter().all(|change| change.clash));
 }
 
@@ -45,7 +47,8 @@ fn a_cast_rounds_to_even_and_counts_overflows() {
     let disk = Disk::open(floats("a.safetensors", &[("w", &[4], &[2049.0, 2051.0, 1e5, f32::INFINITY])]));
     let bits = [0x6800u16, 0x6802, 0x7c00, 0x7c00].map(u16::to_le_bytes).concat();
     assert_eq!(disk.values(&edit::cast(disk.first(), DType::F16), "w").unwrap(), [bits]);
-    let overflows = |dtype| edit::preview_cast(&disk.files(), disk.first(), dtype).unwrap().overflows;
+    let overflows =
+        |dtype| edit::preview_cast(&disk.files(), disk.first(), dtype, CastOptions::default()).unwrap().overflows;
     assert_eq!([overflows(DType::F16), overflows(DType::Bf16)], [1, 0]);
     assert_eq!(edit::cast(open("tf-every-dtype").first(), DType::F16).get("dtype/i32").unwrap().dtype, DType::I32);
 }
@@ -75,4 +78,84 @@ fn a_collision_is_refused_until_it_is_settled() {
 fn the_bookkeeping_of_tf2_checkpoints_does_not_collide() {
     let disk = open_together(&["tf2-4-of-110", "tf2-110-nested"]);
     assert_eq!(edit::merge(&disk.opened.checkpoints, &MergeOptions::default()).unwrap().variables.len(), 4 + 110 + 2);
+}
+
+#[test]
+fn slots_are_removed_with_their_weight_and_a_selection_that_parts_them_says_so() {
+    let disk = open("tf1-adam");
+    let removed = edit::remove(disk.first(), &["weights/W1".into()]).unwrap();
+    assert_eq!(removed.variables.len(), disk.first().variables.len() - 3);
+    assert!(names(&removed).iter().all(|name| !name.starts_with("weights/W1")));
+    let orphan = edit::select(disk.first(), &["weights/W1/Adam".into()]).unwrap();
+    let plan = export::plan(&disk.files(), &orphan, Format::Npz, &Default::default()).unwrap();
+    assert!(plan.warnings[0].contains("without their weight"));
+}
+
+#[test]
+fn a_rename_can_be_for_some_variables_only() {
+    let options = RenameOptions { only: Some(vec!["weights/W1".into()]), ..Default::default() };
+    let preview =
+        edit::preview_rename(open("tf1-adam").first(), &Rule::Prefix { from: "weights/", to: "w/" }, &options);
+    assert_eq!(preview.changes.iter().map(|it| &it.to).collect::<Vec<_>>(), ["w/W1", "w/W1/Adam", "w/W1/Adam_1"]);
+}
+
+#[test]
+fn a_rename_by_label_gives_the_name_that_every_export_then_has() {
+    let options = RenameOptions { names: Names::Labels, ..Default::default() };
+    let rule = Rule::Pattern { replace: &|name| name.replace("head/", "classifier/"), description: String::new() };
+    for (case, format) in [("tf2-keras3-adam", Format::TfBundle), ("keras3-archive", Format::Safetensors)] {
+        let disk = open(case);
+        let find = |index: &Index, ending| index.variables.iter().find(|it| it.label().ends_with(ending)).cloned();
+        let before = find(disk.first(), "head/kernel").unwrap();
+        let renamed = edit::rename_with(disk.first(), &rule, &options).unwrap();
+        assert!(renamed.variables.iter().all(|variable| !variable.label().contains("head/")), "{case}");
+
+        let back = Disk::open(disk.export(&renamed, format, &Default::default()).unwrap());
+        let after = find(back.first(), "classifier/kernel").unwrap();
+        assert_eq!(back.values(back.first(), &after.name), disk.values(disk.first(), &before.name));
+        assert!(before.meaning.paths.iter().all(|path| after.meaning.paths.contains(path)), "{case}");
+    }
+}
+
+#[test]
+fn a_scope_goes_before_labels_too() {
+    let scoped = edit::rename(open("keras3-archive").first(), &Rule::Prefix { from: "", to: "a/" }).unwrap();
+    assert!(scoped.variables.iter().any(|it| it.label() == "a/head/kernel" && it.name.starts_with("a/layers/")));
+}
+
+#[test]
+fn a_bare_state_dict_is_the_model_alone_with_its_versions() {
+    let plain = made("pytorch-versions-and-ties");
+    assert_eq!(edit::state_dicts(plain.first()), []);
+    for (case, prefix) in [
+        ("pytorch-run-a", "model."),
+        ("pytorch-parallel-compiled", "net.module._orig_mod."),
+        ("pytorch-lightning-with-loss", "state_dict.model."),
+    ] {
+        let disk = made(case);
+        assert_eq!(edit::state_dicts(disk.first())[0].prefix, prefix);
+        let bare = edit::bare_state_dict(disk.first(), None).unwrap();
+        assert_eq!(names(&bare), names(plain.first()), "{case}");
+        assert!(bare.nesting.is_none() && bare.values.is_empty() && edit::state_dicts(&bare).is_empty(), "{case}");
+    }
+    let bare = edit::bare_state_dict(made("pytorch-parallel-compiled").first(), None).unwrap();
+    assert!(bare.module_versions[""].contains(r#"["",{"dict":[["version",2]]"#), "{:?}", bare.module_versions);
+}
+
+#[test]
+fn a_bare_state_dict_keeps_a_child_called_model_and_loses_wrappers_anywhere() {
+    let opened = |names: &[&str]| {
+        let tensors: Vec<_> = names.iter().map(|&name| (name, &[1][..], &[0.5][..])).collect();
+        Disk::open(floats("a.safetensors", &tensors)).first().clone()
+    };
+    assert_eq!(edit::state_dicts(&opened(&["model.norm.weight", "model.embed.weight"])), []);
+    for (before, after) in [
+        (["state_dict.model.a.weight", "state_dict.head.weight"], ["head.weight", "model.a.weight"]),
+        (["state_dict.model.a.weight", "state_dict.model.b.weight"], ["a.weight", "b.weight"]),
+        (["module.a._orig_mod.weight", "module.module.weight"], ["a.weight", "module.weight"]),
+    ] {
+        assert_eq!(names(&edit::bare_state_dict(&opened(&before), None).unwrap()), after);
+    }
+    let clash = edit::bare_state_dict(&opened(&["a._orig_mod.weight", "a.weight"]), None);
+    assert_eq!(clash.unwrap_err().code, "name-collision");
 }

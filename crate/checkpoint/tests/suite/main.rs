@@ -7,6 +7,7 @@ mod fixtures;
 mod limits;
 mod mutations;
 mod reading;
+mod retention;
 mod round_trips;
 mod source_formats;
 mod views;

@@ -13,8 +13,11 @@ use crate::fixtures::{cases, essential, file, floats, names, open, safetensors, 
 /// Exports what `format` can hold of `index`, and compares.
 fn assert_survives(disk: &Disk, index: &Index, format: Format, options: &Options) -> Option<Disk> {
     let blockers = export::plan(&disk.files(), index, format, options).unwrap().blockers;
+    // An .npz gives these other names.
+    let leaves_folder = |name: &str| name.starts_with(['/', '\\']) || name.split(['/', '\\']).any(|part| part == "..");
     let held = names(index)
         .into_iter()
+        .filter(|name| format != Format::Npz || !leaves_folder(name))
         .filter(|name| blockers.iter().all(|problem| problem.variable.as_deref() != Some(name)));
     let held: Vec<String> = held.map(String::from).collect();
     let index = &edit::select(index, &held).ok().filter(|_| !held.is_empty())?;

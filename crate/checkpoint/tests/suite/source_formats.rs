@@ -48,9 +48,12 @@ fn order_roles_and_configuration_survive() {
 fn a_file_name_has_its_extension_once() {
     let disk = open("keras3-weights-h5");
     assert!(!disk.first().name.contains("weights"), "{}", disk.first().name);
-    for (format, file) in
-        [(Format::Keras, "a.weights.h5"), (Format::Safetensors, "a.safetensors"), (Format::Pytorch, "a.pt")]
-    {
+    for (format, file) in [
+        (Format::Keras, "a.weights.h5"),
+        (Format::Safetensors, "a.safetensors"),
+        (Format::Pytorch, "a.pt"),
+        (Format::Pytorch, "best.pth"),
+    ] {
         let source = Index { name: file.into(), ..disk.first().clone() };
         assert_eq!(plan(&disk, &source, format).files[0].name, file);
     }

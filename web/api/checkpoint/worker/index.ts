@@ -43,13 +43,13 @@ function pattern(source: string, flags: string): RegExp {
   }
 }
 
-function ruleArguments({ syntax, from, to, flags }: Rule) {
+function ruleArguments({ syntax, from, to, flags, names, only }: Rule) {
   const regex = pattern(syntax === "regex" ? from : "", flags);
   const replace = (name: string) => {
     regex.lastIndex = 0;
     return name.replace(regex, to);
   };
-  return [syntax, from, to, replace] as const;
+  return [syntax, from, to, replace, json({ names, only })] as const;
 }
 
 async function written(scratchName: string | undefined, write: (sink: Sink) => void) {
@@ -114,11 +114,13 @@ const calls = {
   },
 
   select: (id: number, names: string[]) => made(one(id).select(json(names))),
+  remove: (id: number, names: string[]) => made(one(id).remove(json(names))),
+  bareStateDict: (id: number, prefix?: string) => made(one(id).bareStateDict(prefix)),
   strip: (id: number) => made(one(id).strip()),
   rename: (id: number, rule: Rule) => made(one(id).rename(...ruleArguments(rule))),
   previewRename: (id: number, rule: Rule) => one(id).previewRename(...ruleArguments(rule)),
-  cast: (id: number, dtype: string) => made(one(id).cast(dtype)),
-  previewCast: (id: number, dtype: string) => one(id).previewCast(dtype),
+  cast: (id: number, dtype: string, options: unknown) => made(one(id).cast(dtype, json(options))),
+  previewCast: (id: number, dtype: string, options: unknown) => one(id).previewCast(dtype, json(options)),
   merge: (ids: number[], options: unknown) => made(parts(ids).merge(json(options))),
   previewMerge: (ids: number[], options: unknown) => parts(ids).preview(json(options)),
 
