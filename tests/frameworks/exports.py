@@ -32,6 +32,16 @@ def run_snippet(folder: Path) -> dict[str, Any]:
     return names
 
 
+def source_files(folder: Path) -> list[Path]:
+    """The files that an export came from, the main one first."""
+    return [Path(about(folder)["source"]) / name for name in about(folder)["files"]]
+
+
+def exported_file(folder: Path) -> Path:
+    (path,) = (path for path in folder.iterdir() if path.name != "about.json")
+    return path
+
+
 def identity(dtype: str, shape: tuple[int, ...], data: bytes) -> Identity:
     for long, short in SHORT_NAMES:
         dtype = dtype.replace(long, short)
@@ -63,6 +73,19 @@ class Exports(unittest.TestCase):
         print(f"{len(found)} exports in {pattern}")
         yield from found
 
+    def assert_same_or_warned(self, folder: Path, exported: object, source: object) -> None:
+        warnings = about(folder)["warnings"]
+        if warnings and exported != source:
+            print(f"{folder.relative_to(EXPORTS)} differs, and says: {' '.join(warnings)}")
+        else:
+            self.assertEqual(exported, source)
+
+    def check_snippets(self, export_format: str) -> None:
+        for folder in self.folders(f"edited/**/{export_format}"):
+            with self.subTest(folder):
+                loaded = run_snippet(folder).keys() & {"tensor", "tensors", "checkpoint", "model", "session"}
+                self.assertTrue(loaded)
+
     def check_cases(
         self,
         export_format: str,
@@ -70,7 +93,7 @@ class Exports(unittest.TestCase):
         may_add: Container[str] = (),
     ) -> None:
         """`identities_of` takes the tensors that the snippet loads."""
-        for folder in self.folders(f"cases/*/*/{export_format}"):
+        for folder in self.folders(f"cases/*/*/*/{export_format}"):
             with self.subTest(folder):
                 found = identities_of(run_snippet(folder)["tensors"])
                 wanted = identities(about(folder)["variables"])

@@ -2,10 +2,10 @@
 
 export function installSaver() {
   globalThis.saveExport = async (folder, checkpoint, format, { about, ...options } = {}) => {
-    const { snippet } = await checkpoint.planExport(format, options);
+    const { snippet, warnings } = await checkpoint.planExport(format, options);
     const files = await checkpoint.export(format, { name: checkpoint.name, ...options });
     const encode = async (file) => [file.name, new Uint8Array(await file.arrayBuffer()).toBase64()];
-    await saveFiles(folder, await Promise.all(files.map(encode)), { format, snippet, ...about });
+    await saveFiles(folder, await Promise.all(files.map(encode)), { format, snippet, warnings, ...about });
   };
 }
 

@@ -1,20 +1,45 @@
 // `npm run test:frameworks`: exports in Chromium, then has each real framework load the files.
-// Usage: node tests/frameworks/run.mjs [CORPUS], where each folder of CORPUS is a case with an expected.json.
-import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+// Usage: node tests/frameworks/run.mjs [CORPUS]. docs/editing.md says what a corpus is.
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
 import { chromium } from "@playwright/test";
-import { announce, ROOT, run } from "../../scripts/lib/shell.mjs";
+import { announce, fail, ROOT, run } from "../../scripts/lib/shell.mjs";
 import { launchOptions } from "../browser/support/chromium.mjs";
 import { FIXTURES, openBlank, serveSite } from "../browser/support/site.mjs";
 import { pythonFor } from "./environments.mjs";
 import { exportCase, exportEdits, exportImported, exportTrained, installSaver } from "./in-page.mjs";
+import { exportForModels, exportToOwnFormat } from "./own-format.mjs";
 
 const HERE = join(ROOT, "tests/frameworks");
 const EXPORTS = join(ROOT, "test-results/frameworks");
-const SHARED = join(ROOT, "../shared/corpus/generated");
-const corpora = [join(FIXTURES, "checkpoints"), resolve(process.argv[2] ?? SHARED)];
-if (!process.argv[2] && !existsSync(SHARED))
-  console.log(`There is no ${corpora.pop()}, so only the fixtures are used.`);
+const GIVEN = process.argv[2] ?? process.env.WEIGHTROOM_CORPUS;
+const CORPUS = resolve(GIVEN ?? join(ROOT, "../shared/corpus"));
+const hasCorpus = existsSync(CORPUS);
+if (GIVEN && !hasCorpus) fail(`There is no corpus at ${CORPUS}.`);
+const NO_CORPUS = `WARNING: THE CORPUS WAS NOT CHECKED, only the fixtures. There is no ${CORPUS}; set WEIGHTROOM_CORPUS.`;
+
+/** By the URL that each is served at. */
+const roots = { "/fixtures/": FIXTURES, ...(hasCorpus && { "/corpus/": CORPUS }) };
+/** Reference results for training, and data sets. */
+const NOT_SOURCES = /(^|\/)(trained|tables|library-v1|run-v1)$/;
+/** These are exported to every format, and compared with their expected.json. */
+const EVERY_FORMAT = /\/(checkpoints|generated)\//;
+const MODEL_FILE = /\.(pt|pth|keras|h5|onnx|safetensors)$/;
+
+/** Each checkpoint below `root`: the files that a folder's expected.json lists, or else each model file by itself. */
+function casesIn(url, root, source = root) {
+  const folder = url + relative(root, source).replaceAll("\\", "/");
+  if (NOT_SOURCES.test(folder)) return [];
+  const listing = join(source, "expected.json");
+  const expected = existsSync(listing) ? JSON.parse(readFileSync(listing, "utf8")) : {};
+  if (Array.isArray(expected.files)) {
+    return [{ folder, source, files: expected.files, hasAnswers: Boolean(expected.format && expected.variables) }];
+  }
+  return readdirSync(source, { withFileTypes: true }).flatMap((entry) => {
+    if (entry.isDirectory()) return casesIn(url, root, join(source, entry.name));
+    return MODEL_FILE.test(entry.name) ? [{ folder, source, files: [entry.name], suffix: `-${entry.name}` }] : [];
+  });
+}
 
 function save(name, files, about) {
   const folder = join(EXPORTS, name);
@@ -24,17 +49,20 @@ function save(name, files, about) {
 }
 
 async function exportAll() {
-  const site = await serveSite(Object.fromEntries(corpora.map((folder, at) => [`/corpus-${at}/`, folder])));
+  const site = await serveSite(roots);
   const browser = await chromium.launch(launchOptions({ webgpu: false }));
   try {
     const page = await browser.newPage();
     await page.exposeFunction("saveFiles", save);
     await openBlank(page, site);
     await page.evaluate(installSaver);
-    for (const [at, corpus] of corpora.entries()) {
-      const cases = readdirSync(corpus).filter((name) => existsSync(join(corpus, name, "expected.json")));
-      for (const name of cases) await page.evaluate(exportCase, `/corpus-${at}/${name}`);
+    for (const found of Object.entries(roots).flatMap(([url, root]) => casesIn(url, root))) {
+      const inCase = (error) => Promise.reject(new Error(`${found.folder}: ${error.message}`));
+      if (found.hasAnswers && EVERY_FORMAT.test(found.folder))
+        await page.evaluate(exportCase, found.folder).catch(inCase);
+      await page.evaluate(exportToOwnFormat, found).catch(inCase);
     }
+    await page.evaluate(exportForModels);
     await page.evaluate(exportEdits);
     await page.evaluate(exportTrained);
     await page.evaluate(exportImported);
@@ -44,15 +72,21 @@ async function exportAll() {
   }
 }
 
+if (!hasCorpus) console.warn(NO_CORPUS);
 const pythons = { tensorflow: await pythonFor("tensorflow"), pytorch: await pythonFor("pytorch") };
 announce(`Exporting to ${EXPORTS}`);
 rmSync(EXPORTS, { recursive: true, force: true });
 await exportAll();
 const env = { ...process.env, EXPORTS, TF_CPP_MIN_LOG_LEVEL: "2" };
-for (const [framework, python] of Object.entries({ ...pythons, keras: pythons.tensorflow })) {
+const suites = {
+  pytorch: ["with_pytorch", "with_pytorch_sources"],
+  tensorflow: ["with_tensorflow", "with_keras", "with_tensorflow_sources"],
+};
+for (const [framework, modules] of Object.entries(suites)) {
   announce(`Loading them with ${framework}`);
-  run(python, ["-m", "unittest", `with_${framework}`], { cwd: HERE, env });
+  run(pythons[framework], ["-m", "unittest", ...modules], { cwd: HERE, env });
 }
 announce("Loading them with TensorFlow.js");
 if (!existsSync(join(HERE, "node_modules"))) run("npm", ["install"], { cwd: HERE });
 run("node", ["--test", "with-tfjs.mjs"], { cwd: HERE, env });
+if (!hasCorpus) console.warn(NO_CORPUS);

@@ -22,7 +22,9 @@ class Versioned(nn.Module):
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         return self.head(self.relu(self.norm(self.embedding(tokens))))
 
-    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, metadata: dict[str, Any], *rest: object) -> None:
+    def _load_from_state_dict(
+        self, state: dict[str, Any], prefix: str, metadata: dict[str, Any], *rest: object
+    ) -> None:
         if metadata.get("version") != self._version:
             raise ValueError(f"the version is {metadata.get('version')}")
         super()._load_from_state_dict(state, prefix, metadata, *rest)

@@ -34,10 +34,7 @@ async function allTensors({ model, tensors }) {
 }
 
 test("every case reads back", async () => {
-  const found = readdirSync(join(EXPORTS, "cases"), { recursive: true }).filter((it) => it.endsWith("tfjs/about.json"));
-  assert.ok(found.length > 0);
-  console.log(`${found.length} exports in cases/*/*/tfjs`);
-  for (const folder of found.map((path) => join(EXPORTS, "cases", dirname(path)))) {
+  for (const folder of foldersIn("cases")) {
     const loaded = await allTensors(await runSnippet(folder));
     const identities = await Promise.all(loaded.map(async ([name, tensor]) => [name, await identity(tensor)]));
     const wanted = about(folder).variables.map(({ name, shape, sha256 }) => [name, [shape, sha256]]);
@@ -52,4 +49,42 @@ test("a model that was trained on in the tab predicts the same, and has its opti
   const found = model.predict(tf.tensor(inputs).reshape([-1, 6, 6, 1]));
   assert.ok(found.sub(tf.tensor(logits, found.shape).softmax()).abs().max().arraySync() < 1e-4);
   assert.equal(model.optimizer.iterations, step);
+});
+
+function foldersIn(kind) {
+  const found = readdirSync(join(EXPORTS, kind), { recursive: true }).filter((it) => it.endsWith("tfjs/about.json"));
+  assert.ok(found.length > 0);
+  console.log(`${found.length} exports in ${kind}/**/tfjs`);
+  return found.map((path) => join(EXPORTS, kind, dirname(path)));
+}
+
+/** What a model gives for an input of ones. */
+function prediction(model) {
+  const output = model.predict(tf.ones(model.inputs[0].shape.map((length) => (length > 0 ? length : 1))));
+  const values = output.arraySync();
+  tf.disposeVariables();
+  return values;
+}
+
+test("an unedited export predicts as its source does, or has a warning", async () => {
+  for (const folder of foldersIn("own")) {
+    const { source, files, warnings } = about(folder);
+    const { model } = await runSnippet(folder);
+    if (!model) {
+      assert.ok(warnings.length > 0, `${folder} is no model, and does not say so`);
+      continue;
+    }
+    const exported = prediction(model);
+    globalThis.fetch = async (path) => new Response(readFileSync(join(source, path)));
+    const load = model instanceof tf.GraphModel ? tf.loadGraphModel : tf.loadLayersModel;
+    assert.deepEqual(exported, prediction(await load(files[0])), folder);
+  }
+});
+
+test("the snippets of edited exports run", async () => {
+  for (const folder of foldersIn("edited")) {
+    const { model, tensors } = await runSnippet(folder);
+    assert.ok(model ?? Object.keys(tensors).length > 0, folder);
+    tf.disposeVariables();
+  }
 });

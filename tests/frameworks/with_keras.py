@@ -49,7 +49,7 @@ def with_extra_layer(package: ModuleType, model: keras.Model) -> keras.Model:
 
 class RoundTrips(Exports):
     def test_every_case(self) -> None:
-        for folder in self.folders("cases/*/*/keras"):
+        for folder in self.folders("cases/*/*/*/keras"):
             with self.subTest(folder):
                 self.assertEqual(datasets(model_file(folder)), identities(about(folder)["variables"]))
                 names = run_snippet(folder) if "h5py" in about(folder)["snippet"] else None

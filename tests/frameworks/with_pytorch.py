@@ -23,7 +23,7 @@ def all_identities(tensors: dict[str, Any]) -> dict[str, Identity]:
 
 def leaves(value: object, name: str = "") -> dict[str, Any]:
     """All that is not a container, by dotted name."""
-    if not isinstance(value, dict | list):
+    if not isinstance(value, dict | list | tuple):
         return {name: value}
     items = value.items() if isinstance(value, dict) else enumerate(value)
     return {path: leaf for key, it in items for path, leaf in leaves(it, f"{name}.{key}" if name else str(key)).items()}
@@ -60,7 +60,7 @@ class RoundTrips(Exports):
         self.check_cases("pytorch", all_identities)
 
     def test_nested_pytorch(self) -> None:
-        for folder in self.folders("cases/*/*/nested"):
+        for folder in self.folders("cases/*/*/*/nested"):
             with self.subTest(folder):
                 names = run_snippet(folder)
                 found = leaves(names.get("checkpoint", names.get("tensors")))
@@ -73,7 +73,7 @@ class RoundTrips(Exports):
         self.check_cases("safetensors", all_identities)
 
     def test_safetensors_keeps_metadata(self) -> None:
-        for folder in self.folders("cases/*/safetensors-every-dtype/safetensors"):
+        for folder in self.folders("cases/*/*/safetensors-every-dtype/safetensors"):
             with safetensors.safe_open(next(folder.glob("*.safetensors")), "pt") as file:
                 self.assertEqual(file.metadata(), about(folder)["metadata"])
 
@@ -82,7 +82,7 @@ class RoundTrips(Exports):
 
     def test_npy(self) -> None:
         """File names are made safe, so the arrays are matched by content."""
-        for folder in self.folders("cases/*/*/npy"):
+        for folder in self.folders("cases/*/*/*/npy"):
             with self.subTest(folder):
                 names = run_snippet(folder)
                 arrays = names["tensors"].values() if "tensors" in names else [names["tensor"]]

@@ -123,7 +123,7 @@ fn listing(index: &Index, variables: &[Variable]) -> Attributes {
             attributes.text(root, key, text);
         }
     }
-    if keeps_config(index, variables) {
+    if has_fitting_config(index, variables) {
         for key in [MODEL_CONFIG, TRAINING_CONFIG] {
             index.metadata.get(key).into_iter().for_each(|text| attributes.text("", key, text));
         }
