@@ -83,7 +83,10 @@ impl Settings {
             (positive(optimizer.learning_rate), "The learning rate (learningRate) must be a finite number above 0."),
             (fraction(optimizer.momentum()), "The momentum must be from 0 up to, but not including, 1."),
             (optimizer.nesterov != Some(true) || can_look_ahead, "nesterov needs SGD with a momentum above 0."),
-            (not_negative(optimizer.weight_decay()), "The weight decay (weightDecay) must be a finite number, 0 or more."),
+            (
+                not_negative(optimizer.weight_decay()),
+                "The weight decay (weightDecay) must be a finite number, 0 or more.",
+            ),
             (optimizer.betas().into_iter().all(fraction), "Adam's betas must be from 0 up to, but not including, 1."),
             (fraction(optimizer.alpha()), "RMSprop's alpha must be from 0 up to, but not including, 1."),
             (positive(optimizer.epsilon()), "The optimizer's epsilon must be a finite number above 0."),
@@ -92,8 +95,14 @@ impl Settings {
             (self.batch_size > 0, "The batch size (batchSize) must be 1 or more."),
             (self.shift <= MAX_SHIFT, "The shift must be 16 pixels or fewer."),
             ((0.0..=0.5).contains(&self.crop), "The crop must be from 0 to 0.5."),
-            (self.schedule.is_valid(), "The schedule needs a positive interval and factor, or more steps than its warmup."),
-            (self.patience == 0 || self.dev_every > 0, "Stopping early (patience) needs dev evaluations: set devEvery."),
+            (
+                self.schedule.is_valid(),
+                "The schedule needs a positive interval and factor, or more steps than its warmup.",
+            ),
+            (
+                self.patience == 0 || self.dev_every > 0,
+                "Stopping early (patience) needs dev evaluations: set devEvery.",
+            ),
         ];
         match rules.into_iter().find(|(holds, _)| !holds) {
             Some((_, message)) => Err(Error::new("invalid-setting", message)),

@@ -49,6 +49,8 @@ pub struct SourceVariable {
     pub shape: Vec<usize>,
     /// Converted from `dtype`. Empty when the variable was listed but not read.
     pub values: Vec<f32>,
+    /// The stored little-endian bytes, where f32 cannot hold the dtype and they are at most 4 MiB. Otherwise empty.
+    pub exact: Vec<u8>,
     /// The value of a one-element variable in full precision, for step counts.
     pub scalar: Option<f64>,
 }

@@ -27,8 +27,15 @@ pub struct Block<B: Device> {
 }
 
 impl<B: Device> Block<B> {
-    pub fn upload(plan: &BlockPlan, specs: &[VariableSpec], state: &State, learning: Learning, device: &B::Device) -> Self {
-        let variables: Vec<VariableSpec> = [plan.first].into_iter().chain(plan.second).map(|at| specs[at].clone()).collect();
+    pub fn upload(
+        plan: &BlockPlan,
+        specs: &[VariableSpec],
+        state: &State,
+        learning: Learning,
+        device: &B::Device,
+    ) -> Self {
+        let variables: Vec<VariableSpec> =
+            [plan.first].into_iter().chain(plan.second).map(|at| specs[at].clone()).collect();
         let counter = plan.counter.map(|at| specs[at].clone());
         let found = [0, 1].map(|part| variables.get(part).map(|spec| &state[&spec.name]));
         let is_trained = variables[0].part.is_trained();

@@ -53,5 +53,10 @@ pub trait Device: Backend {
     fn store(inputs: &Inputs, device: &Self::Device) -> Self::Stored;
     fn gather(op: &Gather, from: (&Inputs, &Self::Stored), picks: &[Pick], device: &Self::Device) -> Tensor<Self>;
     fn linear_forward(op: &Linear, input: Tensor<Self>, parameters: Tensor<Self>) -> LinearTrace<Self>;
-    fn linear_backward(op: &Linear, trace: LinearTrace<Self>, gradient: Tensor<Self>, wanted: Wanted) -> LinearGradients<Tensor<Self>>;
+    fn linear_backward(
+        op: &Linear,
+        trace: LinearTrace<Self>,
+        gradient: Tensor<Self>,
+        wanted: Wanted,
+    ) -> LinearGradients<Tensor<Self>>;
 }

@@ -49,7 +49,8 @@ impl Gather {
         let image = shape.try_into().unwrap_or([1, 1, count(shape)]);
         let Some(normalize) = normalize else { return Self { image, affine: Vec::new(), run: 1 } };
         let features = normalize.mean.len().max(normalize.std.len());
-        let affine = (0..features).map(|index| normalize.at(index)).map(|(mean, std)| [-mean as f32, (1.0 / std) as f32]);
+        let affine =
+            (0..features).map(|index| normalize.at(index)).map(|(mean, std)| [-mean as f32, (1.0 / std) as f32]);
         let run = if features == 1 { count(shape) } else { count(&shape[feature_axis(shape) + 1..]) };
         Self { image, affine: affine.collect(), run }
     }
@@ -155,7 +156,11 @@ fn prefetch(bytes: &[u8], length: usize, picks: &[Pick]) {
     std::hint::black_box(lines.fold(0, |all, byte| all | byte));
 }
 
-const SHADER: Shader = Shader { name: "gather", reads: &["stored: u32"], writes: &["batch"], source: &["
+const SHADER: Shader = Shader {
+    name: "gather",
+    reads: &["stored: u32"],
+    writes: &["batch"],
+    source: &["
 fn stored_value(plane: u32, row: u32, column: u32) -> f32 {
     let at = (plane * ROWS + row) * COLUMNS + column;
     if BYTES == 1u {
@@ -200,4 +205,5 @@ fn run(at: u32) {
         value = (value + table_float(2u * feature)) * table_float(2u * feature + 1u);
     }
     batch[at] = value;
-}"] };
+}"],
+};

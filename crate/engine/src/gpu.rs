@@ -98,7 +98,12 @@ impl Device for CubeBackend {
         })
     }
 
-    fn gather(op: &Gather, (inputs, stored): (&Inputs, &Self::Stored), picks: &[Pick], device: &Self::Device) -> CubeTensor {
+    fn gather(
+        op: &Gather,
+        (inputs, stored): (&Inputs, &Self::Stored),
+        picks: &[Pick],
+        device: &Self::Device,
+    ) -> CubeTensor {
         let Some(stored) = stored else { return Self::upload(op.on_cpu(inputs, picks), device) };
         let batch = Self::allocate(picks.len() * op.values(), stored);
         run(op.on_gpu(inputs, picks), &[stored, &batch]);
@@ -109,7 +114,12 @@ impl Device for CubeBackend {
         linear::gpu::forward(op, input, parameters)
     }
 
-    fn linear_backward(op: &Linear, trace: LinearTrace<Self>, gradient: CubeTensor, wanted: Wanted) -> LinearGradients<CubeTensor> {
+    fn linear_backward(
+        op: &Linear,
+        trace: LinearTrace<Self>,
+        gradient: CubeTensor,
+        wanted: Wanted,
+    ) -> LinearGradients<CubeTensor> {
         linear::gpu::backward(op, trace, gradient, wanted)
     }
 }

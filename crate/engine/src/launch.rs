@@ -118,7 +118,8 @@ impl Launch {
         writeln!(text, "@group(0) @binding({}) var<storage, read> info: Info;", reads.len() + writes.len())?;
         writeln!(text, "{}\n{}", include_str!("prelude.wgsl"), source.join("\n"))?;
 
-        let (index, arguments) = if self.by_groups { ("group_index", "at, place.local") } else { ("thread_index", "at") };
+        let (index, arguments) =
+            if self.by_groups { ("group_index", "at, place.local") } else { ("thread_index", "at") };
         writeln!(text, "@compute @workgroup_size(GROUP) fn main(place: Place) {{")?;
         writeln!(text, "{uses}let at = {index}(place); if at < info.count {{ run({arguments}); }} }}")
     }

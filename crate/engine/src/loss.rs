@@ -2,10 +2,10 @@
 
 use weightroom_graph::objective::Loss;
 
-use crate::device::Kernel;
-use crate::launch::{Launch, Shader};
 use crate::cpu::simd;
+use crate::device::Kernel;
 use crate::launch::GROUP;
+use crate::launch::{Launch, Shader};
 
 /// Losses stay on the device for up to this many steps, since each read stalls a GPU.
 pub const LOSS_SLOTS: usize = 256;

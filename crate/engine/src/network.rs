@@ -44,7 +44,11 @@ impl Learning<'static> {
 }
 
 pub enum Batch<'a, B: Device> {
-    Examples { inputs: &'a Inputs, stored: &'a B::Stored, picks: &'a [Pick] },
+    Examples {
+        inputs: &'a Inputs,
+        stored: &'a B::Stored,
+        picks: &'a [Pick],
+    },
     /// What [`Network::features`] gave for some examples.
     Features(Vec<f32>),
 }
@@ -94,7 +98,8 @@ impl<B: Device> Network<B> {
         let features = program.features(|block| blocks[block].learns);
         Ok(Self {
             constants: constants.collect(),
-            tracked: program.downstream(|value| matches!(value.origin, Origin::Block(block) if blocks[block].has_gradient())),
+            tracked: program
+                .downstream(|value| matches!(value.origin, Origin::Block(block) if blocks[block].has_gradient())),
             whole: program.route(INPUT, program.output),
             halves: features.map(|features| [program.route(INPUT, features), program.route(features, program.output)]),
             gather: Gather::new(graph.input_shape(), model.normalize.as_ref()),
@@ -123,7 +128,10 @@ impl<B: Device> Network<B> {
     /// The values for one example that a training step keeps for its backward pass, at most.
     pub fn kept_for_backward(&self) -> usize {
         let values = self.program.values.iter().zip(&self.tracked);
-        values.filter(|(value, tracked)| value.per_example && **tracked).map(|(value, _)| value.length).fold(0, usize::saturating_add)
+        values
+            .filter(|(value, tracked)| value.per_example && **tracked)
+            .map(|(value, _)| value.length)
+            .fold(0, usize::saturating_add)
     }
 
     /// The length of an example's features, if the model begins with layers that never change.
@@ -192,7 +200,9 @@ impl<B: Device> Network<B> {
             Batch::Examples { inputs, stored, picks } => {
                 picks.chunks(size).map(|picks| Batch::Examples { inputs, stored, picks }).collect()
             }
-            Batch::Features(values) => values.chunks(size * length).map(|part| Batch::Features(part.to_vec())).collect(),
+            Batch::Features(values) => {
+                values.chunks(size * length).map(|part| Batch::Features(part.to_vec())).collect()
+            }
         };
         let results = parts.into_iter().map(|part| {
             let (input, examples) = self.load(part);
@@ -215,7 +225,9 @@ impl<B: Device> Network<B> {
     /// The batch on the device, and how many examples it has.
     fn load(&self, batch: Batch<B>) -> (Tensor<B>, usize) {
         match batch {
-            Batch::Examples { inputs, stored, picks } => (B::gather(&self.gather, (inputs, stored), picks, &self.device), picks.len()),
+            Batch::Examples { inputs, stored, picks } => {
+                (B::gather(&self.gather, (inputs, stored), picks, &self.device), picks.len())
+            }
             Batch::Features(values) => {
                 let examples = values.len() / self.feature_length().expect("the model has features");
                 (B::upload(values, &self.device), examples)
@@ -280,12 +292,15 @@ impl<B: Device> Network<B> {
         let mut tensors: Vec<Tensor<B>> = inputs.iter().map(|input| input.primitive().clone()).collect();
         let learning_statistics = step.statistics.filter(|&block| self.blocks[block].learns);
         if let Some(block) = learning_statistics {
-            let (statistics, batches) = moved.remove(&block).unwrap_or((tensors[2].clone(), self.blocks[block].batches));
+            let (statistics, batches) =
+                moved.remove(&block).unwrap_or((tensors[2].clone(), self.blocks[block].batches));
             tensors[2] = statistics;
             pass.batches_seen = Some(batches);
         }
         let forward = step.operator.forward(&tensors, &pass);
-        if let (Some(block), Some(statistics), Some(batches)) = (learning_statistics, forward.statistics, pass.batches_seen) {
+        if let (Some(block), Some(statistics), Some(batches)) =
+            (learning_statistics, forward.statistics, pass.batches_seen)
+        {
             moved.insert(block, (statistics, batches + 1));
         }
         if !is_tracked {
@@ -295,7 +310,13 @@ impl<B: Device> Network<B> {
     }
 
     /// Writes the batch's loss to `slot` of the [`losses`](Self::losses). [`can_learn`](Self::can_learn) must hold.
-    pub fn gradients(&mut self, prediction: Prediction<B>, objective: &Objective, targets: &BatchTargets, slot: usize) -> Gradients<B> {
+    pub fn gradients(
+        &mut self,
+        prediction: Prediction<B>,
+        objective: &Objective,
+        targets: &BatchTargets,
+        slot: usize,
+    ) -> Gradients<B> {
         let Prediction { mut output, leaves, pass } = prediction;
         if objective.classes_first {
             let transpose = Transpose { shape: vec![objective.width, objective.positions], order: vec![1, 0] };
@@ -327,7 +348,11 @@ impl<B: Device> Network<B> {
                 clipping: settings.clipping,
                 split: block.packing.split(),
                 rates,
-                norms: if matches!(settings.clipping, Clipping::Norm { .. }) { [2 * index, 2 * index + 1] } else { [0, 0] },
+                norms: if matches!(settings.clipping, Clipping::Norm { .. }) {
+                    [2 * index, 2 * index + 1]
+                } else {
+                    [0, 0]
+                },
             };
             let moments = block.moments.iter_mut().chain(&mut self.spares[1..]).take(2);
             let mut outputs: Vec<&mut Tensor<B>> = [&mut block.values].into_iter().chain(moments).collect();

@@ -46,8 +46,13 @@ pub fn record<B: Device>(inputs: &[&Tracked<B>], output: Tensor<B>, backward: Ba
     }
 }
 
-fn record_with<B: Device, const N: usize>(inputs: [&Tracked<B>; N], output: Tensor<B>, backward: Backward<B>) -> Tracked<B> {
-    let prepared = ops::Backward::<B, N>::prepare::<NoCheckpointing>(Recorded(backward), inputs.map(|input| input.node()));
+fn record_with<B: Device, const N: usize>(
+    inputs: [&Tracked<B>; N],
+    output: Tensor<B>,
+    backward: Backward<B>,
+) -> Tracked<B> {
+    let prepared =
+        ops::Backward::<B, N>::prepare::<NoCheckpointing>(Recorded(backward), inputs.map(|input| input.node()));
     match prepared.compute_bound().stateful() {
         OpsKind::Tracked(step) => step.finish((), output),
         OpsKind::UnTracked(step) => step.finish(output),

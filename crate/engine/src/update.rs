@@ -2,9 +2,9 @@
 
 use weightroom_core::optimizer::{Clipping, Optimizer, OptimizerName};
 
+use crate::cpu::simd;
 use crate::device::Kernel;
 use crate::launch::{Launch, Shader};
-use crate::cpu::simd;
 
 /// What differs between the two variables of a block.
 #[derive(Clone, Copy, Debug, Default)]
@@ -77,7 +77,8 @@ impl Update<'_> {
 
     fn factors(&self, part: usize) -> Factors {
         let Rates { learning_rate, weight_decay, steps } = self.rates[part];
-        let mut factors = Factors { rate: learning_rate as f32, correction: 1.0, decay: weight_decay as f32, shrink: 1.0 };
+        let mut factors =
+            Factors { rate: learning_rate as f32, correction: 1.0, decay: weight_decay as f32, shrink: 1.0 };
         if self.rule() == Rule::Adam {
             let [first, second] = self.optimizer.betas().map(|beta| 1.0 - beta.powf(steps as f64));
             factors.rate = (learning_rate / first) as f32;
@@ -162,7 +163,8 @@ impl Kernel for Update<'_> {
         for (part, range) in [0..self.split, self.split..parameters.len()].into_iter().enumerate() {
             let gradient = &inputs[0][range.clone()];
             let clipped = self.clipped(gradient, inputs[1], part);
-            let moments = [&mut **firsts, &mut **seconds].map(|moment| moment.get_mut(range.clone()).unwrap_or_default());
+            let moments =
+                [&mut **firsts, &mut **seconds].map(|moment| moment.get_mut(range.clone()).unwrap_or_default());
             self.apply(part, &mut parameters[range], clipped.as_deref().unwrap_or(gradient), moments);
         }
     }
@@ -172,7 +174,10 @@ impl Kernel for Update<'_> {
         Launch::threads(UPDATE, lengths[0])
             .constant("RULE", self.rule() as usize)
             .constant("CLIPS_VALUES", matches!(self.clipping, Clipping::Value { .. }).into())
-            .constant("CLIPS_NORMS", matches!(self.clipping, Clipping::Norm { .. } | Clipping::GlobalNorm { .. }).into())
+            .constant(
+                "CLIPS_NORMS",
+                matches!(self.clipping, Clipping::Norm { .. } | Clipping::GlobalNorm { .. }).into(),
+            )
             .number("split", self.split)
             .number("first_norm", self.norms[0])
             .number("second_norm", self.norms[1])

@@ -2,6 +2,7 @@
 
 use weightroom_core::shapes::{count, spell};
 
+use crate::Fault;
 use crate::function::{Arithmetic, Function};
 use crate::graph::{Graph, Node, NodeId};
 use crate::limits::{MAX_ACTIVATION, MAX_AXES, MAX_NODES, MAX_VALUES};
@@ -9,7 +10,6 @@ use crate::model::Layer;
 use crate::op::{Op, Reduction};
 use crate::resampling::Resampling;
 use crate::variable::{Initial, Part, VariableSpec};
-use crate::Fault;
 
 pub type Built = Result<NodeId, Fault>;
 
@@ -107,7 +107,11 @@ impl Builder<'_> {
 
     pub fn constant(&mut self, shape: &[usize], values: Vec<f32>) -> Built {
         if values.len() != count(shape) {
-            return Err(format!("has {} values for the shape {}. Give one for each place.", values.len(), spell(shape)));
+            return Err(format!(
+                "has {} values for the shape {}. Give one for each place.",
+                values.len(),
+                spell(shape)
+            ));
         }
         self.add(Op::Constant(values), &[], shape.to_vec())
     }
@@ -172,7 +176,11 @@ impl Builder<'_> {
     pub fn permute(&mut self, input: NodeId, order: &[usize]) -> Built {
         let shape = self.shape(input);
         if order.len() != shape.len() || !(0..shape.len()).all(|axis| order.contains(&axis)) {
-            return Err(format!("gets {} values, so its order must list {} axes, each once.", spell(&shape), shape.len()));
+            return Err(format!(
+                "gets {} values, so its order must list {} axes, each once.",
+                spell(&shape),
+                shape.len()
+            ));
         }
         if order.is_sorted() {
             return Ok(input);

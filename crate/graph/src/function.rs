@@ -11,14 +11,30 @@ pub enum Function {
     GeluTanh,
     Silu,
     Softplus,
-    LeakyRelu { slope: f32 },
+    LeakyRelu {
+        slope: f32,
+    },
     /// `scale * x` above zero, and `scale * alpha * (exp(x) - 1)` below.
-    Elu { alpha: f32, scale: f32 },
+    Elu {
+        alpha: f32,
+        scale: f32,
+    },
     /// `slope * x + offset`, kept from 0 to 1.
-    HardSigmoid { slope: f32, offset: f32 },
-    Clip { min: f32, max: f32 },
-    Affine { factor: f32, offset: f32 },
-    Power { exponent: f32 },
+    HardSigmoid {
+        slope: f32,
+        offset: f32,
+    },
+    Clip {
+        min: f32,
+        max: f32,
+    },
+    Affine {
+        factor: f32,
+        offset: f32,
+    },
+    Power {
+        exponent: f32,
+    },
     Exp,
     Log,
     Abs,

@@ -170,7 +170,9 @@ impl Objective {
             if without_ones(output) != without_ones(targets) {
                 let [given, wanted] = [output, targets].map(spell);
                 let remedy = format!("End with a layer that gives {wanted}, or replace the last one (newHead).");
-                return Err(invalid(format!("{label} leaves the model with {given} outputs, but the targets are {wanted}. {remedy}")));
+                return Err(invalid(format!(
+                    "{label} leaves the model with {given} outputs, but the targets are {wanted}. {remedy}"
+                )));
             }
             return Ok(objective);
         }

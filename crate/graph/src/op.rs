@@ -14,31 +14,56 @@ pub enum Op {
     Dense,
     /// Takes an image [channels, rows, columns], a weight [filters, channels / groups, rows, columns], and perhaps a
     /// bias.
-    Convolution { window: Window, groups: usize },
-    Pool { window: Window, pooling: Pooling },
+    Convolution {
+        window: Window,
+        groups: usize,
+    },
+    Pool {
+        window: Window,
+        pooling: Pooling,
+    },
     /// Takes values, a scale, a bias, and the variables of the running mean, the running variance and the count.
     BatchNorm(BatchNorm),
     /// Gives the last axis a mean square of 1, after taking its mean off if `centred`.
-    Standardize { epsilon: f32, centred: bool },
+    Standardize {
+        epsilon: f32,
+        centred: bool,
+    },
     /// Along the last axis.
-    Softmax { log: bool },
+    Softmax {
+        log: bool,
+    },
     Map(Function),
     /// Takes two values with equally many axes. An axis of length 1 is repeated to match the other's.
     Zip(Arithmetic),
     /// Takes [.., rows, inner] and [.., inner, columns], whose leading axes are the same.
     MatMul,
     /// The axes stay, with a length of 1.
-    Reduce { axes: Vec<usize>, reduction: Reduction },
+    Reduce {
+        axes: Vec<usize>,
+        reduction: Reduction,
+    },
     Reshape,
     /// Axis `i` of the result is axis `order[i]` of the input.
     Permute(Vec<usize>),
-    Resample { axis: usize, resampling: Resampling },
+    Resample {
+        axis: usize,
+        resampling: Resampling,
+    },
     /// Takes two values.
-    Concat { axis: usize },
+    Concat {
+        axis: usize,
+    },
     /// Takes token ids and a table [tokens, width]. The row of `padding` gets no gradient.
-    Embedding { padding: Option<usize> },
+    Embedding {
+        padding: Option<usize>,
+    },
     /// `position` is the layer's, so that two dropouts differ. One decision serves the whole of each `shared` axis.
-    Dropout { rate: f64, position: usize, shared: Vec<usize> },
+    Dropout {
+        rate: f64,
+        position: usize,
+        shared: Vec<usize>,
+    },
     /// Takes each step's projected input [steps, gates * units], the recurrent weight [gates * units, units], its
     /// bias, the initial state [states * units], and a mask [steps], where a zero leaves the state as it was. Gives
     /// the state after each step, [steps, states * units].

@@ -49,7 +49,9 @@ impl Extent {
             (Self::All(all), Axes::One) => Ok([idle, all]),
             (Self::All(all), Axes::Two) => Ok([all, all]),
             (Self::Each(each), Axes::Two) => Ok(each),
-            (Self::Each(_), Axes::One) => Err("slides along one axis, but has an option for two. Give one number.".into()),
+            (Self::Each(_), Axes::One) => {
+                Err("slides along one axis, but has an option for two. Give one number.".into())
+            }
         }
     }
 }
@@ -144,7 +146,9 @@ impl Sliding {
         for axis in [0, 1] {
             let Some(room) = (before[axis] + input[axis] + after[axis]).checked_sub(span[axis]) else {
                 let [wanted, given] = [span, input].map(|pair| self.spell(pair));
-                return Err(format!("has a {wanted} window, larger than its {given} input. Use a smaller one, or padding."));
+                return Err(format!(
+                    "has a {wanted} window, larger than its {given} input. Use a smaller one, or padding."
+                ));
             };
             let mut steps = room / stride[axis];
             let next_starts_inside = (steps + 1) * stride[axis] < before[axis] + input[axis];

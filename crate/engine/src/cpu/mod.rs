@@ -18,7 +18,9 @@ use weightroom_graph::Model;
 use crate::device::{Device, Kernel};
 use crate::gather::{Gather, Pick};
 use crate::network::{Learning, Network};
-use crate::operators::linear::{Linear, LinearGradients, LinearTrace, Wanted, convolution, convolution_backward, dense};
+use crate::operators::linear::{
+    Linear, LinearGradients, LinearTrace, Wanted, convolution, convolution_backward, dense,
+};
 
 /// Runs work that awaits only the CPU backend, which never waits.
 pub fn on_cpu<T>(work: impl Future<Output = T>) -> T {
@@ -99,7 +101,12 @@ impl Device for Cpu {
         LinearTrace { output: tensor(output), notes, input, parameters }
     }
 
-    fn linear_backward(op: &Linear, trace: LinearTrace<Self>, mut gradient: FlexTensor, wanted: Wanted) -> LinearGradients<FlexTensor> {
+    fn linear_backward(
+        op: &Linear,
+        trace: LinearTrace<Self>,
+        mut gradient: FlexTensor,
+        wanted: Wanted,
+    ) -> LinearGradients<FlexTensor> {
         if op.relu {
             simd::keep_where_positive(gradient.storage_mut(), values(&trace.output));
         }

@@ -42,7 +42,9 @@ pub fn find(graph: &Graph, readers: &[Vec<NodeId>]) -> Fusions {
         for next in std::iter::successors(only_reader(id), |&last| only_reader(last)) {
             match &graph.nodes[next].op {
                 Op::Map(Function::Relu) if !is_squashed => fusion.relu = true,
-                Op::Pool { window, pooling: Pooling::Max } if is_convolution && fusion.pool.is_none() && tiles(window) => {
+                Op::Pool { window, pooling: Pooling::Max }
+                    if is_convolution && fusion.pool.is_none() && tiles(window) =>
+                {
                     fusion.pool = Some(window.size[0]);
                 }
                 // These only ever rise, so max-pooling can come first and leave them fewer values.

@@ -18,7 +18,8 @@ impl Layout {
     /// `order` lists the axes of `shape` as they lie in memory.
     pub fn new(shape: &[usize], order: &[usize]) -> Self {
         let long: Vec<usize> = (0..shape.len()).filter(|&axis| shape[axis] > 1).collect();
-        let in_memory: Vec<usize> = order.iter().filter_map(|axis| long.iter().position(|other| other == axis)).collect();
+        let in_memory: Vec<usize> =
+            order.iter().filter_map(|axis| long.iter().position(|other| other == axis)).collect();
         let runs: Vec<&[usize]> = in_memory.chunk_by(|outer, inner| outer + 1 == *inner).collect();
         let mut sorted = runs.clone();
         sorted.sort();

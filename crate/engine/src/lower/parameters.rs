@@ -28,7 +28,9 @@ impl<B: Device> Lowering<'_, B> {
         let node = &self.graph.nodes[id];
         match node.op {
             _ if self.readers[id].len() != 1 || id == self.graph.output() => None,
-            Op::Variable(variable) => Some(variable).filter(|&variable| self.graph.variables[variable].part.is_trained()),
+            Op::Variable(variable) => {
+                Some(variable).filter(|&variable| self.graph.variables[variable].part.is_trained())
+            }
             Op::Reshape if self.may_be_packed(id) => self.private_variable(node.inputs[0]),
             _ => None,
         }
@@ -109,7 +111,12 @@ impl<B: Device> Lowering<'_, B> {
             if spec.part == Part::RunningMean {
                 // A batch norm declares its three statistics in a row.
                 let packing = Packing::Pair(spec.count());
-                self.add_block(BlockPlan { first: variable, second: Some(variable + 1), counter: Some(variable + 2), packing });
+                self.add_block(BlockPlan {
+                    first: variable,
+                    second: Some(variable + 1),
+                    counter: Some(variable + 2),
+                    packing,
+                });
             } else {
                 self.plain_block(variable);
             }

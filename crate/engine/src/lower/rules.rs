@@ -9,6 +9,7 @@ use weightroom_graph::window::Window;
 use super::layout::Layout;
 use super::{CHANNELS_LAST, Lowering, Placed};
 use crate::device::Device;
+use crate::operators::Operator;
 use crate::operators::batch_norm::BatchNorm;
 use crate::operators::concat::Concat;
 use crate::operators::dropout::Dropout;
@@ -24,7 +25,6 @@ use crate::operators::resample::Resample;
 use crate::operators::softmax::Softmax;
 use crate::operators::standardize::Standardize;
 use crate::operators::zip::Zip;
-use crate::operators::Operator;
 use crate::packing::Packing;
 use crate::program::{INPUT, ValueId};
 
@@ -144,7 +144,8 @@ impl<B: Device> Lowering<'_, B> {
         }
         // One decision for the whole of an axis: drop from ones that lack it, and multiply.
         let (shape, order) = (self.shape(input), self.present_order(input));
-        let decisions: Vec<usize> = order.iter().map(|axis| if shared.contains(axis) { 1 } else { shape[*axis] }).collect();
+        let decisions: Vec<usize> =
+            order.iter().map(|axis| if shared.contains(axis) { 1 } else { shape[*axis] }).collect();
         let ones = self.constant(vec![1.0; count(&decisions)]);
         let value = self.arranged(input, &order);
         let [value, ones] = self.alike([value, ones]);
@@ -173,20 +174,26 @@ impl<B: Device> Lowering<'_, B> {
         let placed = self.place(input);
         let flattened = placed.layout.pixels_before_channels().filter(|_| placed.layout.count() == features);
         let order = self.order_ending_with(input, &[node.shape.len() - 1]);
-        let rows = if flattened.is_some() {
-            placed.value
-        } else {
-            self.arranged(input, &order)
-        };
+        let rows = if flattened.is_some() { placed.value } else { self.arranged(input, &order) };
         let parameters = self.packed(weight, bias, Packing::linear(&op, flattened.unwrap_or(1)));
-        Placed { value: self.emit(op, &[rows, parameters], count(&node.shape)), layout: Layout::new(&node.shape, &order) }
+        Placed {
+            value: self.emit(op, &[rows, parameters], count(&node.shape)),
+            layout: Layout::new(&node.shape, &order),
+        }
     }
 
     fn convolution(&mut self, id: NodeId, window: Window) -> Placed {
         let node = &self.graph.nodes[id];
         let (fusion, bias) = (self.fusions.into[&id], node.inputs.get(2).copied());
         let (channels, filters) = (self.shape(node.inputs[0])[0], node.shape[0]);
-        let mut op = Linear { window, channels, filters, bias: bias.is_some(), relu: fusion.relu, pool: fusion.pool.unwrap_or(1) };
+        let mut op = Linear {
+            window,
+            channels,
+            filters,
+            bias: bias.is_some(),
+            relu: fusion.relu,
+            pool: fusion.pool.unwrap_or(1),
+        };
         let shape = [filters, op.cells()[0], op.cells()[1]];
         let is_pointwise = window.taps() == 1 && window.stride == [1, 1] && window.input == window.output;
         if is_pointwise && op.pool == 1 {
@@ -195,7 +202,10 @@ impl<B: Device> Lowering<'_, B> {
         }
         let image = self.arranged(node.inputs[0], &CHANNELS_LAST);
         let parameters = self.packed(node.inputs[1], bias, Packing::linear(&op, window.taps()));
-        Placed { value: self.emit(op, &[image, parameters], count(&shape)), layout: Layout::new(&shape, &CHANNELS_LAST) }
+        Placed {
+            value: self.emit(op, &[image, parameters], count(&shape)),
+            layout: Layout::new(&shape, &CHANNELS_LAST),
+        }
     }
 
     fn grouped(&mut self, id: NodeId, window: Window, groups: usize) -> ValueId {

@@ -5,9 +5,9 @@
 use weightroom_graph::op::{self, Momentum};
 
 use super::{Forward, Operator, Pass};
+use crate::cpu::simd;
 use crate::device::{Device, Kernel, Tensor, length};
 use crate::launch::{Launch, Shader};
-use crate::cpu::simd;
 
 /// Takes the values, the parameters and the running statistics.
 #[derive(Clone, Copy, Debug)]
@@ -52,7 +52,11 @@ impl<B: Device> Operator<B> for BatchNorm {
             let degrees = if op.options.biased { pixels } else { pixels - 1.0 };
             statistics = B::allocate(2 * op.channels, &input);
             let moved = running.insert(B::allocate(2 * op.channels, &input));
-            B::launch(&Statistics { channels: op.channels, share, degrees }, &[&input, &inputs[2]], &mut [&mut statistics, moved]);
+            B::launch(
+                &Statistics { channels: op.channels, share, degrees },
+                &[&input, &inputs[2]],
+                &mut [&mut statistics, moved],
+            );
         }
 
         let share = if running.is_some() { 1.0 / pixels } else { 0.0 };
@@ -60,7 +64,11 @@ impl<B: Device> Operator<B> for BatchNorm {
         let forward = Forward::new(output, move |gradient, wanted| {
             let sums = B::compute(&ParameterGradient(op), &[&input, &statistics, &gradient], 2 * op.channels);
             let of_input = wanted[0].then(|| {
-                B::compute(&InputGradient { op, share }, &[&input, &parameters, &statistics, &gradient, &sums], length(&input))
+                B::compute(
+                    &InputGradient { op, share },
+                    &[&input, &parameters, &statistics, &gradient, &sums],
+                    length(&input),
+                )
             });
             vec![of_input, Some(sums)]
         });
@@ -118,7 +126,11 @@ impl Kernel for Statistics {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "batch statistics", reads: &["input", "running"], writes: &["statistics", "moved"], source: &["
+        const SHADER: Shader = Shader {
+            name: "batch statistics",
+            reads: &["input", "running"],
+            writes: &["statistics", "moved"],
+            source: &["
             // This thread's part of the deviations from `centre`, and of their squares.
             fn deviations(local: u32, channel: u32, centre: f32) -> vec2f {
                 var sums = vec2f();
@@ -146,7 +158,8 @@ impl Kernel for Statistics {
                     moved[channel] = running[channel] + info.share * (mean - running[channel]);
                     moved[second] = running[second] + info.share * (squares / info.degrees - running[second]);
                 }
-            }"] };
+            }"],
+        };
         Launch::groups(SHADER, self.channels)
             .constant("CHANNELS", self.channels)
             .number("pixels", lengths[0] / self.channels)
@@ -168,12 +181,17 @@ impl Kernel for Normalize {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "normalize", reads: &["input", "parameters", "statistics"], writes: &["output"], source: &["
+        const SHADER: Shader = Shader {
+            name: "normalize",
+            reads: &["input", "parameters", "statistics"],
+            writes: &["output"],
+            source: &["
             fn run(at: u32) {
                 let channel = at % CHANNELS;
                 let gain = parameters[channel] / sqrt(statistics[CHANNELS + channel] + info.epsilon);
                 output[at] = (input[at] - statistics[channel]) * gain + parameters[CHANNELS + channel];
-            }"] };
+            }"],
+        };
         self.0.sized(Launch::threads(SHADER, lengths[0]))
     }
 }
@@ -192,7 +210,11 @@ impl Kernel for ParameterGradient {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "normalize parameter gradient", reads: &["input", "statistics", "gradient"], writes: &["sums"], source: &["
+        const SHADER: Shader = Shader {
+            name: "normalize parameter gradient",
+            reads: &["input", "statistics", "gradient"],
+            writes: &["sums"],
+            source: &["
             fn run(channel: u32, local: u32) {
                 let mean = statistics[channel];
                 var sum = vec2f();
@@ -210,7 +232,8 @@ impl Kernel for ParameterGradient {
                     sums[channel] = scale / sqrt(statistics[CHANNELS + channel] + info.epsilon);
                     sums[CHANNELS + channel] = bias;
                 }
-            }"] };
+            }"],
+        };
         self.0.sized(Launch::groups(SHADER, self.0.channels)).number("pixels", lengths[0] / self.0.channels)
     }
 }

@@ -13,7 +13,8 @@ impl<B: Device> Operator<B> for Concat {
         let [first, second] = self.0;
         let output = B::compute(self, &[&inputs[0], &inputs[1]], length(&inputs[0]) + length(&inputs[1]));
         Forward::new(output, move |gradient, wanted| {
-            let parts = [(0, first), (first, second)].map(|(start, width)| Columns { of: first + second, start, width });
+            let parts =
+                [(0, first), (first, second)].map(|(start, width)| Columns { of: first + second, start, width });
             parts.iter().zip(wanted).map(|(part, wanted)| wanted.then(|| part.take::<B>(&gradient))).collect()
         })
     }
@@ -30,7 +31,11 @@ impl Kernel for Concat {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "concat", reads: &["left", "right"], writes: &["output"], source: &["
+        const SHADER: Shader = Shader {
+            name: "concat",
+            reads: &["left", "right"],
+            writes: &["output"],
+            source: &["
             fn run(at: u32) {
                 let row = at / (info.first + info.second);
                 let column = at % (info.first + info.second);
@@ -39,7 +44,8 @@ impl Kernel for Concat {
                 } else {
                     output[at] = right[row * info.second + column - info.first];
                 }
-            }"] };
+            }"],
+        };
         Launch::threads(SHADER, lengths[2]).number("first", self.0[0]).number("second", self.0[1])
     }
 }
@@ -68,9 +74,17 @@ impl Kernel for Columns {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "columns", reads: &["input"], writes: &["output"], source: &[
-            "fn run(at: u32) { output[at] = input[at / info.width * info.whole + info.start + at % info.width]; }"
-        ] };
-        Launch::threads(SHADER, lengths[1]).number("whole", self.of).number("start", self.start).number("width", self.width)
+        const SHADER: Shader = Shader {
+            name: "columns",
+            reads: &["input"],
+            writes: &["output"],
+            source: &[
+                "fn run(at: u32) { output[at] = input[at / info.width * info.whole + info.start + at % info.width]; }",
+            ],
+        };
+        Launch::threads(SHADER, lengths[1])
+            .number("whole", self.of)
+            .number("start", self.start)
+            .number("width", self.width)
     }
 }

@@ -51,13 +51,18 @@ impl Kernel for Mask {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "dropout", reads: &["input"], writes: &["output"], source: &["
+        const SHADER: Shader = Shader {
+            name: "dropout",
+            reads: &["input"],
+            writes: &["output"],
+            source: &["
             fn run(at: u32) {
                 var bits = at * 0x9e3779b9u + info.key;
                 bits = (bits ^ (bits >> 16u)) * 0x7feb352du;
                 bits = (bits ^ (bits >> 15u)) * 0x846ca68bu;
                 output[at] = input[at] * select(0.0, info.scale, (bits ^ (bits >> 16u)) >= info.threshold);
-            }"] };
+            }"],
+        };
         Launch::threads(SHADER, lengths[0])
             .number("key", self.key as usize)
             .number("threshold", self.threshold as usize)

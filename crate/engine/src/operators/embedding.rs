@@ -4,9 +4,9 @@ use weightroom_graph::function::Function;
 
 use super::map::Map;
 use super::{Forward, Operator, Pass};
+use crate::cpu::simd;
 use crate::device::{Device, Kernel, Tensor, length};
 use crate::launch::{Launch, Shader};
-use crate::cpu::simd;
 
 /// The GPU's threads share out the table's rows in this many lots, so that no two of them write to one row.
 const LOTS: usize = 64;
@@ -51,14 +51,19 @@ impl Kernel for Embedding {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "embedding", reads: &["ids", "rows"], writes: &["output"], source: &["
+        const SHADER: Shader = Shader {
+            name: "embedding",
+            reads: &["ids", "rows"],
+            writes: &["output"],
+            source: &["
             fn run(at: u32) {
                 let id = ids[at / info.width];
                 output[at] = 0.0;
                 if id >= 0.0 && f32(info.tokens) > id {
                     output[at] = rows[u32(id) * info.width + at % info.width];
                 }
-            }"] };
+            }"],
+        };
         Launch::threads(SHADER, lengths[2]).number("tokens", self.tokens).number("width", self.width)
     }
 }
@@ -74,7 +79,11 @@ impl Kernel for EmbeddingBackward {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "embedding backward", reads: &["ids", "gradient"], writes: &["rows"], source: &["
+        const SHADER: Shader = Shader {
+            name: "embedding backward",
+            reads: &["ids", "gradient"],
+            writes: &["rows"],
+            source: &["
             fn run(thread: u32) {
                 let column = thread % info.width;
                 let lot = thread / info.width;
@@ -87,7 +96,8 @@ impl Kernel for EmbeddingBackward {
                         rows[row * info.width + column] += gradient[at * info.width + column];
                     }
                 }
-            }"] };
+            }"],
+        };
         let op = &self.0;
         Launch::threads(SHADER, LOTS * op.width)
             .constant("LOTS", LOTS)

@@ -3,11 +3,11 @@
 
 use weightroom_graph::window::Window;
 
+use super::reduce;
 use super::{Forward, Operator, Pass};
+use crate::cpu::simd;
 use crate::device::{Device, Kernel, Tensor, length};
 use crate::launch::{Launch, Shader};
-use super::reduce;
-use crate::cpu::simd;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Grouped {
@@ -87,7 +87,8 @@ impl Grouped {
     fn channels_at(&self, at: &Meeting) -> impl Iterator<Item = [usize; 3]> {
         let (channels, filters) = (self.channels / self.groups, self.filters / self.groups);
         (0..self.groups).flat_map(move |group| {
-            let (input, weight, output) = (at.input + group * channels, at.weight + group * filters, at.output + group * filters);
+            let (input, weight, output) =
+                (at.input + group * channels, at.weight + group * filters, at.output + group * filters);
             (0..channels).map(move |channel| [input + channel, weight + channel * self.filters, output])
         })
     }
@@ -109,7 +110,11 @@ impl Kernel for Grouped {
         let is_depthwise = self.is_depthwise();
         self.for_each_meeting(self.examples(values.len()), |at| {
             if is_depthwise {
-                return simd::add_products(&mut sums[at.output..][..self.filters], &values[at.input..], &weights[at.weight..]);
+                return simd::add_products(
+                    &mut sums[at.output..][..self.filters],
+                    &values[at.input..],
+                    &weights[at.weight..],
+                );
             }
             for [input, weight, output] in self.channels_at(&at) {
                 simd::add_scaled(&mut sums[output..][..filters], &weights[weight..], values[input]);
@@ -118,7 +123,13 @@ impl Kernel for Grouped {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "grouped", reads: &["input", "weights"], writes: &["output"], source: &[READ, "
+        const SHADER: Shader = Shader {
+            name: "grouped",
+            reads: &["input", "weights"],
+            writes: &["output"],
+            source: &[
+                READ,
+                "
             fn run(at: u32) {
                 let column = at % FILTERS;
                 var sum = 0.0;
@@ -126,7 +137,9 @@ impl Kernel for Grouped {
                     sum += value_under(at / FILTERS, row, column) * weights[row * FILTERS + column];
                 }
                 output[at] = sum;
-            }"] };
+            }",
+            ],
+        };
         self.launch(SHADER, lengths[2])
     }
 }
@@ -138,7 +151,11 @@ impl Kernel for InputGradient {
         let is_depthwise = op.is_depthwise();
         op.for_each_meeting(op.examples(sums.len()), |at| {
             if is_depthwise {
-                return simd::add_products(&mut sums[at.input..][..op.channels], &gradient[at.output..], &weights[at.weight..]);
+                return simd::add_products(
+                    &mut sums[at.input..][..op.channels],
+                    &gradient[at.output..],
+                    &weights[at.weight..],
+                );
             }
             for [input, weight, output] in op.channels_at(&at) {
                 sums[input] += simd::dot(&gradient[output..][..filters], &weights[weight..][..filters]);
@@ -147,7 +164,13 @@ impl Kernel for InputGradient {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "grouped input gradient", reads: &["gradient", "weights"], writes: &["result"], source: &[super::WINDOW_OVER, "
+        const SHADER: Shader = Shader {
+            name: "grouped input gradient",
+            reads: &["gradient", "weights"],
+            writes: &["result"],
+            source: &[
+                super::WINDOW_OVER,
+                "
             fn run(at: u32) {
                 let example = at / (ROWS * COLUMNS * CHANNELS);
                 let first = at % CHANNELS / GROUP_CHANNELS * GROUP_FILTERS;
@@ -164,7 +187,9 @@ impl Kernel for InputGradient {
                     }
                 }
                 result[at] = sum;
-            }"] };
+            }",
+            ],
+        };
         self.0.launch(SHADER, lengths[2])
     }
 }
@@ -177,7 +202,11 @@ impl Kernel for WeightGradients {
         op.for_each_meeting(op.examples(values.len()), |at| {
             let sums = &mut outputs[0][at.example * weights..];
             if is_depthwise {
-                return simd::add_products(&mut sums[at.weight..][..op.filters], &gradient[at.output..], &values[at.input..]);
+                return simd::add_products(
+                    &mut sums[at.weight..][..op.filters],
+                    &gradient[at.output..],
+                    &values[at.input..],
+                );
             }
             for [input, weight, output] in op.channels_at(&at) {
                 simd::add_scaled(&mut sums[weight..][..filters], &gradient[output..], values[input]);
@@ -186,7 +215,13 @@ impl Kernel for WeightGradients {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "grouped weight gradients", reads: &["input", "gradient"], writes: &["result"], source: &[READ, "
+        const SHADER: Shader = Shader {
+            name: "grouped weight gradients",
+            reads: &["input", "gradient"],
+            writes: &["result"],
+            source: &[
+                READ,
+                "
             const WEIGHT_ROWS = SIZE_Y * SIZE_X * GROUP_CHANNELS;
             const PIXELS = OUT_ROWS * OUT_COLUMNS;
 
@@ -198,7 +233,9 @@ impl Kernel for WeightGradients {
                     sum += value_under(pixel, at / FILTERS % WEIGHT_ROWS, column) * gradient[pixel * FILTERS + column];
                 }
                 result[at] = sum;
-            }"] };
+            }",
+            ],
+        };
         self.0.launch(SHADER, lengths[2])
     }
 }

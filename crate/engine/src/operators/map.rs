@@ -6,10 +6,10 @@ use weightroom_graph::function::Function;
 use wide::f32x4;
 
 use super::{Forward, Operator, Pass};
-use crate::device::{Device, Kernel, Tensor, length};
-use crate::launch::{Launch, Shader};
 use crate::LANES;
 use crate::cpu::simd::{self, load, store};
+use crate::device::{Device, Kernel, Tensor, length};
+use crate::launch::{Launch, Shader};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Map(pub Function);
@@ -58,7 +58,10 @@ impl Kernel for MapBackward {
             name: "map backward",
             reads: &["input", "gradient"],
             writes: &["output"],
-            source: &[EVALUATE, "fn run(at: u32) { output[at] = gradient[at] * evaluate(KIND, info.options, input[at]).y; }"],
+            source: &[
+                EVALUATE,
+                "fn run(at: u32) { output[at] = gradient[at] * evaluate(KIND, info.options, input[at]).y; }",
+            ],
         };
         let (kind, options) = encode(self.0);
         Launch::threads(SHADER, lengths[0]).constant("KIND", kind).floats("options", options)

@@ -1,10 +1,10 @@
 //! Products of two stacks of matrices, as in attention.
 
 use super::{Forward, Operator, Pass};
-use crate::device::{Device, Kernel, Tensor, length};
-use crate::launch::{Launch, Shader};
 use crate::LANES;
 use crate::cpu::tiled::{self, Factors};
+use crate::device::{Device, Kernel, Tensor, length};
+use crate::launch::{Launch, Shader};
 
 /// [any, `rows`, `inner`] times [any, `inner`, `columns`].
 #[derive(Clone, Copy, Debug)]
@@ -36,7 +36,10 @@ impl<B: Device> Operator<B> for MatMul {
         Forward::new(self.apply::<B>(&left, &right), move |gradient, wanted| {
             let of_left = Self { rows, inner: columns, columns: inner, transposed: [false, true] };
             let of_right = Self { rows: inner, inner: rows, columns, transposed: [true, false] };
-            vec![wanted[0].then(|| of_left.apply::<B>(&gradient, &right)), wanted[1].then(|| of_right.apply::<B>(&left, &gradient))]
+            vec![
+                wanted[0].then(|| of_left.apply::<B>(&gradient, &right)),
+                wanted[1].then(|| of_right.apply::<B>(&left, &gradient)),
+            ]
         })
     }
 }
@@ -66,7 +69,11 @@ impl Kernel for MatMul {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "matmul", reads: &["left", "right"], writes: &["output"], source: &["
+        const SHADER: Shader = Shader {
+            name: "matmul",
+            reads: &["left", "right"],
+            writes: &["output"],
+            source: &["
             fn run(at: u32) {
                 let stack = at / (info.rows * info.columns) * info.inner;
                 let row = stack * info.rows + at / info.columns % info.rows * info.left_down;
@@ -76,7 +83,8 @@ impl Kernel for MatMul {
                     sum += left[row + i * info.left_across] * right[column + i * info.right_down];
                 }
                 output[at] = sum;
-            }"] };
+            }"],
+        };
         let [left, right] = self.strides();
         Launch::threads(SHADER, lengths[2])
             .number("rows", self.rows)

@@ -41,7 +41,10 @@ pub struct Forward<B: Device> {
 }
 
 impl<B: Device> Forward<B> {
-    pub fn new(output: Tensor<B>, backward: impl FnOnce(Tensor<B>, &[bool]) -> Vec<Option<Tensor<B>>> + Send + 'static) -> Self {
+    pub fn new(
+        output: Tensor<B>,
+        backward: impl FnOnce(Tensor<B>, &[bool]) -> Vec<Option<Tensor<B>>> + Send + 'static,
+    ) -> Self {
         Self { output, backward: Box::new(backward), statistics: None }
     }
 

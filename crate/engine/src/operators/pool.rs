@@ -4,9 +4,9 @@ use weightroom_graph::op::Pooling;
 use weightroom_graph::window::Window;
 
 use super::{Forward, Operator, Pass};
+use crate::cpu::simd;
 use crate::device::{Device, Kernel, Tensor, length};
 use crate::launch::{Launch, Shader};
-use crate::cpu::simd;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Pool {
@@ -22,7 +22,9 @@ impl<B: Device> Operator<B> for Pool {
     fn forward(&self, inputs: &[Tensor<B>], _: &Pass) -> Forward<B> {
         let (input, backward) = (inputs[0].clone(), PoolBackward(*self));
         let output = B::compute(self, &[&input], length(&input) / self.inputs() * self.outputs());
-        Forward::unary(output.clone(), move |gradient| B::compute(&backward, &[&input, &output, &gradient], length(&input)))
+        Forward::unary(output.clone(), move |gradient| {
+            B::compute(&backward, &[&input, &output, &gradient], length(&input))
+        })
     }
 }
 
@@ -38,7 +40,8 @@ impl Pool {
     /// For each output pixel, where its input pixels begin and the share that each has in a mean.
     fn windows(&self) -> Vec<(Vec<usize>, f32)> {
         let window = &self.window;
-        let sources = |axis: usize, output| (0..window.size[axis]).filter_map(move |tap| window.source(axis, output, tap));
+        let sources =
+            |axis: usize, output| (0..window.size[axis]).filter_map(move |tap| window.source(axis, output, tap));
         // A last window that hangs over the padding does not count what hangs over.
         let padded_taps = |axis: usize, output: usize| {
             let room = window.before[axis] + window.input[axis] + window.after[axis] - output * window.stride[axis];
@@ -49,7 +52,8 @@ impl Pool {
             let starts: Vec<usize> = sources(0, row)
                 .flat_map(|y| sources(1, column).map(move |x| (y * window.input[1] + x) * self.channels))
                 .collect();
-            let area = if self.pooling == Pooling::Mean { padded_taps(0, row) * padded_taps(1, column) } else { starts.len() };
+            let area =
+                if self.pooling == Pooling::Mean { padded_taps(0, row) * padded_taps(1, column) } else { starts.len() };
             (starts, 1.0 / area as f32)
         };
         (0..window.output_pixels()).map(at).collect()
@@ -69,7 +73,8 @@ impl Pool {
 impl Kernel for Pool {
     fn on_cpu(&self, inputs: &[&[f32]], outputs: &mut [&mut [f32]]) {
         let windows = self.windows();
-        for (example, output) in inputs[0].chunks_exact(self.inputs()).zip(outputs[0].chunks_exact_mut(self.outputs())) {
+        for (example, output) in inputs[0].chunks_exact(self.inputs()).zip(outputs[0].chunks_exact_mut(self.outputs()))
+        {
             for ((starts, share), pixel) in windows.iter().zip(output.chunks_exact_mut(self.channels)) {
                 if self.pooling == Pooling::Max {
                     pixel.copy_from_slice(&example[starts[0]..][..self.channels]);
@@ -83,13 +88,21 @@ impl Kernel for Pool {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "pool", reads: &["input"], writes: &["output"], source: &[SUMMARISE, "
+        const SHADER: Shader = Shader {
+            name: "pool",
+            reads: &["input"],
+            writes: &["output"],
+            source: &[
+                SUMMARISE,
+                "
             fn run(at: u32) {
                 let pixel = at / CHANNELS;
                 let plane = pixel / (OUT_ROWS * OUT_COLUMNS) * ROWS * COLUMNS * CHANNELS + at % CHANNELS;
                 let window = summarise(plane, pixel / OUT_COLUMNS % OUT_ROWS, pixel % OUT_COLUMNS);
                 output[at] = select(window.sum / window.area, input[window.winner], IS_MAX == 1u);
-            }"] };
+            }",
+            ],
+        };
         self.launch(SHADER, lengths[1])
     }
 }
@@ -121,7 +134,14 @@ impl Kernel for PoolBackward {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "pool backward", reads: &["input", "output", "gradient"], writes: &["result"], source: &[SUMMARISE, super::WINDOW_OVER, "
+        const SHADER: Shader = Shader {
+            name: "pool backward",
+            reads: &["input", "output", "gradient"],
+            writes: &["result"],
+            source: &[
+                SUMMARISE,
+                super::WINDOW_OVER,
+                "
             fn run(at: u32) {
                 let example = at / (ROWS * COLUMNS * CHANNELS);
                 let plane = example * ROWS * COLUMNS * CHANNELS + at % CHANNELS;
@@ -136,7 +156,9 @@ impl Kernel for PoolBackward {
                     sum += select(value / window.area, select(0.0, value, window.winner == at), IS_MAX == 1u);
                 }
                 result[at] = sum;
-            }"] };
+            }",
+            ],
+        };
         self.0.launch(SHADER, lengths[0])
     }
 }

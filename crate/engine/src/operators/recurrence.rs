@@ -3,14 +3,14 @@
 use weightroom_graph::function::Arithmetic;
 use weightroom_graph::op::{Cell, CellKind};
 
-use super::{Forward, Operator, Pass};
-use crate::device::{Device, Kernel, Tensor, length};
-use crate::launch::{Launch, Shader};
 use super::concat::Columns;
 use super::linear::{Linear, Wanted};
 use super::map::{self, EVALUATE, apply, apply_slope};
 use super::zip::Broadcast;
+use super::{Forward, Operator, Pass};
 use crate::cpu::simd;
+use crate::device::{Device, Kernel, Tensor, length};
+use crate::launch::{Launch, Shader};
 
 /// Takes the projected inputs [examples, steps, gates], the parameters of [`product`](Self::product), and the initial
 /// state. If `masked`, each step's gates are followed by one more value, which is zero for a step to skip.
@@ -79,7 +79,11 @@ impl<B: Device> Operator<B> for Recurrence {
             let state_length = length(&gradient) / op.steps;
             let carry = |step: Option<usize>, next: &Option<[Tensor<B>; 2]>| {
                 let [direct, through_product] = next.as_ref().map_or([&gradient; 2], <[_; 2]>::each_ref);
-                B::compute(&Carry { op, step, has_next: next.is_some() }, &[direct, through_product, &gradient], state_length)
+                B::compute(
+                    &Carry { op, step, has_next: next.is_some() },
+                    &[direct, through_product, &gradient],
+                    state_length,
+                )
             };
             let mut of_projected = B::allocate(length(&projected), &projected);
             let mut of_parameters = None;
@@ -90,7 +94,8 @@ impl<B: Device> Operator<B> for Recurrence {
                 let mut of_state = B::allocate(state_length, &state);
                 let results = &mut [&mut of_projected, &mut of_product, &mut of_state];
                 B::launch(&StepBackward(op, step), &[&projected, &trace.output, &state, &carried], results);
-                let found = B::linear_backward(&linear, trace, of_product, Wanted { input: true, parameters: wanted[1] });
+                let found =
+                    B::linear_backward(&linear, trace, of_product, Wanted { input: true, parameters: wanted[1] });
                 from_next = Some([of_state, found.input.expect("it was wanted")]);
                 of_parameters = [of_parameters, found.parameters].into_iter().flatten().reduce(add::<B>);
             }
@@ -188,7 +193,8 @@ impl Gates {
                 (0..2).for_each(|gate| self.take_back(gate, of_sums));
             }
             CellKind::Lstm => {
-                let new_cell = |unit: usize| self.value(1, unit) * state[units + unit] + self.value(0, unit) * self.value(2, unit);
+                let new_cell =
+                    |unit: usize| self.value(1, unit) * state[units + unit] + self.value(0, unit) * self.value(2, unit);
                 let mut cell: Vec<f32> = (0..units).map(new_cell).collect();
                 let mut through_output: Vec<f32> = (0..units).map(|unit| carried[unit] * self.value(3, unit)).collect();
                 apply_slope(self.cell.activation, &cell, &mut through_output);
@@ -244,7 +250,14 @@ impl Kernel for StepForward {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "recurrence", reads: &["projected", "product", "state"], writes: &["next", "output"], source: &[EVALUATE, GATES, "
+        const SHADER: Shader = Shader {
+            name: "recurrence",
+            reads: &["projected", "product", "state"],
+            writes: &["next", "output"],
+            source: &[
+                EVALUATE,
+                GATES,
+                "
             fn run(thread: u32) {
                 let at = locate(thread);
                 let gates = activate(at);
@@ -260,7 +273,9 @@ impl Kernel for StepForward {
                     next[at.state + part * info.units] = value;
                     output[at.output + part * info.units] = value;
                 }
-            }"] };
+            }",
+            ],
+        };
         self.0.launch(SHADER, self.1, lengths[2])
     }
 }
@@ -347,7 +362,11 @@ impl Kernel for Carry {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "recurrence carry", reads: &["direct", "through_product", "gradient"], writes: &["carried"], source: &["
+        const SHADER: Shader = Shader {
+            name: "recurrence carry",
+            reads: &["direct", "through_product", "gradient"],
+            writes: &["carried"],
+            source: &["
             fn run(at: u32) {
                 let example = at / info.state;
                 let column = at % info.state;
@@ -362,7 +381,8 @@ impl Kernel for Carry {
                     sum += gradient[(example * info.steps + info.step) * info.state + column];
                 }
                 carried[at] = sum;
-            }"] };
+            }"],
+        };
         Launch::threads(SHADER, lengths[3])
             .number("state", self.op.state())
             .number("units", self.op.cell.units)

@@ -2,12 +2,12 @@
 
 use weightroom_graph::function::Arithmetic;
 
-use super::{Forward, Operator, Pass};
-use crate::device::{Device, Kernel, Tensor, length};
-use crate::launch::{Launch, Shader};
 use super::strided::{Axis, Strided};
 use super::zip::Broadcast;
+use super::{Forward, Operator, Pass};
 use crate::cpu::simd;
+use crate::device::{Device, Kernel, Tensor, length};
+use crate::launch::{Launch, Shader};
 
 /// A longer axis is reduced in rounds, which keeps the rounding small and a GPU busy.
 const SLICE: usize = 256;
@@ -50,7 +50,8 @@ impl<B: Device> Operator<B> for Reduce {
             let across = Broadcast::new(&[outer, middle, inner], &[outer, 1, inner]);
             let winners = across.apply::<B>(Arithmetic::Equal, &input, &maxima);
             let ties = sum::<B>(winners.clone(), middle, inner);
-            let shares = Broadcast::new(&[outer * inner], &[outer * inner]).apply::<B>(Arithmetic::Divide, &gradient, &ties);
+            let shares =
+                Broadcast::new(&[outer * inner], &[outer * inner]).apply::<B>(Arithmetic::Divide, &gradient, &ties);
             across.apply::<B>(Arithmetic::Multiply, &winners, &shares)
         })
     }
@@ -59,7 +60,8 @@ impl<B: Device> Operator<B> for Reduce {
 /// One round, which leaves a value for each slice of the axis.
 impl Kernel for Reduce {
     fn on_cpu(&self, inputs: &[&[f32]], outputs: &mut [&mut [f32]]) {
-        let slices = inputs[0].chunks_exact(self.length * self.inner).flat_map(|block| block.chunks(SLICE * self.inner));
+        let slices =
+            inputs[0].chunks_exact(self.length * self.inner).flat_map(|block| block.chunks(SLICE * self.inner));
         for (slice, result) in slices.zip(outputs[0].chunks_exact_mut(self.inner)) {
             if self.inner == 1 {
                 result[0] = if self.is_max { simd::largest(slice) } else { simd::sum(slice) };
@@ -77,7 +79,11 @@ impl Kernel for Reduce {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "reduce", reads: &["input"], writes: &["output"], source: &["
+        const SHADER: Shader = Shader {
+            name: "reduce",
+            reads: &["input"],
+            writes: &["output"],
+            source: &["
             fn run(at: u32) {
                 let slices = (info.length + SLICE - 1u) / SLICE;
                 let first = at / info.inner % slices * SLICE;
@@ -88,7 +94,8 @@ impl Kernel for Reduce {
                     result = select(result + value, select(result, value, value > result), IS_MAX == 1u);
                 }
                 output[at] = result;
-            }"] };
+            }"],
+        };
         Launch::threads(SHADER, lengths[1])
             .constant("SLICE", SLICE)
             .constant("IS_MAX", self.is_max.into())

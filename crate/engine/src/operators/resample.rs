@@ -5,9 +5,9 @@ use std::sync::Arc;
 use weightroom_graph::resampling::Resampling;
 
 use super::{Forward, Operator, Pass};
+use crate::cpu::simd;
 use crate::device::{Device, Kernel, Tensor, length};
 use crate::launch::{Launch, Shader};
-use crate::cpu::simd;
 
 /// Along the middle axis of [any, input length, `inner`].
 #[derive(Clone, Debug)]
@@ -46,7 +46,11 @@ impl Kernel for Resample {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "resample", reads: &["input"], writes: &["output"], source: &["
+        const SHADER: Shader = Shader {
+            name: "resample",
+            reads: &["input"],
+            writes: &["output"],
+            source: &["
             // The table says where each position's taps begin and where the last ends, and then lists the taps.
             fn run(at: u32) {
                 let position = at / info.inner % info.outputs;
@@ -56,7 +60,8 @@ impl Kernel for Resample {
                     sum += input[start + info.table[tap] * info.inner] * bitcast<f32>(info.table[tap + 1u]);
                 }
                 output[at] = sum;
-            }"] };
+            }"],
+        };
         let positions = &self.forward.0;
         let mut table = vec![positions.len() as u32 + 1];
         for taps in positions {

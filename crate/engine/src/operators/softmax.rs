@@ -1,9 +1,9 @@
 //! Softmax and its logarithm, over each row.
 
 use super::{Forward, Operator, Pass};
+use crate::cpu::simd;
 use crate::device::{Device, Kernel, Tensor, length};
 use crate::launch::{Launch, Shader};
-use crate::cpu::simd;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Softmax {
@@ -44,7 +44,11 @@ impl Kernel for Softmax {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "softmax", reads: &["input"], writes: &["output"], source: &["
+        const SHADER: Shader = Shader {
+            name: "softmax",
+            reads: &["input"],
+            writes: &["output"],
+            source: &["
             fn run(row: u32) {
                 let start = row * info.width;
                 let end = start + info.width;
@@ -59,7 +63,8 @@ impl Kernel for Softmax {
                 for (var at = start; at < end; at++) {
                     output[at] = select(decayed(input[at] - largest) / sum, input[at] - largest - log(sum), LOG == 1u);
                 }
-            }"] };
+            }"],
+        };
         self.launch(SHADER, lengths[0])
     }
 }
@@ -77,7 +82,11 @@ impl Kernel for SoftmaxBackward {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "softmax backward", reads: &["output", "gradient"], writes: &["result"], source: &["
+        const SHADER: Shader = Shader {
+            name: "softmax backward",
+            reads: &["output", "gradient"],
+            writes: &["result"],
+            source: &["
             fn run(row: u32) {
                 let start = row * info.width;
                 var total = 0.0;
@@ -88,7 +97,8 @@ impl Kernel for SoftmaxBackward {
                     let of_log = gradient[at] - decayed(output[at]) * total;
                     result[at] = select(output[at] * (gradient[at] - total), of_log, LOG == 1u);
                 }
-            }"] };
+            }"],
+        };
         self.0.launch(SHADER, lengths[0])
     }
 }

@@ -1,9 +1,9 @@
 //! Gives each row a mean square of 1: the heart of layer, group and RMS norm.
 
 use super::{Forward, Operator, Pass};
+use crate::cpu::simd;
 use crate::device::{Device, Kernel, Tensor, length};
 use crate::launch::{Launch, Shader};
-use crate::cpu::simd;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Standardize {
@@ -36,7 +36,9 @@ impl<B: Device> Operator<B> for Standardize {
         let mut output = B::allocate(length(input), input);
         let mut gains = B::allocate(length(input) / self.width, input);
         B::launch(self, &[input], &mut [&mut output, &mut gains]);
-        Forward::unary(output.clone(), move |gradient| B::compute(&backward, &[&output, &gains, &gradient], length(&output)))
+        Forward::unary(output.clone(), move |gradient| {
+            B::compute(&backward, &[&output, &gains, &gradient], length(&output))
+        })
     }
 }
 
@@ -53,7 +55,11 @@ impl Kernel for Standardize {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "standardize", reads: &["input"], writes: &["output", "gains"], source: &["
+        const SHADER: Shader = Shader {
+            name: "standardize",
+            reads: &["input"],
+            writes: &["output", "gains"],
+            source: &["
             fn run(row: u32) {
                 let start = row * info.width;
                 let end = start + info.width;
@@ -71,7 +77,8 @@ impl Kernel for Standardize {
                 for (var at = start; at < end; at++) {
                     output[at] = (input[at] - mean) * gain;
                 }
-            }"] };
+            }"],
+        };
         self.launch(SHADER, lengths[0])
     }
 }
@@ -90,7 +97,11 @@ impl Kernel for StandardizeBackward {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "standardize backward", reads: &["output", "gains", "gradient"], writes: &["result"], source: &["
+        const SHADER: Shader = Shader {
+            name: "standardize backward",
+            reads: &["output", "gains", "gradient"],
+            writes: &["result"],
+            source: &["
             fn run(row: u32) {
                 let start = row * info.width;
                 var sums = vec2f();
@@ -102,7 +113,8 @@ impl Kernel for StandardizeBackward {
                 for (var at = start; at < start + info.width; at++) {
                     result[at] = gains[row] * (gradient[at] - through_mean - output[at] * through_gain);
                 }
-            }"] };
+            }"],
+        };
         self.0.launch(SHADER, lengths[0])
     }
 }

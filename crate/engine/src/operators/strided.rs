@@ -2,11 +2,11 @@
 
 use weightroom_core::shapes::{count, strides};
 
+use super::reduce;
 use super::{Forward, Operator, Pass};
+use crate::cpu::simd;
 use crate::device::{Device, Kernel, Tensor, length};
 use crate::launch::{Launch, Shader};
-use super::reduce;
-use crate::cpu::simd;
 
 /// Axis `i` of each result is axis `order[i]` of an input of `shape`.
 #[derive(Clone, Debug)]
@@ -65,7 +65,11 @@ impl Kernel for Strided {
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "strided", reads: &["input"], writes: &["output"], source: &["
+        const SHADER: Shader = Shader {
+            name: "strided",
+            reads: &["input"],
+            writes: &["output"],
+            source: &["
             fn run(at: u32) {
                 var rest = at;
                 var source = 0u;
@@ -74,7 +78,8 @@ impl Kernel for Strided {
                     rest /= info.table[2u * axis];
                 }
                 output[at] = input[source];
-            }"] };
+            }"],
+        };
         let innermost_first = self.0.iter().rev().flat_map(|axis| [axis.length as u32, axis.stride as u32]);
         Launch::threads(SHADER, lengths[1]).number("axes", self.0.len()).table(innermost_first)
     }

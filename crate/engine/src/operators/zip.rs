@@ -3,10 +3,10 @@
 use weightroom_core::shapes::count;
 use weightroom_graph::function::Arithmetic;
 
+use super::reduce;
 use super::{Forward, Operator, Pass};
 use crate::device::{Device, Kernel, Tensor, length};
 use crate::launch::{Launch, Shader};
-use super::reduce;
 
 #[derive(Clone, Debug)]
 pub struct Zip {
@@ -18,7 +18,8 @@ pub struct Zip {
 impl<B: Device> Operator<B> for Zip {
     fn forward(&self, inputs: &[Tensor<B>], _: &Pass) -> Forward<B> {
         let arithmetic = self.arithmetic;
-        let with_batch = |side: usize| [&[length(&inputs[side]) / count(&self.shapes[side])], &self.shapes[side][..]].concat();
+        let with_batch =
+            |side: usize| [&[length(&inputs[side]) / count(&self.shapes[side])], &self.shapes[side][..]].concat();
         let broadcast = Broadcast::new(&with_batch(0), &with_batch(1));
         let output = broadcast.apply::<B>(arithmetic, &inputs[0], &inputs[1]);
         let operands = (arithmetic != Arithmetic::Add).then(|| [inputs[0].clone(), inputs[1].clone()]);
@@ -172,7 +173,11 @@ impl Kernel for Combine<'_> {
     }
 }
 
-const SHADER: Shader = Shader { name: "zip", reads: &["lefts", "rights", "gradient"], writes: &["output"], source: &["
+const SHADER: Shader = Shader {
+    name: "zip",
+    reads: &["lefts", "rights", "gradient"],
+    writes: &["output"],
+    source: &["
 fn choose(left: f32, right: f32, takes_left: bool) -> vec3f {
     return select(select(vec3f(right, 0, 1), vec3f(left, 1, 0), takes_left), vec3f(left, 0.5, 0.5), left == right);
 }
@@ -205,4 +210,5 @@ fn run(at: u32) {
         result *= gradient[at];
     }
     output[at] = result;
-}"] };
+}"],
+};

@@ -56,7 +56,10 @@ pub struct HardSigmoid {
 
 impl HardSigmoid {
     pub(super) fn function(&self) -> Function {
-        Function::HardSigmoid { slope: self.slope.unwrap_or(1.0 / 6.0) as f32, offset: self.offset.unwrap_or(0.5) as f32 }
+        Function::HardSigmoid {
+            slope: self.slope.unwrap_or(1.0 / 6.0) as f32,
+            offset: self.offset.unwrap_or(0.5) as f32,
+        }
     }
 }
 
@@ -89,7 +92,10 @@ pub struct Clip {
 
 impl Clip {
     pub(super) fn function(&self) -> Function {
-        Function::Clip { min: self.min.map_or(f32::MIN, |min| min as f32), max: self.max.map_or(f32::MAX, |max| max as f32) }
+        Function::Clip {
+            min: self.min.map_or(f32::MIN, |min| min as f32),
+            max: self.max.map_or(f32::MAX, |max| max as f32),
+        }
     }
 }
 

@@ -52,12 +52,17 @@ impl Attention {
             _ => return Err(format!("takes 1 to 3 sequences, but has {}. Change its inputs.", sequences.len())),
         };
         if let Some(shape) = sequences.iter().map(|&input| to.shape(input)).find(|shape| shape.len() != 2) {
-            return Err(format!("needs sequences of [steps, features], but gets {} values. Reshape them.", spell(&shape)));
+            return Err(format!(
+                "needs sequences of [steps, features], but gets {} values. Reshape them.",
+                spell(&shape)
+            ));
         }
         let [steps, features] = to.shape(queries)[..] else { unreachable!("checked above") };
         let heads = positive("heads", self.heads)?;
         if self.key_width.is_none() && !features.is_multiple_of(heads) {
-            return Err(format!("cannot share {features} features among {heads} heads. Change heads, or set keyWidth."));
+            return Err(format!(
+                "cannot share {features} features among {heads} heads. Change heads, or set keyWidth."
+            ));
         }
         let key_width = positive("keyWidth", self.key_width.unwrap_or(features / heads))?;
         let value_width = positive("valueWidth", self.value_width.unwrap_or(key_width))?;

@@ -67,9 +67,13 @@ pub(super) fn as_image(
     let last = match (axes, shape.len()) {
         (Axes::One, 2) => 1,
         (Axes::Two, 3) => 2,
-        (Axes::Two, 1) => return Err(format!("needs an image, but gets {} flat values. Move it before flatten.", shape[0])),
+        (Axes::Two, 1) => {
+            return Err(format!("needs an image, but gets {} flat values. Move it before flatten.", shape[0]));
+        }
         (Axes::Two, _) => return Err(format!("needs an image, but gets {} values. Reshape them.", spell(&shape))),
-        (Axes::One, _) => return Err(format!("needs a series of two axes, but gets {} values. Reshape them.", spell(&shape))),
+        (Axes::One, _) => {
+            return Err(format!("needs a series of two axes, but gets {} values. Reshape them.", spell(&shape)));
+        }
     };
     let channel_axis = if channels_last == Some(true) { last } else { 0 };
     let mut value = to.move_axis(input, channel_axis, 0)?;
@@ -107,7 +111,9 @@ impl Conv {
         let groups = positive("groups", self.groups.unwrap_or(1))?;
         let filters = positive("filters", self.filters)?;
         if !channels.is_multiple_of(groups) || !filters.is_multiple_of(groups) {
-            return Err(format!("cannot share {channels} channels and {filters} filters among {groups} groups. Change groups."));
+            return Err(format!(
+                "cannot share {channels} channels and {filters} filters among {groups} groups. Change groups."
+            ));
         }
         Ok(groups)
     }

@@ -30,13 +30,13 @@ pub use resizing::{Pad, Resize};
 pub use shaping::{Permute, Reshape, Slice, Take};
 pub use tables::{Constant, Table, Unknown};
 
+use crate::Fault;
 use crate::builder::{Builder, Built};
 use crate::function::{Arithmetic, Function};
 use crate::graph::NodeId;
 use crate::limits::MAX_VALUES;
 use crate::op::{CellKind, Pooling, Reduction};
 use crate::window::Axes::{One, Two};
-use crate::Fault;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "types", derive(ts_rs::TS), ts(rename = "LayerKind"))]

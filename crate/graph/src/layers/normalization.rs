@@ -138,7 +138,12 @@ impl Groupnorm {
         let value = to.reshape(rows, &shape)?;
         let mut spread = vec![1; shape.len()];
         spread[0] = channels;
-        Affine { scale: self.scale != Some(false), bias: self.bias != Some(false) }.apply(to, value, &[channels], &spread)
+        Affine { scale: self.scale != Some(false), bias: self.bias != Some(false) }.apply(
+            to,
+            value,
+            &[channels],
+            &spread,
+        )
     }
 }
 
@@ -151,7 +156,8 @@ struct Affine {
 impl Affine {
     /// The variables have the shape `stored`, and meet the value as `spread`.
     fn apply(&self, to: &mut Builder, mut value: NodeId, stored: &[usize], spread: &[usize]) -> Built {
-        let parts = [(self.scale, Part::Weight, ONES, Arithmetic::Multiply), (self.bias, Part::Bias, ZEROS, Arithmetic::Add)];
+        let parts =
+            [(self.scale, Part::Weight, ONES, Arithmetic::Multiply), (self.bias, Part::Bias, ZEROS, Arithmetic::Add)];
         for (is_present, part, initial, arithmetic) in parts {
             if is_present {
                 let variable = to.part(part, stored, initial)?;

@@ -51,7 +51,8 @@ impl Pool {
         as_image(to, input, axes, self.channels_last, |to, image| {
             let shape = to.shape(image);
             let window = self.sliding(axes).over([shape[1], shape[2]])?;
-            let sees_input = |axis: usize, output| (0..window.size[axis]).any(|tap| window.source(axis, output, tap).is_some());
+            let sees_input =
+                |axis: usize, output| (0..window.size[axis]).any(|tap| window.source(axis, output, tap).is_some());
             if !(0..2).all(|axis| (0..window.output[axis]).all(|output| sees_input(axis, output))) {
                 return Err("has so much padding that a window holds nothing else. Use less.".into());
             }
@@ -76,7 +77,10 @@ impl GlobalPool {
     pub(super) fn expand(&self, to: &mut Builder, input: NodeId, reduction: Reduction) -> Built {
         let shape = to.shape(input);
         if shape.len() < 2 {
-            return Err(format!("needs an image or a series, but gets {} values. Move it before flatten.", spell(&shape)));
+            return Err(format!(
+                "needs an image or a series, but gets {} values. Move it before flatten.",
+                spell(&shape)
+            ));
         }
         let channel_axis = if self.channels_last == Some(true) { shape.len() - 1 } else { 0 };
         let axes: Vec<usize> = (0..shape.len()).filter(|&axis| axis != channel_axis).collect();

@@ -189,12 +189,13 @@ fn unrolled_gru(to: &mut Builder, cell: Cell, [projected, weight, bias, initial,
     let mut state = to.reshape(initial, &[1, units])?;
     let mut states = Vec::new();
     for step in 0..to.shape(projected)[0] {
-        let activated = |to: &mut Builder, [projected, weight, bias]: [NodeId; 3], state: NodeId, function: Function| {
-            let input = to.pick(projected, 0, [step])?;
-            let product = to.dense(state, weight, Some(bias))?;
-            let sum = to.zip(Arithmetic::Add, input, product)?;
-            to.map(function, sum)
-        };
+        let activated =
+            |to: &mut Builder, [projected, weight, bias]: [NodeId; 3], state: NodeId, function: Function| {
+                let input = to.pick(projected, 0, [step])?;
+                let product = to.dense(state, weight, Some(bias))?;
+                let sum = to.zip(Arithmetic::Add, input, product)?;
+                to.map(function, sum)
+            };
         let gates = activated(to, of_gates, state, cell.gate_activation)?;
         let reset = to.pick(gates, 1, 0..units)?;
         let update = to.pick(gates, 1, units..2 * units)?;

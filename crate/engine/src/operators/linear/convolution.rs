@@ -2,8 +2,8 @@
 
 use wide::f32x4;
 
-use super::image::PaddedImage;
 use super::Linear;
+use super::image::PaddedImage;
 use crate::LANES;
 
 /// Windows in one pass. With [`TILE`] filters that is eight sums, which x86's sixteen registers hold with room to work.

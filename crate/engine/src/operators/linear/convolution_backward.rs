@@ -1,11 +1,11 @@
 //! A convolution's backward pass, which visits only the outputs whose gradient is not zero.
 
+use super::Linear;
 use super::image::PaddedImage;
+use super::{LinearGradients, Wanted};
+use crate::LANES;
 use crate::cpu::simd;
 use crate::cpu::sparse::{List, Term};
-use super::Linear;
-use crate::LANES;
-use super::{LinearGradients, Wanted};
 
 /// The gradient of one example's output, and the window that each value came from.
 struct Outputs<'a> {

@@ -1,11 +1,11 @@
 //! A dense layer, as three products. Each skips zeros if its left factor has enough of them.
 
+use super::Linear;
+use super::{LinearGradients, Wanted};
+use crate::LANES;
 use crate::cpu::simd;
 use crate::cpu::sparse::Lists;
 use crate::cpu::tiled::{self, Factors};
-use super::Linear;
-use crate::LANES;
-use super::{LinearGradients, Wanted};
 
 /// Both kinds of product give the same sums, so a few rows are enough to choose by.
 const SAMPLED_ROWS: usize = 4;

@@ -15,8 +15,12 @@ const WIDE_GRID: usize = 32_768;
 /// A dense layer's gradient is sliced too, once a slice would have this many rows.
 const DENSE_SLICE: usize = 256;
 
-const DENSE: Shader =
-    Shader { name: "dense", reads: &["input", "parameters: vec4f"], writes: &["output"], source: &[include_str!("dense.wgsl")] };
+const DENSE: Shader = Shader {
+    name: "dense",
+    reads: &["input", "parameters: vec4f"],
+    writes: &["output"],
+    source: &[include_str!("dense.wgsl")],
+};
 const CONVOLUTION: Shader = Shader {
     name: "convolution",
     reads: &["input", "parameters: vec4f"],
@@ -73,17 +77,28 @@ pub fn forward(op: &Linear, input: CubeTensor, parameters: CubeTensor) -> Linear
     let winners = CubeBackend::allocate(if pooled { length(&output) } else { 1 }, &input);
     let cells = batch * op.outputs() / op.filters;
     let threads = if pooled { cells } else { cells.div_ceil(BLOCK) } * vectors;
-    run(sized(Launch::threads(CONVOLUTION, threads), op).number("batch", batch), &[&input, &parameters, &output, &winners]);
+    run(
+        sized(Launch::threads(CONVOLUTION, threads), op).number("batch", batch),
+        &[&input, &parameters, &output, &winners],
+    );
     LinearTrace { input, parameters, output, notes: pooled.then_some(winners) }
 }
 
-pub fn backward(op: &Linear, trace: LinearTrace<CubeBackend>, gradient: CubeTensor, wanted: Wanted) -> LinearGradients<CubeTensor> {
+pub fn backward(
+    op: &Linear,
+    trace: LinearTrace<CubeBackend>,
+    gradient: CubeTensor,
+    wanted: Wanted,
+) -> LinearGradients<CubeTensor> {
     let batch = length(&gradient) / op.outputs();
     let mut sums = gradient.clone();
     if op.relu || op.pool > 1 || op.width() != op.filters {
         sums = CubeBackend::allocate(batch * op.window.output_pixels() * op.width(), &gradient);
         let winners = trace.notes.as_ref().unwrap_or(&trace.output);
-        run(sized(Launch::threads(SUM_GRADIENT, length(&sums) / LANES), op), &[&gradient, &trace.output, winners, &sums]);
+        run(
+            sized(Launch::threads(SUM_GRADIENT, length(&sums) / LANES), op),
+            &[&gradient, &trace.output, winners, &sums],
+        );
     }
     let input_gradient = || {
         let result = CubeBackend::allocate(batch * op.inputs(), &sums);
