@@ -12,6 +12,10 @@ use crate::{MAX_BYTES, invalid};
 const MAX_RATIO: usize = 1032;
 
 pub fn inflate<'a>(name: &str, bytes: &'a [u8]) -> Result<Cow<'a, [u8]>> {
+    inflate_within(name, bytes, MAX_BYTES)
+}
+
+fn inflate_within<'a>(name: &str, bytes: &'a [u8], limit: usize) -> Result<Cow<'a, [u8]>> {
     let ([0x1f, 0x8b, ..], Some(trailer)) = (bytes, bytes.last_chunk()) else { return Ok(Cow::Borrowed(bytes)) };
     let damaged = |error: io::Error| {
         invalid(format!("{name} is a gzip file that is damaged or cut short ({error}). Download or copy it again."))
@@ -19,10 +23,10 @@ pub fn inflate<'a>(name: &str, bytes: &'a [u8]) -> Result<Cow<'a, [u8]>> {
     // The trailer is wrong for a file that is cut short, over 4 GiB, or several files joined. What it does not
     // account for is counted without being kept.
     let stated = u32::from_le_bytes(*trailer) as usize;
-    let is_plausible = stated <= MAX_BYTES.min(bytes.len().saturating_mul(MAX_RATIO));
+    let is_plausible = stated <= limit.min(bytes.len().saturating_mul(MAX_RATIO));
     let mut decoder = MultiGzDecoder::new(bytes);
     let start = read(&mut decoder, if is_plausible { stated } else { 0 }).map_err(damaged)?;
-    let room = (MAX_BYTES - start.len()) as u64;
+    let room = (limit - start.len()) as u64;
     let rest = io::copy(&mut decoder.take(room + 1), &mut io::sink()).map_err(damaged)?;
     if rest == 0 {
         return Ok(Cow::Owned(start));
@@ -39,4 +43,22 @@ fn read(decoder: &mut impl Read, length: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(length);
     decoder.take(length as u64).read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use flate2::Compression;
+    use flate2::read::GzEncoder;
+
+    use super::*;
+
+    #[test]
+    fn a_file_beyond_the_limit_is_not_called_damaged() {
+        let mut packed = Vec::new();
+        GzEncoder::new(&[b'0'; 1000][..], Compression::fast()).read_to_end(&mut packed).unwrap();
+        assert_eq!(inflate_within("a.gz", &packed, 1000).unwrap().len(), 1000);
+        for (bytes, limit) in [(packed.clone(), 999), (packed.repeat(3), 2999)] {
+            assert!(inflate_within("a.gz", &bytes, limit).unwrap_err().message.contains("too much for a tab"));
+        }
+    }
 }

@@ -9,6 +9,8 @@ use crate::invalid;
 
 /// The detector is slow, so it sees this much beyond the first byte that is not ASCII.
 const DETECTOR_BYTES: usize = 1 << 20;
+/// The detector takes its prior from a domain. This one makes it Windows-1252, which a few accents cannot overturn.
+const WESTERN_DOMAIN: &[u8] = b"fr";
 const OTHER_FORMATS: [(&[u8], &str); 6] = [
     (b"PK\x03\x04", "a zip file, which needs unpacking, or an Excel workbook"),
     (b"\xd0\xcf\x11\xe0", "an Excel workbook"),
@@ -27,7 +29,7 @@ pub fn decode(name: &str, bytes: Vec<u8>, notes: &mut Vec<String>) -> Result<Str
     let sample = &bytes[..bytes.len().min(Encoding::ascii_valid_up_to(&bytes) + DETECTOR_BYTES)];
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(sample, sample.len() == bytes.len());
-    let (text, encoding, is_damaged) = detector.guess(None, Utf8Detection::Allow).decode(&bytes);
+    let (text, encoding, is_damaged) = detector.guess(Some(WESTERN_DOMAIN), Utf8Detection::Allow).decode(&bytes);
     if ![UTF_8, UTF_16LE, UTF_16BE].contains(&encoding) {
         let encoding = encoding.name();
         notes

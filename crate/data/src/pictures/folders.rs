@@ -58,10 +58,12 @@ pub fn place(
         by_set(entries, notes)
     });
     let mut placed: Vec<Placed> = Vec::new();
+    let mut training_depth = None;
     for (set, groups) in sets::route(groups, notes).into_iter().enumerate() {
         let trained: BTreeSet<String> = placed.iter().map(|picture| value_key(&picture.class)).collect();
         for entries in groups {
-            let depth = class_depth(&entries, &trained);
+            let depth = class_depth(&entries, &trained, training_depth);
+            training_depth.get_or_insert(depth);
             let mut loose = Vec::new();
             for Entry { index, path, folders, file } in entries {
                 let (class, inner) = match folders.get(depth..) {
@@ -127,13 +129,13 @@ fn first_fork(entries: &[Entry]) -> Option<usize> {
     (0..deepest).find(|&depth| names_at(entries, depth).len() > 1)
 }
 
-/// The first fork. A set with one class has none, and then has the class that training knows, or its innermost folder.
-fn class_depth(entries: &[Entry], trained: &BTreeSet<String>) -> usize {
+/// The first fork. A set with one class has none, and then goes by the training set, or else by its innermost folder.
+fn class_depth(entries: &[Entry], trained: &BTreeSet<String>, training_depth: Option<usize>) -> usize {
     first_fork(entries).unwrap_or_else(|| {
         let deepest = entries.iter().map(|entry| &entry.folders).max_by_key(|folders| folders.len());
         let folders = deepest.map_or(&[][..], Vec::as_slice);
         let known = folders.iter().rposition(|folder| trained.contains(&value_key(folder)));
-        known.unwrap_or(if trained.is_empty() { folders.len().saturating_sub(1) } else { folders.len() })
+        known.or(training_depth).unwrap_or(folders.len().saturating_sub(1))
     })
 }
 

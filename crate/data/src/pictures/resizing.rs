@@ -102,15 +102,9 @@ impl Resizer {
         let source: Vec<RGB<u8>> =
             middle(rgba.as_chunks().0, [height, width], [source_rows, source_columns]).map(on_white).collect();
 
-        let [resized_rows, resized_columns] = self.resized([source_rows, source_columns]);
-        let mut resized = vec![RGB::new(0, 0, 0); resized_rows * resized_columns];
-        let filter = match self.recipe.interpolation {
-            Interpolation::Nearest => Type::Point,
-            Interpolation::Bilinear => Type::Triangle,
-            Interpolation::Bicubic => Type::Catrom,
-        };
-        resize::new(source_columns, source_rows, resized_columns, resized_rows, RGB8, filter)
-            .and_then(|mut resizer| resizer.resize(&source, &mut resized))
+        let from = [source_rows, source_columns];
+        let [resized_rows, resized_columns] = self.resized(from);
+        let resized = resample(&source, from, [resized_rows, resized_columns], self.recipe.interpolation)
             .map_err(|error| invalid(format!("A picture of {width}x{height} could not be resized ({error}).")))?;
 
         let kept = || middle(&resized, [resized_rows, resized_columns], [rows, columns]);
@@ -133,6 +127,24 @@ impl Resizer {
             ((size[axis] as f64 * share).ceil() as usize).clamp(1, size[axis])
         })
     }
+}
+
+/// `from` and `to` are rows and columns.
+fn resample(pixels: &[RGB<u8>], from: [usize; 2], to: [usize; 2], how: Interpolation) -> resize::Result<Vec<RGB<u8>>> {
+    let filter = match how {
+        Interpolation::Bilinear => Type::Triangle,
+        Interpolation::Bicubic => Type::Catrom,
+        // The library's own takes the pixel after the centre, and not the one under it.
+        Interpolation::Nearest => {
+            let under = |axis: usize| {
+                (0..to[axis]).map(move |at| ((at as f64 + 0.5) * from[axis] as f64 / to[axis] as f64) as usize)
+            };
+            return Ok(under(0).flat_map(|row| under(1).map(move |column| pixels[row * from[1] + column])).collect());
+        }
+    };
+    let mut resized = vec![RGB::new(0, 0, 0); to[0] * to[1]];
+    resize::new(from[1], from[0], to[1], to[0], RGB8, filter)?.resize(pixels, &mut resized)?;
+    Ok(resized)
 }
 
 /// The pixels of the middle `kept` rows and columns. An odd margin is rounded as Python rounds, to the even side.

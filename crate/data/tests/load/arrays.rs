@@ -11,15 +11,15 @@ pub fn idx(code: u8, shape: &[u32], values: &[u8]) -> Vec<u8> {
     [0, 0, code, shape.len() as u8].into_iter().chain(lengths).chain(values.iter().copied()).collect()
 }
 
-fn array(name: &str, dtype: &str, shape: &[usize], bytes: Vec<u8>) -> NamedArray {
+pub fn array(name: &str, dtype: &str, shape: &[usize], bytes: Vec<u8>) -> NamedArray {
     NamedArray { name: name.into(), dtype: dtype.into(), shape: shape.into(), bytes, strings: Vec::new() }
 }
 
-fn bytes(name: &str, shape: &[usize], values: impl IntoIterator<Item = u8>) -> NamedArray {
+pub fn bytes(name: &str, shape: &[usize], values: impl IntoIterator<Item = u8>) -> NamedArray {
     array(name, "u8", shape, values.into_iter().collect())
 }
 
-fn floats(name: &str, shape: &[usize], values: &[f32]) -> NamedArray {
+pub fn floats(name: &str, shape: &[usize], values: &[f32]) -> NamedArray {
     array(name, "f32", shape, values.iter().flat_map(|value| value.to_le_bytes()).collect())
 }
 
@@ -112,7 +112,7 @@ fn bad_arrays_are_named() {
     let labels = || bytes("y", &[2], [0, 1]);
     let refused = |arrays: Vec<NamedArray>, parts: &[&str]| assert_refused(npz(arrays), "invalid-data", parts);
     refused(vec![floats("x", &[2, 2], &[0.0, 0.0, 0.0, f32::NAN]), labels()], &["x in data.npz, example 1, value 1"]);
-    refused(vec![bytes("x", &[2, 2], 0..4), floats("y", &[2], &[0.0, 0.5])], &["y in data.npz, example 1", "whole"]);
+    refused(vec![bytes("x", &[2, 2], 0..4), floats("y", &[2], &[0.5, f32::NAN])], &["y in data.npz, example 1"]);
     refused(vec![bytes("x", &[2, 1, 1, 1, 1], 0..2), labels()], &["not a row of features or an image"]);
     let other_shape = [bytes("x_test", &[1, 3], 0..3), bytes("y_test", &[1], [0])];
     refused([[bytes("x", &[2, 2], 0..4), labels()], other_shape].concat(), &["x_test in data.npz", "same shape"]);

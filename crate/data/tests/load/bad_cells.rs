@@ -2,7 +2,7 @@
 
 use weightroom_data::{Missing, Options};
 
-use crate::{PLANTS, assert_refused, has_note, rows, table, table_with, unsplit, with_dev};
+use crate::{PLANTS, assert_refused, has_note, lines, rows, table, table_with, unsplit, with_dev};
 
 const PLACE: &str = "plants.csv, row 3, column 2 (\"leaf width\")";
 
@@ -70,7 +70,8 @@ fn missing_values_can_be_dropped_or_filled() {
 #[test]
 fn bad_labels() {
     assert_refused(table(PLANTS.replacen("moss", "", 1)), "invalid-data", &["row 3, column 5", "empty"]);
-    assert_refused(table("x,label\n1,0\n2,0.5\n"), "invalid-data", &["row 3, column 2", "not regression"]);
+    let slip = lines("x,label", 99, |row| format!("{row}.5,{}", row % 3)) + "2.5,0.5\n";
+    assert_refused(table(slip), "invalid-data", &["row 101, column 2", "not a whole number", "(task)"]);
     assert_refused(table("x,label\n1,a\n2,a\n"), "invalid-data", &["two classes"]);
 }
 

@@ -3,13 +3,21 @@
 mod arrays;
 mod bad_cells;
 mod columns;
+mod faults;
+mod first_release;
 mod messy;
+mod models;
+mod pictures;
+mod predict;
 mod properties;
+mod series;
 mod sets;
+mod tasks;
 
+use serde_json::Value;
 use weightroom_core::dataset::{Examples, Expected};
 use weightroom_core::{Error, Result};
-use weightroom_data::{Content, File, Files, Loaded, Options, load};
+use weightroom_data::{Content, File, Files, Loaded, Options, Schema, load};
 
 const PLANTS: &str = "\
 height,leaf width,weight,soil,species
@@ -40,6 +48,33 @@ fn table(bytes: impl Into<Vec<u8>>) -> Result<Loaded> {
 
 fn table_with(bytes: impl Into<Vec<u8>>, options: &Options) -> Result<Loaded> {
     load_train(vec![file("plants.csv", bytes)], options)
+}
+
+/// Reads a table as resuming the run of `first` does, through the schema's saved form.
+fn resume(first: &Loaded, text: &str) -> Loaded {
+    let files = Files { train: vec![file("copy.csv", text)], ..Files::default() };
+    load(files, &Options::default(), Some(&saved(first)), &Expected::default()).unwrap()
+}
+
+fn saved(loaded: &Loaded) -> Schema {
+    serde_json::from_str(&serde_json::to_string(&loaded.schema).unwrap()).unwrap()
+}
+
+/// From JSON, as the page gives them. Every example stays in training unless they say otherwise.
+fn options(mut json: Value) -> Options {
+    for fraction in ["devFraction", "testFraction"] {
+        json.as_object_mut().unwrap().entry(fraction).or_insert(0.into());
+    }
+    serde_json::from_value(json).unwrap()
+}
+
+fn expected(json: Value) -> Expected {
+    serde_json::from_value(json).unwrap()
+}
+
+/// A header, and a line for each number below `count`.
+fn lines(header: &str, count: usize, line: impl Fn(usize) -> String) -> String {
+    (0..count).fold(format!("{header}\n"), |text, row| text + &line(row) + "\n")
 }
 
 fn with_dev(train: &str, dev: &str) -> Result<Loaded> {

@@ -72,13 +72,25 @@ fn encodings() {
     assert_clean(marked.chars().flat_map(|letter| u32::from(letter).to_le_bytes()).collect::<Vec<_>>());
     let windows: Vec<u8> = PLANTS.replace("fern", "foug\u{e8}re").chars().map(|letter| letter as u8).collect();
     assert_eq!(table(windows).unwrap().dataset.classes[0], "fougère");
+    for word in ["érable", "größe", "São Paulo", "niño", "œillet", "€", "blåbær", "Ærø", "hêtre", "città"]
+    {
+        let text = PLANTS.replace("moss", word);
+        let loaded = table(encoding_rs::WINDOWS_1252.encode(&text).0).unwrap();
+        assert!(loaded.dataset.classes.contains(&word.into()), "{word}: {:?}", loaded.dataset.classes);
+        assert!(has_note(&loaded, "read as windows-1252"));
+    }
 }
 
 #[test]
 fn gzip() {
-    let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
-    packer.write_all(PLANTS.as_bytes()).unwrap();
-    assert_clean(packer.finish().unwrap());
+    let pack = |text: &str| {
+        let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
+        packer.write_all(text.as_bytes()).unwrap();
+        packer.finish().unwrap()
+    };
+    assert_clean(pack(PLANTS));
+    let (start, end) = PLANTS.split_at(PLANTS.len() - 5);
+    assert_clean([pack(start), pack(end)].concat());
 }
 
 #[test]
