@@ -3,6 +3,8 @@
 //! A front end reads the file's own description of its model, and gives a [`Described`].
 
 mod described;
+pub mod onnx;
+mod trace;
 pub mod view;
 
 use weightroom_core::state::Source;
@@ -15,7 +17,7 @@ type FrontEnd = fn(&Source, &Choices) -> Result<Option<Described>>;
 
 /// The first that knows a source describes it, so exact descriptions come before what is known by its names alone.
 const FRONT_ENDS: &[FrontEnd] = &[
-    // onnx
+    onnx::describe,
     // tensorflow
 
     // keras
