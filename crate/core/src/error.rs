@@ -15,6 +15,12 @@ impl Error {
     pub fn new(code: &'static str, message: impl Into<String>) -> Self {
         Self { code, message: message.into() }
     }
+
+    /// For a value that serde refused. `what` begins the message, as in "The optimizer".
+    pub fn unreadable(code: &'static str, what: &str, cause: impl std::fmt::Display) -> Self {
+        let reason = cause.to_string().replace("usize", "a whole number, 0 or more").replace("u64", "a whole number");
+        Self::new(code, format!("{what} is not valid: {}.", reason.trim_start_matches("Error: ")))
+    }
 }
 
 impl std::fmt::Display for Error {

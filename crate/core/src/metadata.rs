@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 pub const FORMAT: &str = "weightroom.format";
-/// A [`Model`](crate::model::Model), as JSON.
+/// The graph crate's `Model`, as JSON.
 pub const MODEL: &str = "weightroom.model";
 /// Everything besides the variables that resuming needs, as JSON.
 pub const RUN: &str = "weightroom.run";

@@ -1,5 +1,6 @@
 //! A batch's loss and its gradient, in one pass.
 
+use weightroom_core::dataset::Targets;
 use weightroom_graph::objective::Loss;
 
 use crate::cpu::simd;
@@ -14,20 +15,14 @@ pub const PARTS: usize = 16;
 /// Smaller gradients become zero. Left alone they turn into denormal numbers, which x86 is very slow at.
 const SMALLEST_GRADIENT: f32 = 1e-12;
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum BatchTargets {
-    /// One for each position. Only cross-entropy takes these.
-    Classes(Vec<u32>),
-    /// One for each output.
-    Values(Vec<f32>),
-}
-
-/// Takes the outputs. Gives their gradient, and writes the loss to a slot of the losses.
+/// Takes the outputs, and what one of each is in its target's own units, as a list that repeats. The loss is reported in
+/// those units, and its gradient is not. Gives their gradient, and writes the loss to a slot of the losses.
 pub struct LossKernel<'a> {
     pub loss: Loss,
     /// Outputs at each position.
     pub width: usize,
-    pub targets: &'a BatchTargets,
+    /// Classes, which only cross-entropy takes, are one for each position. Values are one for each output.
+    pub targets: &'a Targets,
     pub slot: usize,
 }
 
@@ -41,8 +36,8 @@ impl LossKernel<'_> {
     fn cross_entropy(&self, position: usize, slopes: &mut [f32]) -> f32 {
         let largest = simd::largest(slopes);
         let (margin, mass) = match self.targets {
-            BatchTargets::Classes(classes) => (largest - slopes[classes[position] as usize], 1.0),
-            BatchTargets::Values(values) => {
+            Targets::Classes(classes) => (largest - slopes[classes[position] as usize], 1.0),
+            Targets::Values(values) => {
                 let targets = &values[position * self.width..][..self.width];
                 (simd::sum_pairs(targets, slopes, |target, logit| target * (largest - logit)), simd::sum(targets))
             }
@@ -51,8 +46,8 @@ impl LossKernel<'_> {
         let sum: f32 = slopes.iter().sum();
         slopes.iter_mut().for_each(|value| *value *= mass / sum);
         match self.targets {
-            BatchTargets::Classes(classes) => slopes[classes[position] as usize] -= 1.0,
-            BatchTargets::Values(values) => simd::add_scaled(slopes, &values[position * self.width..], -1.0),
+            Targets::Classes(classes) => slopes[classes[position] as usize] -= 1.0,
+            Targets::Values(values) => simd::add_scaled(slopes, &values[position * self.width..], -1.0),
         }
         mass * sum.ln() + margin
     }
@@ -66,10 +61,12 @@ impl Kernel for LossKernel<'_> {
         let mut total = 0.0;
         for (at, row) in gradient.chunks_exact_mut(self.row()).enumerate() {
             let term = match (self.loss.of_each_output(), self.targets) {
-                (Some(of_output), BatchTargets::Values(targets)) => {
+                (Some(of_output), Targets::Values(targets)) => {
                     let [value, slope] = of_output(row[0], targets[at]);
+                    let unit = inputs[1][at % inputs[1].len()];
+                    let reported = if unit == 1.0 { value } else { of_output(row[0] * unit, targets[at] * unit)[0] };
                     row[0] = slope;
-                    value
+                    reported
                 }
                 _ => self.cross_entropy(at, row),
             };
@@ -85,8 +82,8 @@ impl Kernel for LossKernel<'_> {
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
         let terms = lengths[0] / self.row();
         let (has_classes, table) = match self.targets {
-            BatchTargets::Classes(classes) => (true, &classes[..]),
-            BatchTargets::Values(values) => (false, bytemuck::cast_slice(values)),
+            Targets::Classes(classes) => (true, &classes[..]),
+            Targets::Values(values) => (false, bytemuck::cast_slice(values)),
         };
         Launch::groups(SHADER, terms.div_ceil(GROUP).min(PARTS))
             .constant("LOSS", self.loss as usize)
@@ -94,13 +91,14 @@ impl Kernel for LossKernel<'_> {
             .constant("HAS_CLASSES", has_classes.into())
             .constant("PARTS", PARTS)
             .number("terms", terms)
+            .number("units", lengths[1])
             .number("slot", self.slot)
             .float("smallest", SMALLEST_GRADIENT)
             .table(table.iter().copied())
     }
 }
 
-const SHADER: Shader = Shader { name: "loss", reads: &["outputs"], writes: &["gradient", "losses"], source: &["
+const SHADER: Shader = Shader { name: "loss", reads: &["outputs", "units"], writes: &["gradient", "losses"], source: &["
 fn target_of(at: u32) -> f32 {
     if HAS_CLASSES == 1u {
         return f32(info.table[at / WIDTH] == at % WIDTH);
@@ -153,9 +151,9 @@ fn run(group: u32, local: u32) {
         if LOSS == 0u {
             total += cross_entropy(term * WIDTH);
         } else {
-            let found = of_output(outputs[term], target_of(term));
-            total += found.x;
-            set_slope(term, found.y);
+            let unit = units[term % info.units];
+            total += of_output(outputs[term] * unit, target_of(term) * unit).x;
+            set_slope(term, of_output(outputs[term], target_of(term)).y);
         }
     }
     total = group_sum(local, total);

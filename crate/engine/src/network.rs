@@ -3,18 +3,18 @@
 
 use std::collections::BTreeMap;
 
-use weightroom_core::dataset::Inputs;
+use weightroom_core::dataset::{Inputs, Targets};
 use weightroom_core::optimizer::Clipping;
 use weightroom_core::settings::Settings;
 use weightroom_core::state::State;
 use weightroom_core::{Error, Result};
-use weightroom_graph::objective::Objective;
-use weightroom_graph::{Model, expand};
+use weightroom_graph::objective::{Objective, output_scaling};
+use weightroom_graph::{Graph, Model, expand};
 
 use crate::block::{self, Block};
 use crate::device::{Device, Tensor};
 use crate::gather::{Gather, Pick};
-use crate::loss::{BatchTargets, LOSS_SLOTS, LossKernel, PARTS};
+use crate::loss::{LOSS_SLOTS, LossKernel, PARTS};
 use crate::lower::lower;
 use crate::operators::strided::Transpose;
 use crate::operators::{Operator, Pass, reduce};
@@ -73,9 +73,16 @@ pub struct Network<B: Device> {
     halves: Option<[Route; 2]>,
     gather: Gather,
     losses: Tensor<B>,
+    /// What one of each output is in its target's own units.
+    units: Tensor<B>,
     /// Stand-ins for what a kernel is bound to but does not use.
     spares: [Tensor<B>; 3],
     device: B::Device,
+}
+
+fn units(model: &Model, graph: &Graph) -> Vec<f32> {
+    let scaling = output_scaling(model, graph);
+    if scaling.is_empty() { vec![1.0] } else { scaling.iter().map(|&(_, std)| std as f32).collect() }
 }
 
 impl<B: Device> Network<B> {
@@ -104,6 +111,7 @@ impl<B: Device> Network<B> {
             halves: features.map(|features| [program.route(INPUT, features), program.route(features, program.output)]),
             gather: Gather::new(graph.input_shape(), model.normalize.as_ref()),
             losses: B::upload(vec![0.0; LOSS_SLOTS * PARTS], device),
+            units: B::upload(units(model, &graph), device),
             spares: std::array::from_fn(|_| B::upload(vec![0.0], device)),
             device: device.clone(),
             blocks,
@@ -314,7 +322,7 @@ impl<B: Device> Network<B> {
         &mut self,
         prediction: Prediction<B>,
         objective: &Objective,
-        targets: &BatchTargets,
+        targets: &Targets,
         slot: usize,
     ) -> Gradients<B> {
         let Prediction { mut output, leaves, pass } = prediction;
@@ -325,7 +333,7 @@ impl<B: Device> Network<B> {
         }
         let mut gradient = B::allocate(pass.examples * objective.values(), output.primitive());
         let loss = LossKernel { loss: objective.loss, width: objective.width, targets, slot };
-        B::launch(&loss, &[output.primitive()], &mut [&mut gradient, &mut self.losses]);
+        B::launch(&loss, &[output.primitive(), &self.units], &mut [&mut gradient, &mut self.losses]);
         let mut found = tape::backpropagate::<B>(&output, gradient, self.spares[0].clone());
         Gradients(leaves.into_iter().filter_map(|(block, leaf)| Some((block, leaf.grad_remove(&mut found)?))).collect())
     }

@@ -55,3 +55,9 @@ pub fn unused_name(model: &Model, stem: &str) -> String {
     let is_free = |name: &String| model.layers.iter().all(|layer| layer.name() != Some(name));
     [stem.to_string()].into_iter().chain(numbered).find(is_free).expect("a free name")
 }
+
+/// Whether nothing but a change of shape follows the head.
+pub fn is_last(model: &Model) -> bool {
+    let only_moves = |layer: &Layer| matches!(layer.kind, Kind::Flatten | Kind::Reshape(_) | Kind::Permute(_));
+    find(model).is_some_and(|head| model.layers[head + 1..].iter().all(only_moves))
+}

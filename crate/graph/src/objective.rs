@@ -1,7 +1,7 @@
 //! What training aims at: the loss, and how the model's outputs meet the data's targets.
 
 use serde::{Deserialize, Serialize};
-use weightroom_core::dataset::{Dataset, Task};
+use weightroom_core::dataset::{Dataset, Task, feature_axis};
 use weightroom_core::shapes::{count, spell};
 use weightroom_core::{Error, Result};
 
@@ -222,6 +222,15 @@ impl Objective {
     pub fn values(&self) -> usize {
         self.positions * self.width
     }
+}
+
+/// The mean and the deviation that take each of one example's outputs to its target's own units. Empty if the targets
+/// are not scaled.
+pub fn output_scaling(model: &Model, graph: &Graph) -> Vec<(f64, f64)> {
+    let Some(denormalize) = &model.denormalize else { return Vec::new() };
+    let output = graph.output_shape();
+    let run = count(output.get(feature_axis(output) + 1..).unwrap_or_default());
+    (0..count(output)).map(|at| denormalize.at(at / run)).collect()
 }
 
 fn without_ones(shape: &[usize]) -> Vec<usize> {

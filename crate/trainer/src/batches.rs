@@ -1,21 +1,10 @@
-//! Which examples each step trains on, as a function of the seed and the position alone.
+//! Which examples each step trains on, and how they are augmented, as a function of the seed and the position alone.
 
-use serde::{Deserialize, Serialize};
 use weightroom_core::random::Random;
 use weightroom_core::settings::Settings;
-use weightroom_engine::ops::Pick;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Position {
-    pub epoch: u64,
-    /// Examples of this epoch that have been used.
-    pub offset: usize,
-}
-
-/// A set smaller than a batch is one batch.
-pub fn batch_size(settings: &Settings, examples: usize) -> usize {
-    settings.batch_size.min(examples)
-}
+use weightroom_engine::{Crop, Pick};
+use weightroom_run::Position;
+use weightroom_run::validate::batch_size;
 
 /// Remembers the order of the current epoch.
 #[derive(Default)]
@@ -37,10 +26,24 @@ impl Batches {
                 false => (0..examples as u32).collect(),
             };
         }
-        let (mut random, most) = (Random::new(settings.seed, "shift", step), settings.shift as u32);
-        let mut shift = || random.below(2 * most + 1) as i8 - most as i8;
-        let chosen = &self.order[position.offset..][..size];
+        let mut picks: Vec<Pick> = self.order[position.offset..][..size].iter().copied().map(Pick::plain).collect();
         position.offset += size;
-        chosen.iter().map(|&example| Pick { example, shift: [shift(), shift()] }).collect()
+        if settings.augments() {
+            augment(&mut picks, step, settings);
+        }
+        picks
+    }
+}
+
+fn augment(picks: &mut [Pick], step: u64, settings: &Settings) {
+    let [mut shifts, mut flips, mut crops] = ["shift", "flip", "crop"].map(|purpose| Random::new(settings.seed, purpose, step));
+    let most = settings.shift as u32;
+    let mut shift = || shifts.below(2 * most + 1) as i8 - most as i8;
+    let mut share = || (crops.signed_unit() + 1.0) / 2.0;
+    for pick in picks {
+        pick.shift = [shift(), shift()];
+        pick.flip = settings.flip && flips.below(2) == 1;
+        let lost = share() * settings.crop as f32;
+        pick.crop = Crop { start: [share() * lost, share() * lost], lost };
     }
 }

@@ -1,18 +1,13 @@
-//! Training on burn: a model's state, the loop, checkpoints, and the WebAssembly bindings over them.
+//! The training loop, which joins a run to the engine, and the WebAssembly bindings over it.
 
-pub mod batches;
-pub mod drawing;
-pub mod edits;
-pub mod file;
-pub mod history;
-pub mod network;
+mod batches;
+mod examples;
+mod loaded;
 pub mod probe;
-pub mod restore;
-pub mod run;
-pub mod scoring;
-pub mod start;
-pub mod trainer;
-pub mod variables;
+mod trainer;
 
 #[cfg(target_arch = "wasm32")]
 mod bindings;
+
+pub use examples::Split;
+pub use trainer::{Snapshot, Trainer};

@@ -1,49 +1,78 @@
 //! Checks a device against the CPU. A shader that a driver gets wrong gives wrong numbers, not an error.
 
-use burn::backend::Flex;
-use weightroom_core::dataset::Inputs;
-use weightroom_core::model::Model;
+use weightroom_core::dataset::{Inputs, Targets};
 use weightroom_core::random::Random;
-use weightroom_core::settings::{Optimizer, OptimizerName, Settings};
 use weightroom_core::shapes::count;
 use weightroom_core::state::State;
 use weightroom_core::{Error, Result};
-use weightroom_engine::Kernels;
-use weightroom_engine::ops::Pick;
+use weightroom_engine::{Batch, Cpu, Device, Learning, Network, Pick};
+use weightroom_graph::objective::{Loss, Objective};
+use weightroom_graph::{Model, expand};
+use weightroom_run::{Saved, variables};
 
-use crate::network::{Network, Step};
-use crate::variables;
-
-const EXAMPLES: usize = 8;
+/// A model with large inputs gets fewer, since the CPU has to run it too.
+const EXAMPLES: std::ops::RangeInclusive<usize> = 2..=8;
+const INPUT_VALUES: usize = 1 << 16;
 /// Rounding can tip a ReLU or a pooling tie the other way, which moves a few gradients by much more than it.
 const TOLERANCE: f64 = 0.05;
 
-/// One step of `model`, from new weights on random examples: the loss, and how far each value moved.
-async fn first_step<B: Kernels>(model: &Model, start: &State, device: &B::Device) -> Result<(f32, Vec<f64>)> {
-    let mut random = Random::new(0, "probe", 0);
-    let length = EXAMPLES * count(model.input.as_deref().unwrap_or_default());
-    let inputs = Inputs::Pixels((0..length).map(|_| random.below(256) as u8).collect());
-    let picks: Vec<Pick> = (0..EXAMPLES as u32).map(|example| Pick { example, shift: [0, 0] }).collect();
-    let optimizer = Optimizer::new(OptimizerName::Sgd, 1.0);
-    let step = Step { picks: &picks, labels: &[0; EXAMPLES], optimizer: &optimizer, rate: 1.0, key: 0, slot: 0 };
-
-    let mut network = Network::<B>::new(model, start, &[], device)?;
-    network.step((&inputs, &B::store(&inputs, device)?), &step, |_| true);
-    let (loss, end) = (network.losses().await?[0], network.state().await?);
-    let values = |state: &State| state.values().flat_map(|variable| variable.value.values.clone()).collect::<Vec<_>>();
-    Ok((loss, values(&end).into_iter().zip(values(start)).map(|(end, start)| f64::from(end - start)).collect()))
+struct Trial<'a> {
+    model: Model,
+    state: &'a State,
+    learning: Learning<'a>,
+    objective: Objective,
+    inputs: Inputs,
+    picks: Vec<Pick>,
+    targets: Targets,
 }
 
-/// `model` must be valid.
-pub async fn agrees_with_cpu<B: Kernels>(model: &Model, device: &B::Device) -> Result<()> {
-    let model = Model { normalize: None, ..model.clone() };
-    let (start, _) = variables::fit(&model, State::new(), &Settings::default())?;
-    let (loss, moves) = first_step::<B>(&model, &start, device).await?;
-    let (expected_loss, expected_moves) = first_step::<Flex>(&model, &start, &Default::default()).await?;
+impl Trial<'_> {
+    /// The loss and the gradients of one batch; or, where nothing learns, zero and the outputs.
+    async fn run<B: Device>(&self, device: &B::Device) -> Result<(f32, Vec<f32>)> {
+        let mut network = Network::<B>::new(&self.model, self.state, self.learning, device)?;
+        let stored = B::store(&self.inputs, device);
+        let batch = Batch::Examples { inputs: &self.inputs, stored: &stored, picks: &self.picks };
+        if !network.can_learn() {
+            return Ok((0.0, network.outputs(batch).await?));
+        }
+        let prediction = network.forward(batch, 0);
+        let gradients = network.gradients(prediction, &self.objective, &self.targets, 0);
+        let gradients = network.read_gradients(&gradients).await?;
+        Ok((network.losses().await?[0], gradients.into_values().flatten().collect()))
+    }
+}
 
-    let size: f64 = expected_moves.iter().map(|value| value * value).sum();
-    let gap: f64 = moves.iter().zip(&expected_moves).map(|(found, expected)| (found - expected).powi(2)).sum();
-    if (loss - expected_loss).abs() <= 1e-3 * expected_loss.max(1.0) && gap.sqrt() <= TOLERANCE * size.sqrt() + 1e-6 {
+/// Runs the model on random examples. It must be valid, and gets any variables that it lacks.
+pub async fn agrees_with_cpu<B: Device>(saved: &mut Saved, device: &B::Device) -> Result<()> {
+    let model = Model { normalize: None, denormalize: None, ..saved.model.clone() };
+    let graph = expand(&model)?;
+    variables::fit(&graph, &mut saved.state, &saved.run.settings);
+    let objective = Objective::without_data(&model, &graph);
+    let length = count(graph.input_shape());
+    let examples = (INPUT_VALUES / length).clamp(*EXAMPLES.start(), *EXAMPLES.end());
+
+    let mut random = Random::new(0, "probe", 0);
+    let mut below = |count: usize, limit: usize| Vec::from_iter((0..examples * count).map(|_| random.below(limit as u32)));
+    let floats = |numbers: Vec<u32>| numbers.into_iter().map(|number| number as f32).collect();
+    let inputs = match graph.vocabulary() {
+        Some(tokens) => Inputs::Floats(floats(below(length, tokens))),
+        None => Inputs::Pixels(below(length, 256).into_iter().map(|byte| byte as u8).collect()),
+    };
+    let targets = match objective.loss {
+        Loss::CrossEntropy => Targets::Classes(below(objective.positions, objective.width)),
+        _ => Targets::Values(floats(below(objective.values(), 2))),
+    };
+    let learning = Learning { learns: &|layer| saved.run.learns(layer), slots: &[] };
+    let picks = (0..examples as u32).map(Pick::plain).collect();
+    let trial = Trial { model, state: &saved.state, learning, objective, inputs, picks, targets };
+
+    let (expected_loss, expected) = trial.run::<Cpu>(&Default::default()).await?;
+    let (loss, found) = trial.run::<B>(device).await?;
+    let size: f64 = expected.iter().map(|&value| f64::from(value).powi(2)).sum();
+    let gap: f64 = found.iter().zip(&expected).map(|(found, expected)| f64::from(found - expected).powi(2)).sum();
+    let agrees = (loss - expected_loss).abs() <= 1e-3 * expected_loss.max(1.0) && gap.sqrt() <= TOLERANCE * size.sqrt() + 1e-6;
+    // Random inputs can be outside what a model is defined for, and then there is nothing to compare.
+    if agrees || !size.is_finite() {
         return Ok(());
     }
     let message = format!(

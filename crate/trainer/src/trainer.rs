@@ -1,140 +1,157 @@
 //! The training loop.
 
-use serde::{Deserialize, Serialize};
-use weightroom_core::dataset::{Dataset, Examples};
-use weightroom_core::model::Model;
+use std::rc::Rc;
+
+use weightroom_core::dataset::Dataset;
 use weightroom_core::random::Random;
 use weightroom_core::shapes::count;
 use weightroom_core::{Error, Result};
-use weightroom_engine::Kernels;
+use weightroom_engine::{Device, LOSS_SLOTS, Pick};
+use weightroom_graph::{Graph, Model};
+use weightroom_run::file::{Bytes, RunFile};
+use weightroom_run::history::DevPoint;
+use weightroom_run::scoring::{self, Analysis, Scorer, Verdict};
+use weightroom_run::status::{Advance, RunProgress};
+use weightroom_run::validate::{batch_size, token_fault, validate};
+use weightroom_run::{Run, Saved, SettingsPatch, variables};
 
-use crate::batches::{self, Batches};
-use crate::network::{LOSS_SLOTS, Network, Step};
-use crate::run::{self, Run, Saved};
-use crate::scoring::{self, Analysis};
-use crate::variables;
+use crate::batches::Batches;
+use crate::examples::{Sets, Split};
+use crate::loaded::Loaded;
 
 /// Weights or a loss past this are still finite, but on their way to overflowing: no state to go back to.
 const EXPLODED: f32 = 1e6;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Split {
-    Dev,
-    Test,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Advance {
-    pub step: u64,
-    pub loss: f32,
-    /// The dev set was evaluated at this step, and had its lowest loss so far.
-    pub improved: bool,
-    pub out_of_patience: bool,
-}
-
-pub struct Snapshot {
-    pub saved: Saved,
+pub struct Snapshot<K> {
+    pub file: RunFile<K>,
     /// Fit to go on from, and so to replace an earlier snapshot.
     pub sound: bool,
 }
 
-pub struct Trainer<B: Kernels> {
+/// `K` is where snapshots keep their bytes.
+pub struct Trainer<B: Device, K: Bytes = Rc<[u8]>> {
     run: Run,
-    network: Network<B>,
+    loaded: Loaded<B>,
+    /// `None` for a trainer that only predicts.
+    sets: Option<Sets<B>>,
     batches: Batches,
     last_loss: f32,
     /// The step and the details of the newest point of the dev curve, until the model is edited.
     last_dev: Option<(u64, Analysis)>,
     /// Where training goes back to if it diverges. Any change but a step replaces it, so its model is the current one.
-    good: Saved,
-    data: Dataset,
-    /// Train, dev and test.
-    stored: [Option<B::Stored>; 3],
+    good: RunFile<K>,
 }
 
-impl<B: Kernels> Trainer<B> {
-    pub fn new(saved: Saved, data: Dataset, device: &B::Device) -> Result<Self> {
-        let (good, network) = Self::build(saved, &data, device)?;
-        let store = |set: &Examples| (!set.labels.is_empty()).then(|| B::store(&set.inputs, device)).transpose();
-        let stored = [store(&data.train)?, store(&data.dev)?, store(&data.test)?];
-        let (run, batches) = (good.run.clone(), Batches::default());
-        Ok(Self { run, network, batches, last_loss: 0.0, last_dev: None, good, data, stored })
-    }
+fn no_data() -> Error {
+    Error::new("data-required", "This model has no data, so it can only predict. Create a trainer from its checkpoint, with data.")
+}
 
-    fn build(mut saved: Saved, data: &Dataset, device: &B::Device) -> Result<(Saved, Network<B>)> {
-        run::validate(&saved.model, &saved.run, data)?;
-        (saved.state, _) = variables::fit(&saved.model, saved.state, &saved.run.settings)?;
-        if let Some(name) = variables::first_not_finite(&saved.state) {
-            let message =
-                format!("{name} holds NaN or infinite values, so it cannot be trained. Use an earlier checkpoint.");
-            return Err(Error::new("not-finite", message));
-        }
-        let network = Network::new(&saved.model, &saved.state, saved.run.settings.optimizer.moments(), device)?;
-        Ok((saved, network))
+impl<B: Device, K: Bytes> Trainer<B, K> {
+    pub fn new(mut saved: Saved, data: Option<Dataset>, device: &B::Device) -> Result<Self> {
+        let loaded = Loaded::new(&mut saved, data.as_ref(), device)?;
+        Ok(Self {
+            run: saved.run.clone(),
+            loaded,
+            sets: data.map(|data| Sets::new(data, device)),
+            batches: Batches::default(),
+            last_loss: 0.0,
+            last_dev: None,
+            good: RunFile::new(saved)?,
+        })
     }
 
     /// Goes on from `saved`. If that is refused, nothing changes.
-    fn load(&mut self, saved: Saved) -> Result<()> {
-        (self.good, self.network) = Self::build(saved, &self.data, self.network.device())?;
-        (self.run, self.batches, self.last_loss) = (self.good.run.clone(), Batches::default(), 0.0);
+    fn load(&mut self, mut saved: Saved) -> Result<()> {
+        self.loaded = Loaded::new(&mut saved, self.data(), self.device())?;
+        self.good = RunFile::new(saved)?;
+        self.run = self.good.run.clone();
+        self.batches = Batches::default();
+        self.last_loss = 0.0;
         self.last_dev = None;
         Ok(())
     }
 
+    pub async fn saved(&mut self) -> Result<Saved> {
+        self.snapshot().await?.file.saved()
+    }
+
     /// Applies a change to the run as plain data. If it fails, nothing changes.
-    pub async fn edit<T>(&mut self, change: impl FnOnce(&mut Saved) -> Result<T>) -> Result<T> {
-        let mut saved = self.snapshot().await?.saved;
-        let outcome = change(&mut saved)?;
+    pub async fn edit<T>(&mut self, change: impl FnOnce(&mut Saved, Option<&Dataset>) -> Result<T>) -> Result<T> {
+        let mut saved = self.saved().await?;
+        let outcome = change(&mut saved, self.data())?;
         self.load(saved).map(|()| outcome)
+    }
+
+    /// A schedule that is given starts over.
+    pub async fn configure(&mut self, patch: &SettingsPatch) -> Result<()> {
+        let mut run = self.run.clone();
+        run.configure(patch)?;
+        if patch.get("schedule").is_some_and(|schedule| !schedule.is_null()) {
+            run.schedule_start = run.step;
+        }
+        validate(self.model(), self.graph(), &run, self.data())?;
+        if run.settings.batch_size > self.run.settings.batch_size {
+            self.loaded.check_batch(&run, self.training_examples())?;
+        }
+        let file = self.snapshot().await?.file;
+        if run.settings.optimizer.moments() != self.run.settings.optimizer.moments() {
+            return self.load(Saved { run, ..file.saved()? });
+        }
+        // The network stays, and with it the features that it has computed.
+        self.good = file;
+        self.good.run = run.clone();
+        self.run = run;
+        self.batches = Batches::default();
+        Ok(())
     }
 
     pub fn model(&self) -> &Model {
         &self.good.model
     }
 
+    pub fn graph(&self) -> &Graph {
+        &self.loaded.graph
+    }
+
     pub fn run(&self) -> &Run {
         &self.run
     }
 
-    pub fn data(&self) -> &Dataset {
-        &self.data
+    pub fn data(&self) -> Option<&Dataset> {
+        self.sets.as_ref().map(|sets| &sets.dataset)
     }
 
     pub fn device(&self) -> &B::Device {
-        self.network.device()
+        self.loaded.network.device()
     }
 
-    pub fn steps_per_epoch(&self) -> usize {
-        let examples = self.data.train.labels.len();
-        examples / batches::batch_size(&self.run.settings, examples)
+    fn training_examples(&self) -> usize {
+        self.data().map_or(0, |data| data.train.count)
+    }
+
+    pub fn progress(&self) -> RunProgress {
+        let examples = self.training_examples();
+        let steps_per_epoch = examples.checked_div(batch_size(&self.run.settings, examples)).unwrap_or(0);
+        RunProgress::new(&self.run, steps_per_epoch, self.loaded.features.is_some() && !self.run.settings.augments())
     }
 
     /// Takes from 1 to `most` steps, and stops at the next dev evaluation. How a run is cut into calls changes nothing.
     pub async fn advance(&mut self, most: u64) -> Result<Advance> {
-        if !self.model().layers.iter().filter_map(|layer| layer.name()).any(|layer| self.run.learns(layer)) {
+        let data = self.data().ok_or_else(no_data)?;
+        if !self.loaded.network.can_learn() {
             return Err(Error::new("invalid-setting", "Every layer is frozen, so nothing can learn. Unfreeze one."));
         }
-        let settings = self.run.settings;
-        let dev_every = Some(settings.dev_every).filter(|&every| every > 0 && !self.data.dev.labels.is_empty());
+        self.loaded.check_batch(&self.run, data.train.count)?;
+        let dev_every = Some(self.run.settings.dev_every).filter(|&every| every > 0 && data.dev.count > 0);
         let until_dev = dev_every.map_or(u64::MAX, |every| every - self.run.step % every);
         let steps = most.min(until_dev).clamp(1, LOSS_SLOTS as u64) as usize;
 
         let first = self.run.step + 1;
-        let train = &self.data.train;
-        let source = (&train.inputs, self.stored[0].as_ref().expect("the training set is never empty"));
         for slot in 0..steps {
-            let picks = self.batches.next(&mut self.run.position, self.run.step, &settings, train.labels.len());
-            let labels: Vec<u32> = picks.iter().map(|pick| train.labels[pick.example as usize]).collect();
-            let key = Random::new(settings.seed, "dropout", self.run.step).next_u64();
-            let rate = self.run.learning_rate();
-            let step = Step { picks: &picks, labels: &labels, optimizer: &settings.optimizer, rate, key, slot };
-            self.network.step(source, &step, |layer| self.run.learns(layer));
-            self.run.step += 1;
+            self.step(slot).await?;
         }
-
-        for (step, &loss) in (first..).zip(&self.network.losses().await?[..steps]) {
+        self.run.untrained.retain(|layer| self.run.frozen.contains_key(layer));
+        for (step, &loss) in (first..).zip(&self.loaded.network.losses().await?[..steps]) {
             if !loss.is_finite() {
                 return Err(self.diverge(&format!("The loss became {} at step {step}", name_of(loss.into()))));
             }
@@ -142,13 +159,12 @@ impl<B: Kernels> Trainer<B> {
             self.last_loss = loss;
         }
 
-        let mut advance =
-            Advance { step: self.run.step, loss: self.last_loss, improved: false, out_of_patience: false };
+        let mut advance = Advance { step: self.run.step, loss: self.last_loss, improved: false, out_of_patience: false };
         if steps as u64 == until_dev {
             advance.improved = self.record_dev().await?;
-            let history = &mut self.run.history;
+            let (history, patience) = (&mut self.run.history, self.run.settings.patience);
             history.since_best += usize::from(!advance.improved);
-            advance.out_of_patience = settings.patience > 0 && history.since_best >= settings.patience;
+            advance.out_of_patience = patience > 0 && history.since_best >= patience;
             if advance.out_of_patience {
                 history.since_best = 0;
             }
@@ -156,40 +172,74 @@ impl<B: Kernels> Trainer<B> {
         Ok(advance)
     }
 
+    /// One training step, whose loss stays on the device, in `slot`.
+    async fn step(&mut self, slot: usize) -> Result<()> {
+        let Self { run, loaded: Loaded { targeting, network, features, .. }, .. } = self;
+        let sets = self.sets.as_ref().ok_or_else(no_data)?;
+        let train = sets.of(Split::Train);
+        let picks = self.batches.next(&mut run.position, run.step, &run.settings, train.count);
+        let batch = match features {
+            Some(features) if !run.settings.augments() => features.batch(network, sets, Split::Train, &picks).await?,
+            _ => sets.batch(Split::Train, &picks),
+        };
+        let mut targets = targeting.of_examples(&train.targets, picks.iter().map(|pick| pick.example as usize));
+        targeting.scale(&mut targets);
+
+        let prediction = network.forward(batch, Random::new(run.settings.seed, "dropout", run.step).next_u64());
+        let gradients = network.gradients(prediction, &targeting.objective, &targets, slot);
+        network.apply(gradients, &run.settings, run.schedule_factor());
+        run.step += 1;
+        Ok(())
+    }
+
     /// Adds the dev score to the history, if it is not there yet. Returns whether it is a new best.
     pub async fn record_dev(&mut self) -> Result<bool> {
-        let (step, history) = (self.run.step, &self.run.history);
-        let is_recorded = history.best.is_some() && history.dev.last().is_some_and(|point| point.step == step);
-        if is_recorded || self.data.dev.labels.is_empty() {
+        let step = self.run.step;
+        let is_recorded = self.run.latest_dev().is_some_and(|point| point.step == step);
+        if is_recorded || self.data().is_none_or(|data| data.dev.count == 0) {
             return Ok(false);
         }
         let analysis = self.analyse(Split::Dev).await?;
-        let score = analysis.score();
+        let score = analysis.score;
         if !score.loss.is_finite() {
             return Err(self.diverge(&format!("The dev loss became {} at step {step}", name_of(score.loss))));
         }
         self.last_dev = Some((step, analysis));
-        Ok(self.run.history.add_dev(step, score))
+        Ok(self.run.history.add_dev(DevPoint { step, revision: self.run.revision, score }))
     }
 
     pub fn last_dev(&self) -> Option<&(u64, Analysis)> {
         self.last_dev.as_ref()
     }
 
-    pub async fn snapshot(&mut self) -> Result<Snapshot> {
-        let state = self.network.state().await?;
-        if let Some(name) = variables::first_not_finite(&state) {
-            return Err(self.diverge(&format!("By step {}, {name} had become NaN or infinite", self.run.step)));
+    pub async fn snapshot(&mut self) -> Result<Snapshot<K>> {
+        let mut file = self.good.clone();
+        file.run = self.run.clone();
+        let mut sound = true;
+        if self.run.step != self.good.run.step {
+            let mut broken = None;
+            sound = self.last_loss < EXPLODED * self.usual_loss();
+            let reading = self.loaded.network.read_learning(|state| {
+                broken = broken.take().or_else(|| variables::first_not_finite(&state).map(String::from));
+                let weights = state.iter().filter(|(name, _)| name.contains(".weight"));
+                sound &= weights.flat_map(|(_, variable)| &variable.value.values).all(|value| value.abs() < EXPLODED);
+                file.replace(state);
+            });
+            reading.await?;
+            if let Some(name) = broken {
+                return Err(self.diverge(&format!("By step {}, {name} had become NaN or infinite", self.run.step)));
+            }
         }
-        let weights = state.iter().filter(|(name, _)| name.ends_with(".weight"));
-        let mut values = weights.flat_map(|(_, variable)| &variable.value.values);
-        let untouched = self.run.step == self.good.run.step;
-        let sound = untouched || (self.last_loss < EXPLODED && values.all(|value| value.abs() < EXPLODED));
-        let saved = Saved { model: self.model().clone(), run: self.run.clone(), state };
         if sound {
-            self.good = saved.clone();
+            self.good = file.clone();
         }
-        Ok(Snapshot { saved, sound })
+        Ok(Snapshot { file, sound })
+    }
+
+    /// About the most that a model which has not exploded could lose. Targets can be as large as prices.
+    fn usual_loss(&self) -> f32 {
+        let targets = self.data().map_or(&[][..], |data| data.train.targets.values());
+        targets.iter().fold(1.0, |largest, target| largest.max(target * target))
     }
 
     /// Goes back to the last sound snapshot.
@@ -199,35 +249,81 @@ impl<B: Kernels> Trainer<B> {
             "{what}, so training stopped and the model is back as it was at step {step}. The learning rate of {rate:e} \
              is probably too high: try a lower one."
         );
-        self.load(self.good.clone()).err().unwrap_or(Error::new("diverged", message))
+        self.good.saved().and_then(|saved| self.load(saved)).err().unwrap_or(Error::new("diverged", message))
     }
 
-    pub fn examples(&self, split: Split) -> &Examples {
-        if split == Split::Dev { &self.data.dev } else { &self.data.test }
+    /// One example as the model is given it.
+    pub fn input(&self, split: Split, index: usize) -> Vec<f32> {
+        let length = count(self.graph().input_shape());
+        self.sets.as_ref().map_or_else(Vec::new, |sets| sets.of(split).inputs.floats(index * length..(index + 1) * length))
     }
 
-    pub async fn analyse(&self, split: Split) -> Result<Analysis> {
-        let (index, name) = if split == Split::Dev { (1, "dev") } else { (2, "test") };
-        let Some(stored) = &self.stored[index] else {
+    pub fn size_of(&self, split: Split) -> usize {
+        self.sets.as_ref().map_or(0, |sets| sets.of(split).count)
+    }
+
+    /// The outputs for some examples of a set, in the targets' own units.
+    async fn outputs(&mut self, split: Split, examples: std::ops::Range<usize>) -> Result<Vec<f32>> {
+        let Loaded { targeting, network, features, .. } = &mut self.loaded;
+        let sets = self.sets.as_ref().ok_or_else(no_data)?;
+        let picks: Vec<Pick> = examples.map(|example| Pick::plain(example as u32)).collect();
+        let batch = match features {
+            Some(features) => features.batch(network, sets, split, &picks).await?,
+            None => sets.batch(split, &picks),
+        };
+        let mut outputs = network.outputs(batch).await?;
+        targeting.unscale(&mut outputs);
+        Ok(outputs)
+    }
+
+    pub async fn analyse(&mut self, split: Split) -> Result<Analysis> {
+        let (data, total) = (self.data().ok_or_else(no_data)?, self.size_of(split));
+        if total == 0 {
+            let name = if split == Split::Dev { "dev" } else { "test" };
             let message = format!("This data has no {name} set. Give {name} files, or a {name}Fraction above 0.");
             return Err(Error::new("no-examples", message));
-        };
-        let set = self.examples(split);
-        Ok(scoring::analyse(&self.network.infer((&set.inputs, stored), set.labels.len()).await?, &set.labels))
+        }
+        let mut scorer = Scorer::new(self.loaded.targeting.objective, data, total);
+        let at_once = self.loaded.network.examples_per_read();
+        for start in (0..total).step_by(at_once) {
+            let examples = start..total.min(start + at_once);
+            let outputs = self.outputs(split, examples.clone()).await?;
+            let set = self.sets.as_ref().ok_or_else(no_data)?.of(split);
+            scorer.add(&outputs, &self.loaded.targeting.of_examples(&set.targets, examples));
+        }
+        Ok(scorer.finish())
     }
 
+    /// What a classifier makes of the first few hundred examples of a set. Empty for any other model.
+    pub async fn verdicts(&mut self, split: Split) -> Result<Vec<Verdict>> {
+        const EXAMPLES: usize = 256;
+        let set = self.sets.as_ref().ok_or_else(no_data)?.of(split);
+        let most = if self.loaded.targeting.objective.positions == 1 { EXAMPLES } else { 0 };
+        let labels: Vec<u32> = set.targets.classes().iter().copied().take(most.min(self.loaded.network.examples_per_read())).collect();
+        if labels.is_empty() {
+            return Ok(Vec::new());
+        }
+        let outputs = self.outputs(split, 0..labels.len()).await?;
+        let rows = outputs.chunks_exact(outputs.len() / labels.len()).zip(labels);
+        Ok(rows.enumerate().map(|(index, (row, label))| scoring::verdict(index, label as usize, row)).collect())
+    }
+
+    /// Logits, or numbers in the targets' own units.
     pub async fn predict(&self, inputs: Vec<f32>) -> Result<Vec<f32>> {
-        let length = count(&self.data.shape);
+        let length = count(self.graph().input_shape());
+        let refuse = |message: String| Err(Error::new("invalid-argument", message));
         if !inputs.len().is_multiple_of(length) {
-            let message =
-                format!("Each input has {length} values, but {} were given. Give whole inputs.", inputs.len());
-            return Err(Error::new("invalid-argument", message));
+            return refuse(format!("Each input has {length} values, but {} were given. Give whole inputs.", inputs.len()));
         }
         if let Some(at) = inputs.iter().position(|value| !value.is_finite()) {
-            let message = format!("Value {} of input {} is not a finite number. Replace it.", at % length, at / length);
-            return Err(Error::new("invalid-argument", message));
+            return refuse(format!("Value {} of input {} is not a finite number. Replace it.", at % length, at / length));
         }
-        self.network.predict(inputs).await
+        if let Some(fault) = token_fault(self.graph(), &inputs) {
+            return refuse(format!("{fault} Replace it."));
+        }
+        let mut outputs = self.loaded.network.predict(inputs).await?;
+        self.loaded.targeting.unscale(&mut outputs);
+        Ok(outputs)
     }
 }
 

@@ -21,7 +21,7 @@ impl Pace {
     pub fn record(&mut self, steps: u64, milliseconds: f64) {
         if steps >= self.steps {
             self.steps = ((steps as f64 * SLICE_MILLISECONDS / milliseconds) as u64).clamp(1, 4 * steps);
-            self.steps = self.steps.min(crate::network::LOSS_SLOTS as u64);
+            self.steps = self.steps.min(weightroom_engine::LOSS_SLOTS as u64);
         }
     }
 }

@@ -1,51 +1,31 @@
 //! A trainer. The worker makes one call at a time: a second one during an `async` call would throw.
 
 use js_sys::Float32Array;
-use serde::Serialize;
 use wasm_bindgen::prelude::*;
+use weightroom_bridge::{Outcome, field, from_js, items, options, set_field, source, to_js};
 use weightroom_core::Error;
-use weightroom_core::model::Model;
-use weightroom_core::settings::Settings;
-use weightroom_core::shapes::count;
-use weightroom_import::Origin;
-use weightroom_engine::Kernels;
+use weightroom_core::dataset::{Expected, Task};
+use weightroom_engine::{Device, predict_on_cpu};
+use weightroom_graph::objective::Outputs;
+use weightroom_graph::{Model, catalog, expand};
+use weightroom_run::scoring::{self, Analysis};
+use weightroom_run::start::{self, Given, Services, Start};
+use weightroom_run::status::{Glimpse, RunStructure};
+use weightroom_run::validate::validate;
+use weightroom_run::{drawing, edits, export, restore};
 
-use super::data::Data;
+use super::data::{Data, Encoder};
 use super::device::{self, Backend};
+use super::kept::{self, Kept};
 use super::pace::{self, Pace};
-use super::{Outcome, field, from_js, import, items, options, set_field, to_js};
-use crate::edits::{self, LayerInfo};
-use crate::history::{DevPoint, TrainPoint};
-use crate::scoring::{Analysis, Mistake};
-use crate::start::{self, Start};
-use crate::trainer::{Snapshot, Split, Trainer};
-use crate::{drawing, file, probe, restore, run, scoring, variables};
-
-#[derive(Serialize)]
-struct Curves<'a> {
-    train: Vec<TrainPoint>,
-    dev: &'a [DevPoint],
-}
-
-/// `RunStatus` in types.ts.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Status<'a> {
-    step: u64,
-    steps_per_epoch: usize,
-    learning_rate: f64,
-    settings: &'a Settings,
-    layers: Vec<LayerInfo>,
-    new_layers: &'a [String],
-    history: Curves<'a>,
-    best: Option<DevPoint>,
-    imported_from: Option<&'a str>,
-}
+use super::start::Request;
+use crate::{Snapshot, Split, Trainer, probe};
 
 #[wasm_bindgen]
 pub struct Session {
-    trainer: Trainer<Backend>,
+    trainer: Trainer<Backend, Kept>,
     pace: Pace,
+    /// Undefined without data.
     #[wasm_bindgen(getter_with_clone, readonly)]
     pub data: JsValue,
     #[wasm_bindgen(getter_with_clone, readonly)]
@@ -54,17 +34,28 @@ pub struct Session {
 
 #[wasm_bindgen]
 impl Session {
-    pub async fn create(mut data: Data, settings: JsValue, from: JsValue) -> Outcome<Session> {
-        let source = (!from.is_undefined()).then(|| import::source(&from)).transpose()?;
-        let Start { saved, report } =
-            start::start(&options::start(&settings)?, source.as_ref(), &mut data.loaded, data.is_own)?;
-        drop(source);
-        let summary = data.summary();
-        let trainer = Trainer::new(saved, data.loaded.dataset, &device::open().await?)?;
+    /// `progress` is called with a fraction while an import tries models.
+    pub async fn create(request: Request, mut data: Option<Data>, progress: js_sys::Function) -> Outcome<Session> {
+        let Request { options, source, expected } = request;
+        let given = data.as_mut().map(|data| Given { loaded: &mut data.loaded, is_own: data.is_own, expected });
+        let report_progress = |fraction: f64| drop(progress.call1(&JsValue::NULL, &fraction.into()));
+        let services = Services { forward: &mut predict_on_cpu, progress: &report_progress };
+        let Start { mut saved, report } = start::start(&options, source, given, services)?;
+
+        let summary = data.as_ref().map_or(JsValue::UNDEFINED, Data::summary);
+        let dataset = data.map(|data| data.loaded.dataset);
+        let device = device::open().await?;
         if device::IS_GPU {
-            probe::agrees_with_cpu::<Backend>(trainer.model(), trainer.device()).await?;
+            validate(&saved.model, &expand(&saved.model)?, &saved.run, dataset.as_ref())?;
+            probe::agrees_with_cpu::<Backend>(&mut saved, &device).await?;
         }
+        let trainer = Trainer::new(saved, dataset, &device)?;
         Ok(Self { trainer, pace: Pace { steps: 1 }, data: summary, imported: to_js(&report) })
+    }
+
+    #[wasm_bindgen(js_name = layerKinds)]
+    pub fn layer_kinds() -> JsValue {
+        to_js(&catalog::catalog())
     }
 
     pub fn model(&self) -> JsValue {
@@ -75,19 +66,13 @@ impl Session {
         self.trainer.run().step as f64
     }
 
-    pub fn status(&self) -> Outcome<JsValue> {
-        let run = self.trainer.run();
-        Ok(to_js(&Status {
-            step: run.step,
-            steps_per_epoch: self.trainer.steps_per_epoch(),
-            learning_rate: run.learning_rate(),
-            settings: &run.settings,
-            layers: edits::describe(self.trainer.model(), run)?,
-            new_layers: &run.new_layers,
-            history: Curves { train: run.history.train(), dev: &run.history.dev },
-            best: run.history.best,
-            imported_from: run.origin.as_ref().map(Origin::framework_title),
-        }))
+    pub fn progress(&self) -> JsValue {
+        to_js(&self.trainer.progress())
+    }
+
+    pub fn structure(&self) -> JsValue {
+        let trainer = &self.trainer;
+        to_js(&RunStructure::new(trainer.model(), trainer.graph(), trainer.run(), trainer.data().is_some()))
     }
 
     /// Trains for a moment, and not past step `goal`.
@@ -98,18 +83,18 @@ impl Session {
         Ok(to_js(&advance))
     }
 
-    /// `{ bytes, sound }`: the checkpoint file, and whether it is fit to go on from.
+    /// `{ file, sound }`: the checkpoint as a Blob, and whether it is fit to go on from.
     pub async fn snapshot(&mut self) -> Outcome<JsValue> {
-        let Snapshot { saved, sound } = self.trainer.snapshot().await?;
+        let Snapshot { file, sound } = self.trainer.snapshot().await?;
         let snapshot = js_sys::Object::new().into();
-        set_field(&snapshot, "bytes", js_sys::Uint8Array::from(file::write(&saved)?.as_slice()));
+        set_field(&snapshot, "file", kept::to_blob(&file));
         set_field(&snapshot, "sound", sound);
         Ok(snapshot)
     }
 
     #[wasm_bindgen(js_name = sourceFile)]
     pub async fn source_file(&mut self) -> Outcome<Vec<u8>> {
-        Ok(import::export(&self.trainer.snapshot().await?.saved)?)
+        Ok(export::to_source(&self.trainer.saved().await?)?)
     }
 
     /// Returns whether it is a new best.
@@ -118,26 +103,51 @@ impl Session {
         Ok(self.trainer.record_dev().await?)
     }
 
-    pub async fn analyse(&self, split: JsValue) -> Outcome<JsValue> {
+    pub async fn analyse(&mut self, split: JsValue) -> Outcome<JsValue> {
         let split = from_js(split, "invalid-argument", "The split")?;
-        Ok(self.with_inputs(&self.trainer.analyse(split).await?, split))
+        let analysis = self.trainer.analyse(split).await?;
+        Ok(self.analysis_with_inputs(&analysis, split))
     }
 
     #[wasm_bindgen(js_name = lastDevAnalysis)]
     pub fn last_dev_analysis(&self) -> JsValue {
         let Some((step, analysis)) = self.trainer.last_dev() else { return JsValue::UNDEFINED };
-        let result = self.with_inputs(analysis, Split::Dev);
+        let result = self.analysis_with_inputs(analysis, Split::Dev);
         set_field(&result, "step", *step as f64);
         result
+    }
+
+    pub async fn glimpse(&mut self, shown: usize) -> Outcome<JsValue> {
+        let split = if self.trainer.size_of(Split::Test) > 0 { Split::Test } else { Split::Dev };
+        let mut examples = self.trainer.verdicts(split).await?;
+        let right = examples.iter().filter(|verdict| verdict.predicted == verdict.label).count();
+        let accuracy = right as f64 / examples.len() as f64;
+        examples.truncate(shown);
+        let result = to_js(&Glimpse { accuracy, examples });
+        self.add_inputs(&field(&result, "examples"), split);
+        Ok(result)
     }
 
     pub async fn predict(&self, inputs: Vec<f32>) -> Outcome<Vec<f32>> {
         Ok(self.trainer.predict(inputs).await?)
     }
 
+    /// For one question to the model.
+    pub fn encoder(&self) -> Outcome<Encoder> {
+        let (model, data) = (self.trainer.model(), &self.trainer.run().data);
+        let task = match model.loss().outputs() {
+            Outputs::Classes => Task::Classes,
+            Outputs::YesOrNo => Task::Labels,
+            Outputs::Numbers => Task::Numbers,
+        };
+        let expected = Expected { task: Some(task), picture: data.expected.picture, ..start::expected_by(model) };
+        Ok(Encoder::new(data.schema.as_ref(), &expected)?)
+    }
+
     pub async fn recognise(&self, ink: Vec<u8>, width: usize) -> Outcome<JsValue> {
         let refuse = |message| Err(Error::new("invalid-argument", message).into());
-        let [1, rows, columns] = self.trainer.data().shape[..] else {
+        let shape = self.trainer.data().map_or(self.trainer.graph().input_shape(), |data| &data.shape);
+        let [1, rows, columns] = *shape else {
             return refuse("Only a model of one-channel images can read a drawing.");
         };
         if width == 0 || !ink.len().is_multiple_of(width) {
@@ -146,51 +156,46 @@ impl Session {
         let Some(input) = drawing::normalise(&ink, width, [rows, columns]) else { return Ok(JsValue::UNDEFINED) };
         let result = js_sys::Object::new().into();
         set_field(&result, "input", Float32Array::from(&input[..]));
-        set_field(
-            &result,
-            "probabilities",
-            Float32Array::from(&scoring::probabilities(&self.trainer.predict(input).await?)[..]),
-        );
+        let probabilities = scoring::probabilities(&self.trainer.predict(input).await?);
+        set_field(&result, "probabilities", Float32Array::from(&probabilities[..]));
         Ok(result)
     }
 
     pub async fn configure(&mut self, settings: JsValue) -> Outcome<()> {
-        let patch = options::settings(&settings)?;
-        let configure = |saved: &mut run::Saved| {
-            saved.run.configure(&patch);
-            if patch.schedule.is_some() {
-                saved.run.schedule_start = saved.run.step;
-            }
-            Ok(())
-        };
-        Ok(self.trainer.edit(configure).await?)
+        Ok(self.trainer.configure(&options::settings(&settings)?).await?)
     }
 
     /// The name and shape of each weight and buffer.
-    pub fn variables(&self) -> Outcome<JsValue> {
-        Ok(to_js(&variables::specs(self.trainer.model())?.into_iter().map(|(_, spec)| spec).collect::<Vec<_>>()))
+    pub fn variables(&self) -> JsValue {
+        to_js(&self.trainer.graph().variables)
     }
 
     pub async fn restore(&mut self, source: JsValue, options: JsValue) -> Outcome<JsValue> {
-        let (source, options) = (import::source(&source)?, from_js(options, "invalid-argument", "A restore option")?);
-        Ok(to_js(&self.trainer.edit(|saved| restore::restore(saved, &source, options)).await?))
+        let source = source::source(&source)?;
+        let options: restore::Options = from_js(options, "invalid-argument", "A restore option")?;
+        let report = match options.dry_run {
+            Some(true) => restore::restore(&mut self.trainer.saved().await?, &source, options)?,
+            _ => self.trainer.edit(|saved, _| restore::restore(saved, &source, options)).await?,
+        };
+        Ok(to_js(&report))
     }
 
     pub async fn freeze(&mut self, layers: JsValue) -> Outcome<()> {
         let layers: Vec<String> = from_js(layers, "invalid-argument", "The list of layer names")?;
-        Ok(self.trainer.edit(|saved| edits::freeze(saved, &layers)).await?)
+        self.pace = Pace { steps: 1 };
+        Ok(self.trainer.edit(|saved, _| edits::freeze(saved, &layers)).await?)
     }
 
     #[wasm_bindgen(js_name = checkFrozen)]
     pub async fn check_frozen(&mut self) -> Outcome<JsValue> {
-        Ok(to_js(&edits::check_frozen(&self.trainer.snapshot().await?.saved)))
+        Ok(to_js(&edits::check_frozen(&self.trainer.saved().await?)))
     }
 
     #[wasm_bindgen(js_name = planLayers)]
     pub fn plan_layers(&self, layers: JsValue) -> Outcome<JsValue> {
         let (model, mut run) = (self.with_layers(&layers)?, self.trainer.run().clone());
         let plan = edits::plan(self.trainer.model(), &model, &mut run)?;
-        run::validate(&model, &run, self.trainer.data())?;
+        validate(&model, &expand(&model)?, &run, self.trainer.data())?;
         Ok(to_js(&plan))
     }
 
@@ -199,9 +204,25 @@ impl Session {
         self.plan_layers(layers.clone())?;
         let model = self.with_layers(&layers)?;
         if device::IS_GPU {
-            probe::agrees_with_cpu::<Backend>(&model, self.trainer.device()).await?;
+            let mut saved = self.trainer.saved().await?;
+            edits::set_model(&mut saved, model.clone())?;
+            probe::agrees_with_cpu::<Backend>(&mut saved, self.trainer.device()).await?;
         }
-        Ok(self.trainer.edit(|saved| edits::set_model(saved, model)).await?)
+        self.pace = Pace { steps: 1 };
+        Ok(self.trainer.edit(|saved, _| edits::set_model(saved, model)).await?)
+    }
+
+    #[wasm_bindgen(js_name = setLoss)]
+    pub async fn set_loss(&mut self, loss: JsValue) -> Outcome<()> {
+        let loss = from_js(loss, "invalid-setting", "The loss")?;
+        Ok(self.trainer.edit(|saved, _| edits::set_loss(saved, loss)).await?)
+    }
+
+    #[wasm_bindgen(js_name = replaceHead)]
+    pub async fn replace_head(&mut self) -> Outcome<()> {
+        self.pace = Pace { steps: 1 };
+        let needs_data = || Error::new("data-required", "A new head takes its size from the data. Give data.");
+        Ok(self.trainer.edit(|saved, data| edits::replace_head(saved, data.ok_or_else(needs_data)?, None)).await?)
     }
 
     #[wasm_bindgen(js_name = deviceBytes)]
@@ -209,14 +230,19 @@ impl Session {
         Backend::device_bytes(self.trainer.device()) as f64
     }
 
-    /// The analysis, with each mistake's example.
-    fn with_inputs(&self, analysis: &Analysis, split: Split) -> JsValue {
-        let (result, length) = (to_js(analysis), count(&self.trainer.data().shape));
-        for (object, &Mistake { index, .. }) in items(&field(&result, "mistakes")).iter().zip(&analysis.mistakes) {
-            let input = self.trainer.examples(split).inputs.floats(index * length..(index + 1) * length);
-            set_field(object, "input", Float32Array::from(&input[..]));
-        }
+    fn analysis_with_inputs(&self, analysis: &Analysis, split: Split) -> JsValue {
+        let result = to_js(analysis);
+        self.add_inputs(&field(&result, "mistakes"), split);
+        self.add_inputs(&field(&field(&result, "regression"), "worst"), split);
         result
+    }
+
+    /// Gives each item of `list` the `input` of the example at its `index`.
+    fn add_inputs(&self, list: &JsValue, split: Split) {
+        for item in items(list) {
+            let index = field(&item, "index").as_f64().unwrap_or_default() as usize;
+            set_field(&item, "input", Float32Array::from(&self.trainer.input(split, index)[..]));
+        }
     }
 
     fn with_layers(&self, layers: &JsValue) -> Outcome<Model> {

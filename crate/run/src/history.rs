@@ -7,13 +7,19 @@ use crate::scoring::Score;
 const MAX_POINTS: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(optional_fields))]
 pub struct DevPoint {
     pub step: u64,
-    pub loss: f64,
-    pub accuracy: f64,
+    /// Of the run, when it was scored.
+    #[serde(default)]
+    pub revision: u32,
+    #[serde(flatten)]
+    pub score: Score,
 }
 
+/// The mean training loss of the steps up to `step`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(optional_fields))]
 pub struct TrainPoint {
     pub step: u64,
     pub loss: f32,
@@ -53,14 +59,13 @@ impl History {
     }
 
     /// Returns whether this is a new best.
-    pub fn add_dev(&mut self, step: u64, Score { loss, accuracy }: Score) -> bool {
+    pub fn add_dev(&mut self, point: DevPoint) -> bool {
         if self.dev.len() >= MAX_POINTS {
             self.dev = self.dev.iter().copied().step_by(2).collect();
         }
-        let point = DevPoint { step, loss, accuracy };
-        self.dev.pop_if(|last| last.step == step);
+        self.dev.pop_if(|last| last.step == point.step);
         self.dev.push(point);
-        let improved = self.best.is_none_or(|best| loss < best.loss);
+        let improved = self.best.is_none_or(|best| point.score.loss < best.score.loss);
         if improved {
             (self.best, self.since_best) = (Some(point), 0);
         }

@@ -1,14 +1,16 @@
-//! Checkpoints that come in from the page, and variables that go back under their source's names.
+//! Checkpoints that come in from the page.
 
 use serde::Deserialize;
 use wasm_bindgen::prelude::*;
 use weightroom_core::shapes::count;
-use weightroom_core::state::{Source, SourceVariable};
-use weightroom_core::{Error, Result};
+use weightroom_core::state::{Description, Source, SourceVariable};
+use weightroom_core::Result;
 use weightroom_values::{DType, decode};
 
-use super::{bytes_field, field, from_js, items};
-use crate::run::Saved;
+use crate::{bytes_field, field, from_js, items};
+
+/// A variable that f32 cannot hold is also kept as it was stored, up to this size, so that it can go back unchanged.
+const MAX_EXACT_BYTES: usize = 4 << 20;
 
 #[derive(Deserialize)]
 struct Listed {
@@ -45,6 +47,8 @@ fn variable(value: JsValue) -> Result<SourceVariable> {
             values.extend(numbers.iter().map(|&number| number as f32));
         });
     }
+    let fits_f32 = element == DType::F32 || element.width() < 4;
+    let exact = if fits_f32 || bytes.len() > MAX_EXACT_BYTES { Vec::new() } else { bytes };
     Ok(SourceVariable {
         name,
         dtype,
@@ -55,8 +59,14 @@ fn variable(value: JsValue) -> Result<SourceVariable> {
         paths: paths.unwrap_or_default(),
         shape,
         values,
+        exact,
         scalar,
     })
+}
+
+fn description(value: &JsValue) -> Result<Description> {
+    let bytes = bytes_field(value, "bytes").unwrap_or_default();
+    Ok(Description { kind: read(field(value, "kind"))?, name: read(field(value, "name"))?, bytes })
 }
 
 /// From a `Source` of source.ts.
@@ -67,15 +77,9 @@ pub fn source(source: &JsValue) -> Result<Source> {
         format: read(field(source, "format"))?,
         metadata: read(field(source, "metadata"))?,
         variables: items(&field(source, "variables")).into_iter().map(variable).collect::<Result<_>>()?,
+        descriptions: items(&field(source, "descriptions")).iter().map(description).collect::<Result<_>>()?,
+        value_order: values.iter().map(|value| value.name.clone()).collect(),
         values: values.into_iter().map(|PlainValue { name, value }| (name, value)).collect(),
         nesting: read(field(source, "nesting"))?,
     })
-}
-
-pub fn export(Saved { model, run, state }: &Saved) -> Result<Vec<u8>> {
-    let Some(origin) = &run.origin else {
-        let message = "This model was made here, so it has no other names to go back to. Use its checkpoint.";
-        return Err(Error::new("not-imported", message));
-    };
-    weightroom_import::export(origin, model, state, &run.settings.optimizer, run.step)
 }

@@ -3,37 +3,44 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use weightroom_core::shapes::{Part, VariableSpec};
 use weightroom_core::state::{Source, SourceVariable, Variable, slot_name};
 use weightroom_core::{Error, Result};
+use weightroom_graph::{Part, VariableSpec, expand};
 
-use crate::run::Saved;
+use crate::Saved;
 use crate::variables;
 
 /// PyTorch's name for each slot, and its kind in a checkpoint of any format.
-const MOMENTS: [(&str, &str); 3] =
-    [("exp_avg", "first-moment"), ("exp_avg_sq", "second-moment"), ("momentum_buffer", "momentum")];
+const MOMENTS: [(&str, &str); 4] =
+    [("exp_avg", "first-moment"), ("exp_avg_sq", "second-moment"), ("momentum_buffer", "momentum"), ("square_avg", "mean-square")];
 /// Comparing names is quadratic, and a checkpoint can hold very many of one shape.
 const MAX_COMPARED: usize = 500;
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(optional_fields, rename = "RestoreOptions"))]
 pub struct Options {
+    /// Rejects, changing nothing, unless everything matches.
     pub strict: Option<bool>,
+    /// Reports without changing anything.
     pub dry_run: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(optional_fields, rename = "RestoreReport"))]
 pub struct Report {
     pub restored: Vec<String>,
     pub missing: Vec<String>,
     pub unused: Vec<String>,
     pub mismatched: Vec<String>,
+    /// Both shapes of each of `mismatched`.
     pub shapes: Vec<Mismatch>,
+    /// For a missing variable, an unused one of the same shape and a similar name.
     pub suggestions: Vec<Suggestion>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(optional_fields))]
 pub struct Mismatch {
     pub name: String,
     pub model: Vec<usize>,
@@ -41,6 +48,7 @@ pub struct Mismatch {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(optional_fields))]
 pub struct Suggestion {
     pub missing: String,
     pub unused: String,
@@ -89,14 +97,16 @@ fn fits(spec: &VariableSpec, found: &SourceVariable) -> bool {
 
 /// A restored variable takes the source's slots. Without any it starts afresh, since its old ones were for other values.
 pub fn restore(saved: &mut Saved, source: &Source, options: Options) -> Result<Report> {
-    let specs = variables::specs(&saved.model)?;
+    let specs = expand(&saved.model)?.variables;
+    let translated = saved.run.origin.as_ref().map(|origin| weightroom_import::translate(origin, &saved.model, source));
+    let source = translated.as_ref().unwrap_or(source);
     let lookup = Lookup::new(source);
     let mut report = Report::default();
     let mut found = Vec::new();
-    for (layer, spec) in &specs {
+    for spec in &specs {
         let name = spec.name.clone();
         if let Some(variable) = lookup.variable(spec) {
-            found.push((layer, name.clone(), variable));
+            found.push((&spec.layer, name.clone(), variable));
             report.restored.push(name);
         } else if let Some(other) = lookup.by_name.get(name.as_str()) {
             report.shapes.push(Mismatch { name: name.clone(), model: spec.shape.clone(), source: other.shape.clone() });
@@ -105,25 +115,29 @@ pub fn restore(saved: &mut Saved, source: &Source, options: Options) -> Result<R
             report.missing.push(name);
         }
     }
-    let known: BTreeSet<&str> = specs.iter().map(|(_, spec)| spec.name.as_str()).collect();
+    let known: BTreeSet<&str> = specs.iter().map(|spec| spec.name.as_str()).collect();
     let is_unused =
         |v: &&SourceVariable| matches!(v.role.as_str(), "weight" | "buffer") && !known.contains(v.name.as_str());
     let unused: Vec<&SourceVariable> = source.variables.iter().filter(is_unused).collect();
     report.unused = unused.iter().map(|variable| variable.name.clone()).collect();
-    let missing = specs.iter().map(|(_, spec)| spec).filter(|spec| report.missing.contains(&spec.name));
+    let missing = specs.iter().filter(|spec| report.missing.contains(&spec.name));
     report.suggestions = suggest(missing, &unused);
 
     if options.strict == Some(true) {
         refuse_unless_complete(&report)?;
     }
     if options.dry_run != Some(true) && !found.is_empty() {
+        let mut change = String::new();
         for (layer, name, variable) in found {
-            if let Some(checksums) = saved.run.frozen.get_mut(*layer) {
-                checksums.insert(name.clone(), variables::checksum(&variable));
+            let checksum = variables::checksum(&variable);
+            if let Some(checksums) = saved.run.frozen.get_mut(layer) {
+                checksums.insert(name.clone(), checksum);
             }
+            change += &format!("{name}={checksum}");
+            saved.run.untrained.remove(layer);
             saved.state.insert(name, variable);
         }
-        saved.run.history.forget_best();
+        saved.run.revise(&change);
     }
     Ok(report)
 }
