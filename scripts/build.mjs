@@ -13,6 +13,7 @@ const STEPS = {
     "the WebGPU trainer (the longest step, the first time)",
     () => buildWasm("trainer-gpu", "trainer", ["--features", "webgpu"]),
   ],
+  inspector: ["the model reader", () => buildWasm("inspector", "inspector")],
   mnist: ["MNIST", buildMnist],
   site: ["the site", () => runTool("vite", ["build", "--logLevel", "warn"])],
   types: ["the module's types", buildTypes],

@@ -6,13 +6,14 @@ if (!output("ruff", ["--version"])) fail('The Python files are linted with ruff:
 
 announce("Formatting, Biome and ruff");
 // TypeScript imports the generated bindings.
-run(process.execPath, ["scripts/build.mjs", "viewer", "trainer-cpu", "trainer-gpu", "mnist"]);
+run(process.execPath, ["scripts/build.mjs", "viewer", "trainer-cpu", "trainer-gpu", "inspector", "mnist"]);
 run("cargo", ["fmt", "--all", "--check"]);
 runTool("biome", ["ci", "--error-on-warnings"]);
 run("ruff", ["check"]);
 run("ruff", ["format", "--check"]);
 
 announce("TypeScript");
+run(process.execPath, ["scripts/types.mjs", "--check"]);
 runTool("tsc", []);
 runTool("tsc", ["-p", "tests"]);
 

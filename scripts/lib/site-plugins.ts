@@ -5,7 +5,7 @@ import { CONTENT_SECURITY_POLICY } from "../../bin/policy.mjs";
 import type { Release } from "../../web/offline/release.ts";
 
 const SERVICE_WORKER = "service-worker.js";
-const TRAINING_ONLY = /^assets\/trainer-|\.idx-[\w-]+\.bin$/;
+const TRAINING_ONLY = /^assets\/(trainer|inspector)[-_]|\.idx-[\w-]+\.bin$/;
 const LARGE_SAMPLE = /\.pt$|^assets\/ckpt-/;
 
 export function contentSecurityPolicy(): Plugin {

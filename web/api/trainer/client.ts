@@ -3,15 +3,19 @@ import { claimRun } from "../../library/run-lock";
 import type { Checkpoint, Variable } from "../checkpoint/types";
 import { WeightroomError } from "../errors";
 import type { Work } from "./connection";
-import type { Layer, Settings } from "./model";
+import { readQuestion } from "./data-files";
+import type { Question } from "./data-types";
+import type { Layer, Loss, RestoreOptions, Settings } from "./generated";
 import { readSource, valueCount } from "./source";
 import { openFile, type Request, Supervisor } from "./supervisor";
 import { Turns } from "./turns";
-import type { Autosave, RestoreOptions, Trainer, TrainerEvent, TrainerOptions, TrainResult } from "./types";
+import type { Autosave, Trainer, TrainerEvent, TrainerOptions, TrainResult } from "./types";
 
 type Amount = Parameters<Trainer["train"]>[0];
 /** A copy has its original's `reason` for the backend. */
 type StartOptions = Pick<TrainerOptions, "backend" | "onProgress" | "signal"> & { reason?: string };
+
+const NO_DATA = "This model has no data to train on. Create a trainer from its checkpoint, with data.";
 
 function invalid(message: string): WeightroomError {
   return new WeightroomError("invalid-argument", message);
@@ -102,6 +106,10 @@ class Client implements Trainer {
     return this.#supervisor.data;
   }
 
+  get layerKinds() {
+    return this.#supervisor.layerKinds;
+  }
+
   get imported() {
     return this.#supervisor.imported;
   }
@@ -109,6 +117,7 @@ class Client implements Trainer {
   train(amount: Amount): Promise<TrainResult> {
     const pauser = new AbortController();
     const training = this.#turns.train(async () => {
+      if (!this.status.hasData) throw new WeightroomError("data-required", NO_DATA);
       const goal = this.status.step + stepsIn(amount, this.status.stepsPerEpoch);
       const result = await this.#supervisor.call<TrainResult>(async (host) => {
         if (pauser.signal.aborted) return { step: this.status.step, loss: this.#loss, stopped: "paused" };
@@ -156,8 +165,8 @@ class Client implements Trainer {
   }
 
   async evaluate(split: "dev" | "test") {
-    const { loss, accuracy } = await this.analyse(split);
-    return { loss, accuracy };
+    const { confusion: _confusion, mistakes: _mistakes, labels: _labels, regression: _regression, ...score } = await this.analyse(split);
+    return score;
   }
 
   recordDev() {
@@ -177,6 +186,22 @@ class Client implements Trainer {
     // A copy, since the caller may reuse the array, and a view would send its whole buffer.
     const copy = Float32Array.from(inputs);
     return this.#alongside((host) => host.predict(copy));
+  }
+
+  async glimpse(count: number) {
+    if (!Number.isInteger(count) || count < 0) throw invalid("Say how many examples to show, as a whole number.");
+    return this.#alongside((host) => host.glimpse(count));
+  }
+
+  inputForm() {
+    return this.#alongside((host) => host.inputForm());
+  }
+
+  answer(question: Question) {
+    return this.#turns.alongside(async () => {
+      const read = await readQuestion(question);
+      return this.#supervisor.call((host) => host.answer(read));
+    });
   }
 
   async recognise(ink: Uint8Array, width: number) {
@@ -200,8 +225,10 @@ class Client implements Trainer {
     const restore = async () => {
       const specs = await this.#supervisor.call((host) => host.variables());
       const sizes = new Map(specs.map(({ name, shape }) => [name, valueCount(shape)]));
+      // An imported model also takes variables under the names of its source, which only the worker knows.
+      const otherwise = this.status.importedFrom ? Number.POSITIVE_INFINITY : -1;
       const isWanted = ({ name, owner, shape }: Variable) =>
-        valueCount(shape) <= (sizes.get(name) ?? sizes.get(owner ?? "") ?? -1);
+        valueCount(shape) <= (sizes.get(name) ?? sizes.get(owner ?? "") ?? otherwise);
       const read = await readSource(source, isWanted);
       return this.#supervisor.call((host) => host.restore(read, options));
     };
@@ -232,6 +259,14 @@ class Client implements Trainer {
 
   setLayers(layers: Layer[]) {
     return this.#alone((host) => host.setLayers(layers));
+  }
+
+  replaceHead() {
+    return this.#alone((host) => host.replaceHead());
+  }
+
+  setLoss(loss: Loss) {
+    return this.#alone((host) => host.setLoss(loss));
   }
 
   async clone({ autosave }: { autosave?: Autosave } = {}) {

@@ -2,6 +2,7 @@
 import { type Remote, wrap } from "comlink";
 import { toError, WeightroomError } from "../errors";
 import type { Notice } from "./protocol";
+import type { TrainerOptions } from "./types";
 import type { Host } from "./worker";
 
 export type Work<T> = (host: Remote<Host>) => Promise<T>;
@@ -56,5 +57,22 @@ export class Connection {
   #crash(cause: string): void {
     const firstLines = cause.split("\n").slice(0, 2).join(" ").slice(0, 300);
     this.end(new WeightroomError(CRASHED, `The training worker stopped (${firstLines}).`));
+  }
+}
+
+/** Runs one call in a worker that is ended afterwards. */
+export async function inOwnWorker<T>(
+  work: Work<T>,
+  { onProgress, signal }: Pick<TrainerOptions, "onProgress" | "signal"> = {},
+): Promise<T> {
+  const connection = new Connection((notice) => notice.notice === "loading" && onProgress?.(notice.progress));
+  const end = () => connection.end(new WeightroomError("cancelled", "The call was cancelled."));
+  signal?.addEventListener("abort", end);
+  try {
+    if (signal?.aborted) end();
+    return await connection.run(work);
+  } finally {
+    signal?.removeEventListener("abort", end);
+    end();
   }
 }

@@ -1,15 +1,16 @@
 // The training half of the public module.
-import { cancelled, startTrainer } from "./client";
-import { Connection } from "./connection";
+import type { Checkpoint } from "../checkpoint/types";
+import { startTrainer } from "./client";
+import { inOwnWorker } from "./connection";
 import { readDataFiles } from "./data-files";
 import type { DataFiles, DataSummary } from "./data-types";
-import { readSource } from "./source";
-import type { Trainer, TrainerOptions } from "./types";
+import type { ModelSummary } from "./generated";
+import { readListing, readSource } from "./source";
+import type { ImportChoices, Trainer, TrainerOptions } from "./types";
 
 export { type BackendChoice, chooseBackend } from "./backend";
-export type * from "./data-types";
-export type * from "./import-types";
-export type * from "./model";
+export type { DataFiles, Question } from "./data-types";
+export type * from "./generated";
 export { type PresetPlan, presetPlan } from "./plans";
 export type * from "./types";
 
@@ -18,20 +19,30 @@ export async function createTrainer(options: TrainerOptions = {}): Promise<Train
   const given = Object.entries(settings).filter(([, value]) => value !== undefined);
   const request = {
     options: Object.fromEntries(given),
-    data: data === undefined || data === "mnist" ? data : await readDataFiles(data),
+    data: data === undefined || data === null || data === "mnist" ? data : await readDataFiles(data),
     source: from === undefined ? undefined : await readSource(from, undefined, signal && { signal }),
     autosave,
   };
   return startTrainer(request, options);
 }
 
+export interface PreviewOptions extends Pick<TrainerOptions, "onProgress" | "signal"> {
+  /** The model that the data is for, which decides the size of pictures. */
+  from?: Checkpoint | undefined;
+  /** Decodes only the pictures that the preview shows. */
+  quick?: boolean | undefined;
+}
+
 /** What training would make of these files. */
-export async function previewData(data: DataFiles): Promise<DataSummary> {
+export async function previewData(data: DataFiles, options: PreviewOptions = {}): Promise<DataSummary> {
   const files = await readDataFiles(data);
-  const connection = new Connection();
-  try {
-    return await connection.run((host) => host.previewData(files));
-  } finally {
-    connection.end(cancelled());
-  }
+  const source = options.from && (await readListing(options.from));
+  return inOwnWorker((host) => host.previewData(files, source, options.quick), options);
+}
+
+/** What a checkpoint's model is, and whether it can be trained. It needs no data, and downloads no engine. */
+export async function describeModel(checkpoint: Checkpoint, choices: ImportChoices = {}): Promise<ModelSummary> {
+  const source = await readListing(checkpoint);
+  const { output, standIns } = choices;
+  return inOwnWorker((host) => host.describe(source, { output, standIns }));
 }

@@ -1,15 +1,18 @@
 // Reads a checkpoint's values for the trainer's worker, which has no file readers of its own.
-import type { Checkpoint, Task, Variable } from "../checkpoint/types";
+import type { Checkpoint, ModelDescription, Task, Variable } from "../checkpoint/types";
 import { WeightroomError } from "../errors";
 
-/** The largest trainable model with Adam's two slots, and some room. */
-const MAX_VALUES = 100_000_000;
+/** The largest model, with Adam's two slots for the most of it that can learn. */
+const MAX_VALUES = 210_000_000;
+/** A model can be described without the values of variables that are larger than this. */
+const SMALL_VARIABLE = 4096;
 /** Any other numeric type is quantised, and `read` gives its blocks as they are stored. */
 const PLAIN_TYPE = /^(bool|(bf|[fiuc])\d.*)$/;
 
 export interface Source extends Pick<Checkpoint, "name" | "format" | "metadata" | "values" | "nesting"> {
   /** `data` is absent for a variable that was not read. */
   variables: (Variable & { data?: Uint8Array })[];
+  descriptions: ModelDescription[];
 }
 
 export function valueCount(shape: number[]): number {
@@ -44,5 +47,10 @@ export async function readSource(
       variables.push({ ...variable, dtype: "f32", data: await dequantised.read(variable.name, task) });
     }
   }
-  return { name, format, metadata, values, nesting, variables };
+  return { name, format, metadata, values, nesting, variables, descriptions: await checkpoint.descriptions() };
+}
+
+/** Enough of a checkpoint to tell what its model is. */
+export function readListing(checkpoint: Checkpoint, task?: Task): Promise<Source> {
+  return readSource(checkpoint, ({ shape, role }) => role !== "slot" && valueCount(shape) <= SMALL_VARIABLE, task);
 }

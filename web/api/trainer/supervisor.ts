@@ -2,12 +2,12 @@
 // gives the same bits on the same backend.
 import { open } from "../checkpoint";
 import type { Checkpoint } from "../checkpoint/types";
+import { discarded } from "../checkpoint/worker/garbage";
 import { toError, WeightroomError } from "../errors";
 import { type BackendChoice, chooseBackend, webgpuUnavailable } from "./backend";
 import { Connection, CRASHED, type Work } from "./connection";
 import type { DataSummary } from "./data-types";
-import type { ImportReport } from "./import-types";
-import type { Model } from "./model";
+import type { ImportReport, LayerKindInfo, Model, RunStructure } from "./generated";
 import type { Notice, Snapshot, StartRequest } from "./protocol";
 import { readSource } from "./source";
 import type { Backend, LoadProgress, RunStatus, TrainerEvent } from "./types";
@@ -17,10 +17,33 @@ const MAX_CRASHES = 3;
 
 export type Request = Omit<StartRequest, "backend">;
 
-export async function openFile(bytes: Uint8Array<ArrayBuffer>, name: string): Promise<Checkpoint> {
+export async function openFile(bytes: BlobPart, name: string): Promise<Checkpoint> {
   const { checkpoints, problems } = await open([new File([bytes], `${name}.safetensors`)]);
   if (checkpoints[0]) return checkpoints[0];
   throw new WeightroomError(problems[0]?.code ?? "internal", problems[0]?.message ?? "The checkpoint did not open.");
+}
+
+function noData({ input = [] }: Model): DataSummary {
+  return {
+    name: "No data",
+    source: "arrays",
+    shape: input,
+    previewShape: input,
+    task: "classes",
+    targetShape: [],
+    sizes: { train: 0, dev: 0, test: 0 },
+    given: { dev: false, test: false },
+    scaling: "none",
+    label: "",
+    classes: [],
+    labels: [],
+    columns: [],
+    features: [],
+    targets: [],
+    preview: [],
+    skipped: [],
+    notes: [],
+  };
 }
 
 export class Supervisor {
@@ -29,7 +52,9 @@ export class Supervisor {
   model!: Model;
   status!: RunStatus;
   data!: DataSummary;
+  layerKinds!: LayerKindInfo[];
   imported: ImportReport | undefined;
+  #structure!: RunStructure;
   #snapshot!: Snapshot;
   #connection!: Connection;
 
@@ -49,7 +74,8 @@ export class Supervisor {
     onProgress?: (progress: LoadProgress) => void,
   ): Promise<void> {
     const started = await this.#launch(await chooseBackend(wanted), wanted === "auto", request, onProgress);
-    this.data = started.data;
+    this.data = started.data ?? noData(this.model);
+    this.layerKinds = started.layerKinds;
     this.imported = started.imported;
   }
 
@@ -104,9 +130,11 @@ export class Supervisor {
   }
 
   async #recover(cause: Error): Promise<void> {
-    const [{ step, bytes }, reached, lost] = [this.#snapshot, this.status.step, this.choice];
+    const { step, file } = this.#snapshot;
+    const reached = this.status.step;
+    const lost = this.choice;
     try {
-      const source = await readSource(await openFile(bytes, "snapshot"));
+      const source = await readSource(await openFile(file, "snapshot"));
       await this.#launch(await this.#backendAfterCrash(), true, { ...this.request, options: {}, source });
       if (reached > step) await this.#connection.run((host) => host.catchUp(reached));
       const { backend } = this.choice;
@@ -141,9 +169,14 @@ export class Supervisor {
 
   #receive(notice: Notice, onProgress?: (progress: LoadProgress) => void): void {
     if (notice.notice === "loading") onProgress?.(notice.progress);
-    else if (notice.notice === "status") [this.model, this.status] = [notice.model, notice.status];
-    else if (notice.notice === "snapshot") this.#snapshot = notice;
-    else if (notice.notice === "event") this.#emit(notice.event);
+    else if (notice.notice === "structure") {
+      this.model = notice.model;
+      this.#structure = notice.structure;
+    } else if (notice.notice === "progress") this.status = { ...this.#structure, ...notice.progress };
+    else if (notice.notice === "snapshot") {
+      this.#snapshot = notice;
+      discarded(notice.file.size);
+    } else if (notice.notice === "event") this.#emit(notice.event);
   }
 
   #emit(event: TrainerEvent): void {

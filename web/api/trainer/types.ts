@@ -1,24 +1,38 @@
 import type { LibraryEntry, RunIdentity } from "../../library/types";
 import type { Checkpoint } from "../checkpoint/types";
 import type { Failure } from "../errors";
-import type { DataFiles, DataSummary } from "./data-types";
-import type { ImportReport } from "./import-types";
-import type { Layer, Model, Preset, Settings } from "./model";
+import type { DataFiles, DataSummary, Question } from "./data-types";
+import type { Analysis, FrozenCheck, Glimpse, ImportReport, InputForm, Layer, LayerKindInfo, LayerPlan, Loss, Model, Predictions, Preset, RestoreOptions, RestoreReport, RunProgress, RunStructure, Score, Settings } from "./generated";
 
 export type Backend = "webgpu" | "cpu";
 
-export interface TrainerOptions extends Partial<Settings> {
+export type RunStatus = RunProgress & RunStructure;
+
+/** What another framework's file leaves open. */
+export interface ImportChoices {
+  /** Which of several outputs to train. Default: the first. */
+  output?: string;
+  /** By the name of a layer of code, such as Keras's Lambda: the [factor, offset] that it stands for. */
+  standIns?: Record<string, [number, number]>;
+}
+
+export interface TrainerOptions extends Partial<Settings>, ImportChoices {
   /** Default: "mlp". With `from`, it replaces the saved or guessed model, and variables that still fit are kept. */
   model?: Preset | Model;
   /** A run saved here resumes exactly. For another framework's checkpoint, the model is worked out and loaded. */
   from?: Checkpoint;
   /** Default: "auto", which is WebGPU on a hardware adapter, else the CPU. "webgpu" rejects rather than fall back. */
   backend?: "auto" | Backend;
-  /** Default: "mnist". A run that was saved on your own files rejects with `data-required` without them. */
-  data?: "mnist" | DataFiles;
+  /**
+   * Default: "mnist". A run that was saved on your own files rejects with `data-required` without them.
+   * `null` gives a model to predict with, edit and export, which cannot train.
+   */
+  data?: "mnist" | DataFiles | null;
+  /** Default: what the file records, or else what the targets and the last layer imply. */
+  loss?: Loss;
   /** Goes on with `from` although the data differs from what it was saved with, instead of `data-changed`. */
   allowNewData?: boolean;
-  /** With `from`: replaces the last layer with a new one that has an output for each class of the data. */
+  /** With `from`: replaces the last layer with a new one that fits the data's classes or targets. */
   newHead?: boolean;
   /** Saves to the library while training. Rejects with `run-busy` if another trainer, in any tab, has this run. */
   autosave?: Autosave;
@@ -41,40 +55,6 @@ export interface LoadProgress {
   fraction?: number;
 }
 
-export interface Score {
-  loss: number;
-  accuracy: number;
-}
-
-export interface History {
-  /** The mean training loss of the steps up to `step`. Points are joined in pairs as a run grows. */
-  train: { step: number; loss: number }[];
-  dev: ({ step: number } & Score)[];
-}
-
-export interface LayerInfo {
-  output: number[];
-  parameters: number;
-  frozen: boolean;
-}
-
-export interface RunStatus {
-  step: number;
-  stepsPerEpoch: number;
-  /** The rate of the next step, with the schedule applied. */
-  learningRate: number;
-  settings: Settings;
-  /** One for each of `model.layers`. */
-  layers: LayerInfo[];
-  /** Layers that the last edit of the stack initialised. */
-  newLayers: string[];
-  history: History;
-  /** The dev evaluation with the lowest loss. */
-  best?: { step: number } & Score;
-  /** The framework that the model came from, if `sourceCheckpoint` can give it back. */
-  importedFrom?: string;
-}
-
 export type TrainerEvent =
   /** A few times a second while training, with `trainer.status` up to date. */
   | { type: "progress"; step: number; goal: number; loss: number; imagesPerSecond: number; secondsLeft: number }
@@ -92,36 +72,6 @@ export interface TrainResult {
   stopped?: "paused" | "early";
 }
 
-export interface Analysis extends Score {
-  /** `confusion[label][predicted]` is a count of examples. */
-  confusion: number[][];
-  /** The most confident wrong answers, worst first. */
-  mistakes: { index: number; label: number; predicted: number; confidence: number; input: Float32Array }[];
-}
-
-export interface RestoreOptions {
-  strict?: boolean;
-  /** Reports without changing anything. */
-  dryRun?: boolean;
-}
-
-export interface RestoreReport {
-  restored: string[];
-  missing: string[];
-  unused: string[];
-  mismatched: string[];
-  /** Both shapes of each of `mismatched`. */
-  shapes: { name: string; model: number[]; source: number[] }[];
-  /** For a missing variable, an unused one of the same shape and a similar name. */
-  suggestions: { missing: string; unused: string }[];
-}
-
-/** What a new layer stack does to each variable. */
-export interface LayerPlan {
-  layers: LayerInfo[];
-  variables: { name: string; layer: string; shape: number[]; fate: "kept" | "new" | "reshaped" | "removed" }[];
-}
-
 /** Calls run in the order they were made. `pause`, `configure` and the ones that only read do not wait for `train`. */
 export interface Trainer {
   readonly backend: Backend;
@@ -129,7 +79,10 @@ export interface Trainer {
   readonly backendReason: string;
   readonly model: Model;
   readonly status: RunStatus;
+  /** With `data: null`, its sizes are zero. */
   readonly data: DataSummary;
+  /** Every kind of layer, with its options, for an editor. */
+  readonly layerKinds: LayerKindInfo[];
   /** What was assumed, when `from` was another framework's checkpoint. */
   readonly imported: ImportReport | undefined;
 
@@ -150,8 +103,14 @@ export interface Trainer {
   analyse(split: "dev" | "test"): Promise<Analysis>;
   /** That of the dev curve's newest point, at no cost. `undefined` if there has been none since the last change. */
   lastDevAnalysis(): Promise<(Analysis & { step: number }) | undefined>;
-  /** Logits, a row for each input. Images are given as pixel / 255. */
+  /** A quick accuracy, and `count` of the examples behind it. */
+  glimpse(count: number): Promise<Glimpse>;
+  /** Logits, or numbers in the targets' own units, a row for each input. Images are channels first, as pixel / 255. */
   predict(inputs: Float32Array): Promise<Float32Array>;
+  /** What a new example consists of, for a form. */
+  inputForm(): Promise<InputForm>;
+  /** The model's answers for new rows, files or pictures, which are read as the training data was. */
+  answer(question: Question): Promise<Predictions>;
   /** Centres and scales a drawing (ink from 0 to 255, row by row) as MNIST's digits are. `undefined` if it is blank. */
   recognise(ink: Uint8Array, width: number): Promise<{ input: Float32Array; probabilities: Float32Array } | undefined>;
 
@@ -164,12 +123,15 @@ export interface Trainer {
   /** Exactly these are frozen afterwards. */
   freeze(layers: string[]): Promise<void>;
   /** Compares each frozen variable's bits with those it had when it was frozen. */
-  checkFrozen(): Promise<{ name: string; identical: boolean }[]>;
+  checkFrozen(): Promise<FrozenCheck[]>;
   insertLayer(index: number, layer: Layer): Promise<void>;
   /** What `setLayers` would do. */
   planLayers(layers: Layer[]): Promise<LayerPlan>;
   /** Variables whose name and shape survive keep their values and slots; the rest are initialised. */
   setLayers(layers: Layer[]): Promise<void>;
+  /** Gives the last layer fresh values, and as many outputs as the data needs. */
+  replaceHead(): Promise<void>;
+  setLoss(loss: Loss): Promise<void>;
 
   /** An independent copy, which autosaves only if asked to. */
   clone(options?: { autosave?: Autosave }): Promise<Trainer>;

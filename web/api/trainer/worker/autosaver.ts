@@ -1,7 +1,8 @@
 // Writes a run's automatic saves to the library, one at a time, while training goes on.
 import { type NewEntry, putEntry } from "../../../library/store";
 import { toFailure } from "../../errors";
-import type { Autosave, RunStatus } from "../types";
+import type { RunProgress } from "../generated";
+import type { Autosave } from "../types";
 import { notify } from "./notify";
 
 const DEFAULT_SECONDS = 10;
@@ -24,15 +25,15 @@ export class Autosaver {
   }
 
   /** `goal` marks a save made in mid-run. */
-  save(kind: SaveKind, bytes: Uint8Array<ArrayBuffer>, { step, history }: RunStatus, goal?: number): void {
-    const dev = history.dev.findLast((point) => point.step === step);
+  save(kind: SaveKind, file: Blob, { step, score }: RunProgress, goal?: number): void {
     const run = {
       ...this.#options.run,
       step,
       ...(goal !== undefined && { goal }),
-      ...(dev && { devLoss: dev.loss, devAccuracy: dev.accuracy }),
+      ...(score && { devLoss: score.loss }),
+      ...(score && !Number.isNaN(score.accuracy) && { devAccuracy: score.accuracy }),
     };
-    const blob = new Blob([bytes], { type: "application/octet-stream" });
+    const blob = new Blob([file], { type: "application/octet-stream" });
     this.#waiting.delete(kind);
     this.#waiting.set(kind, { name: run.name, blob, kind, run });
     if (kind === "auto") this.#lastTime = performance.now();

@@ -1,41 +1,61 @@
 // The trainer's worker: one engine, one data set, one run.
 import { expose } from "comlink";
 import { toFailure } from "../../errors";
-import type { ReadData } from "../data-files";
-import type { DataSummary } from "../data-types";
-import type { ImportReport } from "../import-types";
-import type { Layer, Settings } from "../model";
+import { answer } from "../data-answers";
+import type { ReadData, ReadQuestion } from "../data-files";
+import { loadData } from "../data-load";
+import type { Analysis, DataSummary, Expected, FrozenCheck, Glimpse, ImportReport, InputForm, Layer, LayerKindInfo, LayerPlan, Loss, ModelSummary, RestoreOptions, RestoreReport, Settings } from "../generated";
 import { presetPlan } from "../plans";
 import type { StartRequest } from "../protocol";
 import type { Source } from "../source";
-import type { Analysis, Autosave, LayerPlan, RestoreOptions, RestoreReport, Trainer } from "../types";
-import { type Engine, loadEngine, loadMnist } from "./load";
+import type { Autosave, Trainer } from "../types";
+import { type Engine, loadEngine, loadInspector, loadMnist } from "./load";
 import { notify } from "./notify";
 import { Runner } from "./runner";
 
 let engine: Engine;
 let runner: Runner;
 
-async function loadData({ data, source }: StartRequest) {
+interface Started {
+  data: DataSummary | undefined;
+  imported: ImportReport | undefined;
+  layerKinds: LayerKindInfo[];
+}
+
+async function dataFor({ data, source }: StartRequest, expected: Expected) {
+  if (data === null) return undefined;
   notify({ notice: "loading", progress: { stage: "data" } });
-  if (typeof data === "object") return engine.Data.read(data, source?.metadata);
+  if (typeof data === "object") return loadData(engine, data, { metadata: source?.metadata, expected });
   if (data === undefined) engine.Data.requireNoFiles(source?.metadata);
   return loadMnist(engine);
 }
 
 const host = {
-  async previewData(files: ReadData): Promise<DataSummary> {
-    return (await loadEngine("cpu")).Data.read(files, undefined).summary();
+  async describe(source: Source, choices: object): Promise<ModelSummary> {
+    return (await loadInspector()).describe(source, choices);
   },
 
-  async start(request: StartRequest): Promise<{ data: DataSummary; imported: ImportReport | undefined }> {
-    engine = await loadEngine(request.backend);
-    const data = await loadData(request);
+  async previewData(files: ReadData, source: Source | undefined, quick: boolean | undefined): Promise<DataSummary> {
+    engine = await loadEngine("cpu");
+    // The head may yet be replaced, so only the model's input has a say.
+    const expected = new engine.Request({ newHead: true }, source).expected();
+    return (await loadData(engine, files, { expected, quick })).summary();
+  },
+
+  async start(start: StartRequest): Promise<Started> {
+    engine = await loadEngine(start.backend);
+    let request = new engine.Request(start.options, start.source);
+    // The engine has its own copy now, and a large model should not be held twice.
+    if (start.source) start.source.variables = [];
+    const data = await dataFor(start, request.expected());
+    if (data && start.options.model === "best" && !start.source) {
+      const { settings } = presetPlan("best", data.summary().sizes.train);
+      request = new engine.Request({ ...settings, ...start.options }, undefined);
+    }
     notify({ notice: "loading", progress: { stage: "model" } });
-    const isBest = request.options.model === "best" && !request.source;
-    const options = { ...(isBest && presetPlan("best", data.summary().sizes.train).settings), ...request.options };
-    runner = new Runner(await engine.Session.create(data, options, request.source), request.autosave);
-    return runner.change((session) => ({ data: session.data, imported: session.imported }));
+    const onProgress = (fraction: number) => notify({ notice: "loading", progress: { stage: "model", fraction } });
+    runner = new Runner(await engine.Session.create(request, data, onProgress), start.autosave);
+    return runner.change(({ data, imported }) => ({ data, imported, layerKinds: engine.Session.layerKinds() }));
   },
 
   train: (goal: number) => runner.train(goal),
@@ -47,18 +67,30 @@ const host = {
   configure: (settings: Partial<Settings>) => runner.change((session) => session.configure(settings)),
   freeze: (layers: string[]) => runner.edit((session) => session.freeze(layers)),
   setLayers: (layers: Layer[]) => runner.edit((session) => session.setLayers(layers)),
+  setLoss: (loss: Loss) => runner.edit((session) => session.setLoss(loss)),
+  replaceHead: () => runner.edit((session) => session.replaceHead()),
   restore: (source: Source, options: RestoreOptions): Promise<RestoreReport> =>
     runner[options.dryRun ? "use" : "edit"]((session) => session.restore(source, options)),
 
   analyse: (split: "dev" | "test"): Promise<Analysis> => runner.use((session) => session.analyse(split)),
   lastDevAnalysis: (): ReturnType<Trainer["lastDevAnalysis"]> => runner.use((session) => session.lastDevAnalysis()),
   predict: (inputs: Float32Array) => runner.use((session) => session.predict(inputs)),
+  glimpse: (count: number): Promise<Glimpse> => runner.use((session) => session.glimpse(count)),
+  inputForm: (): Promise<InputForm> =>
+    runner.use((session) => {
+      const encoder = session.encoder();
+      const form = encoder.form();
+      encoder.free();
+      return form;
+    }),
+  answer: (question: ReadQuestion) =>
+    runner.use((session) => answer(session.encoder(), question, (inputs) => session.predict(inputs))),
   recognise: (ink: Uint8Array, width: number): ReturnType<Trainer["recognise"]> =>
     runner.use((session) => session.recognise(ink, width)),
-  checkFrozen: (): ReturnType<Trainer["checkFrozen"]> => runner.use((session) => session.checkFrozen()),
+  checkFrozen: (): Promise<FrozenCheck[]> => runner.use((session) => session.checkFrozen()),
   planLayers: (layers: Layer[]): Promise<LayerPlan> => runner.use((session) => session.planLayers(layers)),
   variables: (): Promise<{ name: string; shape: number[] }[]> => runner.use((session) => session.variables()),
-  file: (): Promise<Uint8Array<ArrayBuffer>> => runner.use(async (session) => (await session.snapshot()).bytes),
+  file: (): Promise<Blob> => runner.use(async (session) => (await session.snapshot()).file),
   sourceFile: () => runner.use((session) => session.sourceFile() as Promise<Uint8Array<ArrayBuffer>>),
   memory: () => runner.use((session) => ({ wasm: engine.memory.buffer.byteLength, gpu: session.deviceBytes() })),
 };

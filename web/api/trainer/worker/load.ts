@@ -1,4 +1,5 @@
 // Downloads an engine and MNIST, with progress.
+import inspectorWasm from "../../../generated/inspector/inspector_bg.wasm?url";
 import testImages from "../../../generated/mnist/test-images.idx.bin?url";
 import testLabels from "../../../generated/mnist/test-labels.idx.bin?url";
 import trainImages from "../../../generated/mnist/train-images.idx.bin?url";
@@ -11,7 +12,7 @@ import type { Backend, LoadProgress } from "../types";
 import { notify } from "./notify";
 
 export type Session = Bindings.Session;
-export type Engine = Pick<typeof Bindings, "Data" | "Session"> & { memory: WebAssembly.Memory };
+export type Engine = Pick<typeof Bindings, "Data" | "Pictures" | "Request" | "Session"> & { memory: WebAssembly.Memory };
 
 async function download(url: string, what: string, stage?: LoadProgress["stage"]): Promise<Uint8Array<ArrayBuffer>> {
   try {
@@ -46,7 +47,15 @@ export async function loadEngine(backend: Backend): Promise<Engine> {
       : await import("../../../generated/trainer-gpu/trainer-gpu");
   const { memory } = await bindings.default({ module_or_path: wasm });
   bindings.onFatal((message: string) => notify({ notice: "fatal", message }));
-  return { Data: bindings.Data, Session: bindings.Session, memory };
+  const { Data, Pictures, Request, Session } = bindings;
+  return { Data, Pictures, Request, Session, memory };
+}
+
+export async function loadInspector() {
+  const wasm = await download(inspectorWasm, "The model reader");
+  const bindings = await import("../../../generated/inspector/inspector");
+  await bindings.default({ module_or_path: wasm });
+  return bindings;
 }
 
 export async function loadMnist({ Data }: Engine): Promise<Bindings.Data> {

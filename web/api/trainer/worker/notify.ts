@@ -1,5 +1,5 @@
 import type { Notice } from "../protocol";
 
-export function notify(notice: Notice, transfer: Transferable[] = []): void {
-  self.postMessage(notice, { transfer });
+export function notify(notice: Notice): void {
+  self.postMessage(notice);
 }

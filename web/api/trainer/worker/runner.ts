@@ -1,6 +1,8 @@
 // Drives training from the worker, whose speed a hidden tab does not change, and keeps the page's copy of it fresh.
+import { discarded } from "../../checkpoint/worker/garbage";
 import { toFailure } from "../../errors";
-import type { Autosave, RunStatus, TrainResult } from "../types";
+import type { Advance, RunProgress } from "../generated";
+import type { Autosave, TrainResult } from "../types";
 import { Autosaver, type SaveKind } from "./autosaver";
 import type { Session } from "./load";
 import { notify } from "./notify";
@@ -9,13 +11,6 @@ import { Speedometer } from "./speedometer";
 /** A crash costs the steps since the last snapshot. They are taken this often, within this share of the time. */
 const SNAPSHOT_MILLISECONDS = 2000;
 const SNAPSHOT_SHARE = 0.02;
-
-interface Advance {
-  step: number;
-  loss: number;
-  improved: boolean;
-  outOfPatience: boolean;
-}
 
 /** A timer is clamped to 4 ms, and `scheduler.yield()` lets no message in. */
 const yieldChannel = new MessageChannel();
@@ -61,6 +56,7 @@ export class Runner {
     return this.use(async (session) => {
       const result = await work(session);
       await this.#takeSnapshot(saveAs?.(result));
+      notify({ notice: "structure", model: session.model(), structure: session.structure() });
       this.#publish();
       return result;
     });
@@ -151,19 +147,20 @@ export class Runner {
 
   async #takeSnapshot(saveAs?: SaveKind): Promise<void> {
     const started = performance.now();
-    const { bytes, sound }: { bytes: Uint8Array<ArrayBuffer>; sound: boolean } = await this.#session.snapshot();
+    const { file, sound }: { file: Blob; sound: boolean } = await this.#session.snapshot();
+    discarded(file.size);
     if (sound) {
-      if (saveAs) this.#autosaver?.save(saveAs, bytes, this.#session.status(), this.#goal);
-      notify({ notice: "snapshot", step: this.#session.step(), bytes }, [bytes.buffer]);
+      if (saveAs) this.#autosaver?.save(saveAs, file, this.#session.progress(), this.#goal);
+      notify({ notice: "snapshot", step: this.#session.step(), file });
     } else if (saveAs) {
       this.#autosaver?.skip("The weights or the loss have exploded, so the earlier saves were kept. Lower the rate.");
     }
     this.#snapshot = { time: performance.now(), cost: performance.now() - started };
   }
 
-  #publish(): RunStatus {
-    const status: RunStatus = this.#session.status();
-    notify({ notice: "status", model: this.#session.model(), status });
-    return status;
+  #publish(): RunProgress {
+    const progress: RunProgress = this.#session.progress();
+    notify({ notice: "progress", progress });
+    return progress;
   }
 }
