@@ -3,6 +3,10 @@
 //! A front end reads the file's own description of its model, and gives a [`Described`].
 
 mod described;
+mod draft;
+mod families;
+mod keras;
+mod torch_modules;
 pub mod onnx;
 mod trace;
 pub mod view;
@@ -20,9 +24,9 @@ const FRONT_ENDS: &[FrontEnd] = &[
     onnx::describe,
     // tensorflow
 
-    // keras
-    // torch_modules
-    // families
+    keras::describe,
+    torch_modules::describe,
+    families::describe,
 ];
 
 /// The model that the source's files describe, or `None` for bare weights. Only small variables need their values.
