@@ -1,18 +1,20 @@
 //! What every front end gives: a model, and where each of its variables comes from. No data is needed for it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use weightroom_core::Error;
 use weightroom_core::dataset::{Expected, PictureRecipe, Task};
 use weightroom_core::optimizer::Optimizer;
 use weightroom_graph::objective::{Ending, Outputs};
-use weightroom_graph::{Model, expand};
+use weightroom_core::state::Source;
+use weightroom_graph::{Kind, Model, expand, head};
 
 use crate::unsupported;
 use crate::view::View;
 
 /// A refusal names this many layers for each fault, and counts the rest.
 const NAMED_FOR_EACH_FAULT: usize = 3;
+const NAMED_FAULTS: usize = 40;
 
 #[derive(Clone, Debug, Default)]
 pub struct Described {
@@ -50,6 +52,16 @@ pub enum Fill {
     Source { variable: usize, view: View },
     /// Values that the description itself holds, such as a mask.
     Values(Vec<f32>),
+}
+
+impl Fill {
+    /// The position of the source's variable.
+    pub fn variable(&self) -> Option<usize> {
+        match self {
+            Self::Source { variable, .. } => Some(*variable),
+            Self::Values(_) => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -94,27 +106,62 @@ impl Described {
 
     /// Why the model cannot be trained, with every obstacle named.
     pub fn refusal(&self) -> Option<Error> {
-        let mut refusal = refusal(&self.obstacles)?;
+        if self.obstacles.is_empty() {
+            return None;
+        }
+        let mut refusal = unsupported(format!("This model cannot be trained here: {}.", clauses(&self.obstacles)));
         if self.outputs.len() > 1 {
             refusal.message += &format!(" Another of its outputs may train: {}.", self.outputs.join(", "));
         }
         Some(refusal)
     }
+
+    /// Ends the model before its obstacles, if all of them only process what its last weights give.
+    pub(crate) fn cut_before_obstacles(&mut self, source: &Source) {
+        let Some(last) = self.last_before_obstacles(source) else { return };
+        self.model.layers.truncate(last + 1);
+        let clauses = clauses(&std::mem::take(&mut self.obstacles));
+        self.warnings.push(format!("What follows the last weights is left out, and the model ends there: {clauses}."));
+    }
+
+    fn last_before_obstacles(&self, source: &Source) -> Option<usize> {
+        let layers = &self.model.layers;
+        let position = |obstacle: &Obstacle| {
+            layers.iter().position(|layer| matches!(layer.kind, Kind::Unknown(_)) && layer.name() == Some(&obstacle.name))
+        };
+        let positions: Option<Vec<usize>> = self.obstacles.iter().map(position).collect();
+        let first = positions?.into_iter().min()?;
+        let graph = expand(&self.model).ok()?;
+        let last = (*graph.layers[first].sources.first()?)?;
+
+        // A front end may stop at an obstacle, and so never reach the weights behind it.
+        let is_filled = |at: usize| self.fills.values().any(|fill| fill.variable() == Some(at));
+        let mut kernels = source.variables.iter().enumerate().filter(|(_, it)| it.role == "weight" && it.shape.len() > 1);
+        let has_all_weights = kernels.all(|(at, _)| is_filled(at));
+        let is_weightless = |layer: usize| graph.variables_of(layer).iter().all(|spec| !spec.part.is_trained());
+        let follows_weights = head::find(&self.model)? <= last && (last + 1..layers.len()).all(is_weightless);
+        (has_all_weights && follows_weights).then_some(last)
+    }
 }
 
-/// `None` if there are no obstacles. Those with the same fault are named together.
-pub(crate) fn refusal(obstacles: &[Obstacle]) -> Option<Error> {
+/// Obstacles with the same fault are named together.
+pub(crate) fn clauses(obstacles: &[Obstacle]) -> String {
     let mut faults: Vec<(&str, Vec<String>)> = Vec::new();
-    for Obstacle { name, fault } in obstacles {
+    let mut seen = BTreeSet::new();
+    let mut has_more = false;
+    for Obstacle { name, fault } in obstacles.iter().filter(|obstacle| seen.insert((&obstacle.name, &obstacle.fault))) {
         let name = format!("\"{name}\"");
-        match faults.iter_mut().find(|(known, _)| known == fault) {
-            Some((_, names)) if names.contains(&name) => {}
-            Some((_, names)) => names.push(name),
-            None => faults.push((fault, vec![name])),
+        match faults.iter().position(|(known, _)| known == fault) {
+            Some(known) => faults[known].1.push(name),
+            None if faults.len() < NAMED_FAULTS => faults.push((fault, vec![name])),
+            None => has_more = true,
         }
     }
-    let clauses: Vec<String> = faults.iter().map(|(fault, names)| clause(fault, names)).collect();
-    (!clauses.is_empty()).then(|| unsupported(format!("This model cannot be trained here: {}.", clauses.join("; "))))
+    let mut clauses: Vec<String> = faults.iter().map(|(fault, names)| clause(fault, names)).collect();
+    if has_more {
+        clauses.push("and there are more".into());
+    }
+    clauses.join("; ")
 }
 
 fn clause(fault: &str, names: &[String]) -> String {

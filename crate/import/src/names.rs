@@ -1,8 +1,8 @@
 //! What a variable's name says about it, in any framework's spelling.
 
 use serde::{Deserialize, Serialize};
-use weightroom_core::shapes::Part;
 use weightroom_core::state::{Source, SourceVariable};
+use weightroom_graph::Part;
 
 pub const TF2_ENDING: &str = "/.ATTRIBUTES/VARIABLE_VALUE";
 
@@ -23,6 +23,7 @@ pub enum Framework {
     Tensorflow,
     Keras,
     Tfjs,
+    Onnx,
 }
 
 impl Framework {
@@ -32,6 +33,7 @@ impl Framework {
             "pytorch" => Self::Pytorch,
             "keras" | "hdf5" => Self::Keras,
             "tfjs" => Self::Tfjs,
+            "onnx" => Self::Onnx,
             _ if any(&|name| name.ends_with(".weight")) => Self::Pytorch,
             _ if any(&|name| name.ends_with(TF2_ENDING) || name.contains("/vars/") || name == "arr_0") => Self::Keras,
             _ => Self::Tensorflow,
@@ -44,6 +46,30 @@ impl Framework {
             Self::Tensorflow => "TensorFlow",
             Self::Keras => "Keras",
             Self::Tfjs => "TensorFlow.js",
+            Self::Onnx => "ONNX",
+        }
+    }
+
+    /// Whether it lays variables out as PyTorch, and so we, do.
+    pub fn is_like_pytorch(self) -> bool {
+        matches!(self, Self::Pytorch | Self::Onnx)
+    }
+
+    /// How to give us the layers of a model whose file has only weights.
+    pub fn how_to_describe(self) -> &'static str {
+        match self {
+            Self::Pytorch | Self::Onnx => {
+                "Export its graph with `torch.onnx.export(model.eval(), (example_input,), \"model.onnx\")`, and open that \
+                 file, alone or together with the weights."
+            }
+            Self::Keras | Self::Tfjs => {
+                "Save the whole model with `model.save(\"model.keras\")`, or export its graph with \
+                 `model.export(\"model.onnx\", format=\"onnx\")`, and open that file."
+            }
+            Self::Tensorflow => {
+                "Open its .meta file together with the checkpoint, or export its graph with \
+                 `python -m tf2onnx.convert --saved-model FOLDER --output model.onnx`, and open that file."
+            }
         }
     }
 }
@@ -73,11 +99,11 @@ impl Name {
         if let Some((scope, number)) = path.rsplit_once("/vars/")
             && let Ok(position) = number.parse()
         {
-            let (path, layer) = (path.into(), words(scope));
-            return Self { path, scope: scope.into(), part: None, layer, position: Some(position) };
+            return Self { path: path.into(), scope: scope.into(), part: None, layer: words(scope), position: Some(position) };
         }
         let (scope, leaf) = path.rsplit_once(['/', '.']).unwrap_or(("", path));
-        let (mut layer, mut leaf) = (words(scope), words(leaf));
+        let mut layer = words(scope);
+        let mut leaf = words(leaf);
         let part = take_part(&mut leaf);
         leaf.retain(|word| !FILLER_WORDS.contains(&word.as_str()));
         let scope = if leaf.is_empty() && !scope.is_empty() { scope } else { path };
@@ -98,11 +124,6 @@ fn take_part(words: &mut Vec<String>) -> Option<Part> {
         words.remove(words.iter().position(|word| spellings.contains(&word.as_str()))?);
         Some(*part)
     })
-}
-
-/// `dense` for Keras's `dense_2`.
-pub fn without_counter(name: &str) -> &str {
-    name.rsplit_once('_').filter(|(_, count)| count.parse::<u32>().is_ok()).map_or(name, |(stem, _)| stem)
 }
 
 /// Lower-case runs of letters and runs of digits. Numbers are padded, so that words sort in natural order.

@@ -4,204 +4,132 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use weightroom_core::Result;
-use weightroom_core::model::{Layer, Model};
-use weightroom_core::shapes::{Part, count, infer};
+use weightroom_core::shapes::{count, spell};
 use weightroom_core::state::{Source, State, Variable};
+use weightroom_graph::{Graph, Model, Part, VariableSpec};
 
-use crate::layout::{Convention, Layout, layouts};
+use crate::described::Fill;
+use crate::layout::Convention;
+use crate::objective::LossBasis;
+use crate::report::Assumption;
+use crate::unsupported;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Dense,
-    Conv,
-    Norm,
-}
+/// By our variables' names.
+pub type Fills = BTreeMap<String, Fill>;
 
-impl Kind {
-    pub fn of(layer: &Layer) -> Option<Self> {
-        match layer {
-            Layer::Dense { .. } => Some(Self::Dense),
-            Layer::Conv2d { .. } => Some(Self::Conv),
-            Layer::Batchnorm { .. } => Some(Self::Norm),
-            _ => None,
-        }
-    }
-}
-
-/// The source's variables for one layer.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Unit {
-    /// The layer's name here.
-    pub name: String,
-    /// Its name in the source.
-    pub scope: String,
-    pub kind: Kind,
-    /// Positions in the source's variables. A kernel comes first.
-    pub parts: Vec<(Part, usize)>,
-    /// Its place in the order that the file suggests.
-    pub rank: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Size {
-    pub inputs: usize,
-    pub outputs: usize,
-    /// Rows and columns; 1 for all but convolutions.
-    pub kernel: [usize; 2],
-}
-
-impl Unit {
-    pub fn part(&self, wanted: Part) -> Option<usize> {
-        self.parts.iter().find(|(part, _)| *part == wanted).map(|&(_, variable)| variable)
-    }
-
-    pub fn size(&self, source: &Source, convention: Convention) -> Size {
-        let shape = &source.variables[self.part(Part::RunningMean).unwrap_or(self.parts[0].1)].shape;
-        let (inputs, outputs, kernel) = match (self.kind, &shape[..]) {
-            (Kind::Dense, &[inputs, outputs]) if convention.dense_out_last => (inputs, outputs, [1, 1]),
-            (Kind::Dense, &[outputs, inputs]) => (inputs, outputs, [1, 1]),
-            (Kind::Conv, &[rows, columns, inputs, outputs]) if convention.conv_out_last => {
-                (inputs, outputs, [rows, columns])
-            }
-            (Kind::Conv, &[outputs, inputs, rows, columns]) => (inputs, outputs, [rows, columns]),
-            _ => (count(shape), count(shape), [1, 1]),
-        };
-        Size { inputs, outputs, kernel }
-    }
-}
-
-/// Something that cannot be trained here, which is tried only to find out whether the source has it.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Probe {
-    #[default]
-    None,
-    /// For each pair of layer positions, the input of the first is added to the input of the second.
-    Skips(Vec<(usize, usize)>),
-    /// A position in [`OTHER_ACTIVATIONS`], which stands in for every activation.
-    Activation(usize),
-}
-
-pub type Activation = (&'static str, fn(f32) -> f32);
-
-pub const OTHER_ACTIVATIONS: [Activation; 4] = [
-    ("leaky ReLU", |x| x.max(0.2 * x)),
-    ("ELU", |x| if x > 0.0 { x } else { x.exp_m1() }),
-    ("SELU", |x| 1.0507 * if x > 0.0 { x } else { 1.67326 * x.exp_m1() }),
-    ("SiLU (swish)", |x| x / (1.0 + (-x).exp())),
-];
-
-pub fn is_activation(layer: &Layer) -> bool {
-    matches!(layer, Layer::Relu | Layer::Tanh | Layer::Sigmoid | Layer::Gelu)
-}
-
-#[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
     pub model: Model,
-    /// Matched to the model's layers by name.
-    pub units: Rc<[Unit]>,
+    pub fills: Rc<Fills>,
+    /// The source's variables for layers that start afresh. New values go back in their place.
+    pub replaced: Fills,
     pub convention: Convention,
-    /// What `model.normalize` stands for, in words.
-    pub scaling: &'static str,
-    pub probe: Probe,
+    /// What the names of the source's layers start with.
+    pub prefix: String,
+    pub loss_basis: LossBasis,
+    /// What it takes for granted that the file does not say.
+    pub assumptions: Vec<Assumption>,
+    /// The layer at which a residual branch starts that is there only to find out whether the source has one.
+    pub probed_branch: Option<String>,
     /// How unusual it is. One point is a choice that is common, but not the commonest.
     pub rarity: f64,
 }
 
-/// One of the model's variables, and where its values come from.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Binding {
-    pub name: String,
-    pub layer: String,
-    pub part: Part,
-    pub shape: Vec<usize>,
-    /// `None` for a part that the source's layer does without, such as a batch norm's scale.
-    pub variable: Option<usize>,
-    pub layout: Layout,
-    /// The source has one output, the logit of a sigmoid. Softmax over zero and that logit is the same function.
-    pub single_logit: bool,
+/// Values in our layout, with the fills that gave them.
+#[derive(Default)]
+pub struct Converted {
+    fills: Rc<Fills>,
+    pub state: State,
 }
 
 impl Plan {
-    pub fn outputs(&self) -> usize {
-        infer(&self.model).ok().and_then(|shapes| shapes.last().map(|last| count(&last.output))).unwrap_or_default()
+    /// Whether it computes what `other` does.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.model == other.model && self.fills == other.fills
     }
 
-    /// Leaves out the layers that have no unit of their name and size.
-    pub fn bind(&self, source: &Source) -> Result<Vec<Binding>> {
-        let shapes = infer(&self.model)?;
-        let layouts = layouts(&self.model, &shapes, self.convention, &BTreeMap::new());
-        let head = self.model.layers.iter().rposition(|layer| layer.name().is_some());
-        let mut bindings = Vec::new();
-        for (index, (layer, shape)) in self.model.layers.iter().zip(&shapes).enumerate() {
-            let is_its = |unit: &&Unit| Some(unit.name.as_str()) == layer.name() && Some(unit.kind) == Kind::of(layer);
-            let Some(unit) = self.units.iter().find(is_its) else { continue };
-            let size = unit.size(source, self.convention);
-            let single_logit =
-                Some(index) == head && unit.kind == Kind::Dense && (size.outputs, shape.output[0]) == (1, 2);
-            let kernel = shape.window.map_or(1, |window| window.size);
-            let outputs = if single_logit { 1 } else { shape.output[0] };
-            let is_whole = |&(part, at): &(Part, usize)| {
-                part == Part::NumBatchesTracked
-                    || (part == Part::Weight && unit.kind != Kind::Norm)
-                    || source.variables[at].values.len() == outputs
-            };
-            if size == (Size { inputs: shape.input[0], outputs, kernel: [kernel; 2] })
-                && unit.parts.iter().all(is_whole)
-            {
-                bindings.extend(shape.variables.iter().map(|spec| Binding {
-                    name: spec.name.clone(),
-                    layer: unit.name.clone(),
-                    part: spec.part,
-                    shape: spec.shape.clone(),
-                    variable: unit.part(spec.part),
-                    layout: layouts[index],
-                    single_logit,
-                }));
-            }
-        }
-        Ok(bindings)
+    /// Whether no layer starts afresh.
+    pub fn fills_all_of(&self, graph: &Graph) -> bool {
+        graph.variables.iter().all(|spec| spec.part == Part::NumBatchesTracked || self.fills.contains_key(&spec.name))
     }
 
-    /// Whether `bindings` fill every layer.
-    pub fn is_filled_by(&self, bindings: &[Binding]) -> bool {
-        self.model
-            .layers
-            .iter()
-            .filter_map(Layer::name)
-            .all(|name| bindings.iter().any(|binding| binding.layer == name))
+    /// The values of its variables. Those that `converted` has already are not converted again.
+    pub fn state(&self, source: &Source, graph: &Graph, mut converted: Converted) -> Result<State> {
+        converted.update(source, self, graph)?;
+        Ok(converted.state)
+    }
+
+    pub fn assume(&mut self, topic: &str, choice: impl Into<String>) {
+        self.assumptions.push(Assumption { topic: topic.into(), choice: choice.into() });
     }
 }
 
-impl Binding {
-    /// `values` of the source's variable, or of one of its slots, in our layout.
-    pub fn convert(&self, values: &[f32]) -> Vec<f32> {
-        let mut shape = self.shape.clone();
-        let mut converted = Vec::with_capacity(count(&shape));
-        if self.single_logit {
-            shape[0] = 1;
-            converted.resize(count(&shape), 0.0);
+impl Converted {
+    /// Makes the state that of `plan`, and returns how many values had to be converted.
+    pub fn update(&mut self, source: &Source, plan: &Plan, graph: &Graph) -> Result<usize> {
+        let old_fills = std::mem::replace(&mut self.fills, plan.fills.clone());
+        self.state.retain(|name, _| plan.fills.get(name).is_some_and(|fill| old_fills.get(name) == Some(fill)));
+        let mut converted = 0;
+        for spec in &graph.variables {
+            if self.state.contains_key(&spec.name) {
+                continue;
+            }
+            let has_statistics = || plan.fills.contains_key(&Part::RunningMean.name_in(&spec.layer));
+            let variable = match plan.fills.get(&spec.name) {
+                Some(fill) => convert(source, spec, fill)?,
+                None if spec.part == Part::NumBatchesTracked && has_statistics() => Variable::new(Vec::new(), vec![0.0]),
+                None => continue,
+            };
+            converted += spec.count();
+            self.state.insert(spec.name.clone(), variable);
         }
-        self.layout.positions(&shape).for_each(|position| converted.push(values[position]));
-        converted
+        Ok(converted)
     }
+}
+
+impl Fill {
+    /// Whether it gives a variable of `shape`. Axes of length 1 do not matter.
+    pub fn fits(&self, source: &Source, shape: &[usize]) -> bool {
+        match self {
+            Self::Values(values) => values.len() == count(shape),
+            Self::Source { variable, view } => {
+                let given = source.variables.get(*variable).and_then(|variable| view.shape(&variable.shape));
+                given.is_some_and(|given| without_ones(&given) == without_ones(shape))
+            }
+        }
+    }
+}
+
+pub fn without_ones(shape: &[usize]) -> Vec<usize> {
+    shape.iter().copied().filter(|&length| length != 1).collect()
+}
+
+fn convert(source: &Source, spec: &VariableSpec, fill: &Fill) -> Result<Variable> {
+    if !fill.fits(source, &spec.shape) {
+        return Err(unsupported(format!(
+            "The file describes \"{}\" as {}, but holds it in another shape. Open the description with its own weights.",
+            spec.name,
+            spell(&spec.shape)
+        )));
+    }
+    let (stored, view) = match fill {
+        Fill::Values(values) => return Ok(Variable::new(spec.shape.clone(), values.clone())),
+        Fill::Source { variable, view } => (&source.variables[*variable], view),
+    };
+    let refusal = |fault: &str| unsupported(format!("\"{}\" {fault}. Use another checkpoint of this model.", stored.name));
+    let values = view.apply(&stored.shape, &stored.values).ok_or_else(|| refusal("has no values that can be read"))?;
+    // A mask may hold infinities.
+    if spec.part != Part::Fixed && !values.iter().all(|value| value.is_finite()) {
+        return Err(refusal("holds NaN or an infinity"));
+    }
+    let mut variable = Variable::new(spec.shape.clone(), values);
+    if spec.part == Part::NumBatchesTracked {
+        variable.steps = stored.scalar.unwrap_or_default() as u64;
+    }
+    Ok(variable)
 }
 
 /// The value of a part that changes nothing.
 pub fn neutral(part: Part) -> f32 {
     f32::from(matches!(part, Part::Weight | Part::RunningVar))
-}
-
-pub fn state(source: &Source, bindings: &[Binding]) -> State {
-    let variable = |binding: &Binding| {
-        let shape = binding.shape.clone();
-        match binding.variable.map(|at| &source.variables[at]) {
-            Some(from) if binding.part == Part::NumBatchesTracked => {
-                let steps = from.scalar.unwrap_or_default();
-                Variable { steps: steps as u64, ..Variable::new(shape, vec![steps as f32]) }
-            }
-            Some(from) => Variable::new(shape, binding.convert(&from.values)),
-            None => Variable::new(shape, vec![neutral(binding.part); count(&binding.shape)]),
-        }
-    };
-    bindings.iter().map(|binding| (binding.name.clone(), variable(binding))).collect()
 }

@@ -1,13 +1,26 @@
-//! What was read or assumed, in words. `ImportReport` in web/api/trainer/import-types.ts describes it.
+//! What was read or assumed, in words.
 
 use serde::Serialize;
-use weightroom_core::model::{Layer, Model, Padding, Pool};
+use weightroom_core::dataset::{Dataset, Task};
+use weightroom_core::state::Source;
+use weightroom_graph::objective::{Ending, Loss, Outputs};
+use weightroom_graph::{Graph, Model};
 
-use crate::inventory::Inventory;
-use crate::judge::Judge;
-use crate::plan::{Binding, Plan, is_activation};
+use crate::described::{Choices, Described};
+use crate::judge::{Judge, Score};
+use crate::names::Framework;
+use crate::objective::{Aim, LossBasis};
+use crate::plan::Plan;
 
+/// A warning names this many rivals that fit about as well.
+const NAMED_RIVALS: usize = 3;
+/// An assumption lists this many classes.
+const NAMED_CLASSES: usize = 50;
+
+/// "config": the file describes its layers, or its weights are those of a known family. "guessed": from shapes and dev
+/// loss. "given": the `model` option.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(rename = "ImportBasis"))]
 #[serde(rename_all = "lowercase")]
 pub enum Basis {
     Config,
@@ -15,181 +28,214 @@ pub enum Basis {
     Given,
 }
 
+/// What was read or assumed to make a model of another framework's checkpoint.
+///
+/// Importing rejects with `unsupported-model` when a layer cannot be trained here, with `data-mismatch` when the model
+/// was made for inputs or targets of another shape, and with `too-few-outputs` when the data has more classes than the
+/// model, which the option `newHead` settles.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(rename = "ImportReport", optional_fields))]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
     pub basis: Basis,
-    pub framework: &'static str,
+    /// Set where the model was known by its weights' names, as in "ResNet-18".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub family: Option<String>,
+    /// Whose names and layouts the variables have, such as "Keras" or "PyTorch".
+    pub framework: String,
+    /// Every output of the source. Empty where the file does not name them.
+    pub outputs: Vec<String>,
+    /// The one of `outputs` that is trained.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+    pub loss: Loss,
+    pub loss_basis: LossBasis,
+    /// The layers of code, such as Keras's Lambda, that need a scaling to stand in for them.
+    pub stand_ins: Vec<String>,
+    /// What the file does not record, for the model in use. To change one, pass an edited `model` with `from`.
     pub assumptions: Vec<Assumption>,
+    /// The model in use first, then its rivals by dev loss. Any `model` here can be passed with `from`.
     pub candidates: Vec<Candidate>,
+    /// How many dev examples the candidates were scored on.
     pub examples: usize,
+    /// How many candidates were scored, including those dropped early.
     pub tried: usize,
+    /// What became of the optimizer's state, as a sentence.
     pub optimizer: String,
+    /// Each variable's name here and in the source.
     pub variables: Vec<Renamed>,
+    /// Even the best candidate is little better than guessing. `warnings` says so too.
     pub near_chance: bool,
     pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS))]
 pub struct Assumption {
-    pub topic: &'static str,
+    /// Such as "Input scaling", "Activation" or "Pooling".
+    pub topic: String,
+    /// Such as "pixel / 255".
     pub choice: String,
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(optional_fields))]
 pub struct Candidate {
     pub model: Model,
+    /// How it differs from the model in use, such as "Activation: GELU".
     pub description: String,
     pub loss: f64,
-    pub accuracy: f64,
+    /// Absent where the targets are numbers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accuracy: Option<f64>,
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(rename = "ImportedVariable"))]
 pub struct Renamed {
     pub name: String,
     pub source: String,
 }
 
 impl Report {
-    pub(crate) fn new(
-        basis: Basis,
-        inventory: &Inventory,
-        plan: &Plan,
-        bindings: &[Binding],
-        judge: &Judge,
-        optimizer: String,
-        mut warnings: Vec<String>,
-    ) -> Self {
+    /// With all that the judge found out about `plan`.
+    pub(crate) fn new(basis: Basis, plan: &Plan, judge: &Judge, warnings: Vec<String>) -> Self {
         let standings = judge.standings(plan);
-        let in_use = describe(plan);
-        let candidate = |(place, (rival, score)): (usize, &(&Plan, crate::judge::Score))| {
-            let changes = describe(rival).into_iter().filter(|assumption| !in_use.contains(assumption));
-            let changes: Vec<_> = changes.map(|Assumption { topic, choice }| format!("{topic}: {choice}")).collect();
-            let description = match changes.is_empty() {
-                true => if place == 0 { "In use" } else { "Another pairing of weights and biases" }.into(),
-                false => changes.join("; "),
-            };
-            Candidate { model: rival.model.clone(), description, loss: score.loss, accuracy: score.accuracy }
+        let candidate = |(rival, score): &(&Plan, Score)| Candidate {
+            model: rival.model.clone(),
+            description: difference(rival, plan),
+            loss: score.loss,
+            accuracy: score.accuracy,
         };
-        let near_chance = judge.is_near_chance(plan);
-        if let Some((_, score)) = standings.first().filter(|_| near_chance) {
-            let kept = if basis == Basis::Given { "" } else { " The commonest choices were kept, untested." };
-            warnings.insert(0, format!(
-                "The model is near chance on this data ({:.0}% right): it was made for other data, was hardly trained, or has \
-                 something that its weights do not show.{kept}",
-                100.0 * score.accuracy
-            ));
-        }
-        let is_open = |assumption: &&Assumption| {
-            basis == Basis::Guessed || (basis == Basis::Config && assumption.topic == "Input scaling")
-        };
-        let mut assumptions: Vec<_> = in_use.iter().filter(is_open).cloned().collect();
-        if basis == Basis::Guessed {
-            assumptions.push(Assumption { topic: "Dropout", choice: "none; weights do not show it".into() });
-        }
-        if judge.data.classes.iter().any(|class| class.parse::<usize>().is_err()) {
-            assumptions.push(Assumption { topic: "Order of the outputs", choice: judge.data.classes.join(", ") });
-        }
-        let renamed = |binding: &Binding| {
-            Some(Renamed {
-                name: binding.name.clone(),
-                source: inventory.source.variables[binding.variable?].name.clone(),
-            })
-        };
-        Self {
+        let mut report = Self {
             basis,
-            framework: inventory.framework.title(),
-            assumptions,
-            candidates: standings.iter().enumerate().map(candidate).collect(),
-            examples: standings.first().map_or(0, |(_, score)| score.examples),
+            family: None,
+            framework: Framework::of(judge.source).title().into(),
+            outputs: Vec::new(),
+            output: None,
+            loss: plan.model.loss(),
+            loss_basis: plan.loss_basis,
+            stand_ins: Vec::new(),
+            assumptions: plan.assumptions.clone(),
+            candidates: Vec::new(),
+            examples: 0,
             tried: judge.tried(),
-            optimizer,
-            variables: bindings.iter().filter_map(renamed).collect(),
-            near_chance,
+            optimizer: String::new(),
+            variables: Vec::new(),
+            near_chance: false,
             warnings,
+        };
+        // The scores of a head that is replaced say nothing about the model in use.
+        if !judge.replaces_head {
+            report.candidates = standings.iter().map(candidate).collect();
+            report.examples = standings.first().map_or(0, |(_, score)| score.examples);
+            report.near_chance = judge.is_near_chance(plan);
         }
+        if let Some(doubt) = report.doubt(plan, judge, standings.first().map(|(_, score)| score)) {
+            report.warnings.insert(0, doubt);
+        }
+        report
     }
-}
 
-/// Everything about a plan that weights do not record.
-fn describe(plan: &Plan) -> Vec<Assumption> {
-    let layers = &plan.model.layers;
-    let after = |at: usize| {
-        layers[at + 1..].iter().take_while(|layer| !matches!(layer, Layer::Dense { .. } | Layer::Conv2d { .. }))
-    };
-    let (mut convolutions, mut pools, mut activations, mut norms) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let kernels: Vec<usize> =
-        (0..layers.len()).filter(|&at| matches!(layers[at], Layer::Dense { .. } | Layer::Conv2d { .. })).collect();
-    for &at in &kernels {
-        if let Layer::Conv2d { stride, padding, .. } = &layers[at] {
-            convolutions.push(format!("{}, stride {}", spell_padding(*padding), stride.unwrap_or(1)));
-            let own: Vec<_> = after(at).filter_map(spell_pool).collect();
-            pools.push(if own.is_empty() { "none".into() } else { own.join(" and ") });
-        }
-        if Some(&at) != kernels.last() {
-            let activation = after(at).position(is_activation);
-            let is_late = after(at).take(activation.unwrap_or(0)).any(|layer| spell_pool(layer).is_some());
-            let name = activation.map_or("none", |place| spell_activation(&layers[at + 1 + place]));
-            activations.push(format!("{name}{}", if is_late { " after pooling" } else { "" }));
-        }
-        if let Some(place) = after(at).position(|layer| matches!(layer, Layer::Batchnorm { .. })) {
-            norms.push(match &layers[at + place] {
-                layer if is_activation(layer) => "after the activation".into(),
-                Layer::Maxpool2d(_) | Layer::Avgpool2d(_) => "after pooling".into(),
-                Layer::Flatten => "after flattening".into(),
-                _ => "before the activation".into(),
+    /// Why the plan's assumptions may be wrong.
+    fn doubt(&self, plan: &Plan, judge: &Judge, score: Option<&Score>) -> Option<String> {
+        let remedy = Framework::of(judge.source).how_to_describe();
+        if let Some(score) = score.filter(|_| self.near_chance) {
+            let result = match score.accuracy {
+                Some(accuracy) => format!("{:.0}% right", 100.0 * accuracy),
+                None => format!("a loss of {:.3}", score.loss),
+            };
+            let fact = format!("The model is near chance on this data ({result}): it was made for other data");
+            return Some(match self.basis {
+                Basis::Guessed => format!(
+                    "{fact}, was hardly trained, or has something that its weights do not show. Its layers are a \
+                     guess that this data cannot confirm. {remedy}"
+                ),
+                Basis::Config | Basis::Given => format!("{fact}, was hardly trained, or expects inputs scaled another way."),
             });
         }
+        if !judge.confirms(plan) {
+            let scaling = plan.assumptions.iter().find(|assumption| assumption.topic == "Input scaling");
+            return match (self.basis, scaling) {
+                (Basis::Guessed, _) => {
+                    Some(format!("The file has only weights, and no assumption about its layers could be tested. {remedy}"))
+                }
+                (_, Some(Assumption { choice, .. })) => Some(format!(
+                    "The file does not say how inputs were scaled, and the model's loss could not test it. They are \
+                     taken as: {choice}."
+                )),
+                (_, None) => None,
+            };
+        }
+        let rivals = judge.close_rivals(plan).into_iter().take(NAMED_RIVALS);
+        let rivals: Vec<String> = rivals.map(|rival| format!("\"{}\"", difference(rival, plan))).collect();
+        (!rivals.is_empty()).then(|| {
+            format!("A rival fits this data about as well, so check the assumptions against your code: {}.", rivals.join(", "))
+        })
     }
-    let has_dense = layers.iter().any(|layer| matches!(layer, Layer::Dense { .. }));
-    let mixes_channels =
-        !convolutions.is_empty() || plan.model.input.as_ref().is_some_and(|it| it.len() == 3 && it[0] > 1);
-    let flatten = if plan.convention.channels_last { "row, column, channel" } else { "channel, row, column" };
-    let topics = [
-        ("Input scaling", vec![plan.scaling.into()]),
-        ("Layer order", vec![layers.iter().filter_map(Layer::name).collect::<Vec<_>>().join(", ")]),
-        ("Activation", activations),
-        ("Convolutions", convolutions),
-        ("Pooling", pools),
-        ("Batch norm", norms),
-        ("Flatten order", Vec::from_iter((has_dense && mixes_channels).then(|| flatten.into()))),
-        (
-            "Dense weights",
-            Vec::from_iter(
-                has_dense.then(|| if plan.convention.dense_out_last { "[in, out]" } else { "[out, in]" }.into()),
-            ),
-        ),
-    ];
-    let assumption = |(topic, choices): (&'static str, Vec<String>)| {
-        let all_alike = choices.iter().all(|choice| Some(choice) == choices.first());
-        Some(Assumption { topic, choice: if all_alike { choices.first()?.clone() } else { choices.join(", then ") } })
-    };
-    topics.into_iter().filter_map(assumption).collect()
-}
 
-fn spell_padding(padding: Option<Padding>) -> String {
-    match padding {
-        None | Some(Padding::Each(0)) => "no padding".into(),
-        Some(Padding::Same) => "\"same\" padding".into(),
-        Some(Padding::Each(each)) => format!("padding {each}"),
+    pub(crate) fn add_variables(&mut self, source: &Source, plan: &Plan, graph: &Graph) {
+        for spec in &graph.variables {
+            if let Some(variable) = plan.fills.get(&spec.name).and_then(|fill| fill.variable()) {
+                self.variables.push(Renamed { name: spec.name.clone(), source: source.variables[variable].name.clone() });
+            }
+        }
+    }
+
+    /// `knows_order` is whether the data's classes were found among those of the model.
+    pub(crate) fn add_objective(&mut self, aim: Aim, model: &Model, data: &Dataset, knows_order: bool) {
+        self.loss = aim.loss;
+        self.loss_basis = aim.basis;
+        let loss = aim.loss.name();
+        if aim.basis == LossBasis::Assumed {
+            let outputs = match aim.loss.outputs() {
+                Outputs::Classes => "scores of classes",
+                Outputs::YesOrNo => "scores of yes or no",
+                Outputs::Numbers => "numbers",
+            };
+            self.assume("Loss", format!("{loss}; the file records none, so the outputs are taken for {outputs}"));
+        }
+        if let Some(dropped) = aim.dropped {
+            let dropped = dropped.name();
+            self.warnings.push(format!("The file records the loss {dropped}, which does not suit this data. {loss} is used."));
+        }
+        if aim.basis == LossBasis::Assumed && aim.loss == Loss::CrossEntropy && model.ending == Some(Ending::Sigmoid) {
+            self.warnings.push(
+                "The model ends in a sigmoid for each class, and records no loss. Here its logits are trained with \
+                 softmax cross-entropy; choose binary-cross-entropy if its classes do not exclude each other."
+                    .into(),
+            );
+        }
+        let has_names = data.task == Task::Classes && data.classes.iter().any(|class| class.parse::<usize>().is_err());
+        if has_names && !knows_order {
+            let named = &data.classes[..data.classes.len().min(NAMED_CLASSES)];
+            let more = if named.len() < data.classes.len() { ", and so on" } else { "" };
+            self.assume("Order of the outputs", format!("{}{more}", named.join(", ")));
+        }
+    }
+
+    pub(crate) fn add_description(&mut self, described: &Described, choices: &Choices) {
+        self.family.clone_from(&described.family);
+        self.outputs.clone_from(&described.outputs);
+        self.output = choices.output.as_ref().or(described.outputs.first()).filter(|_| !self.outputs.is_empty()).cloned();
+        self.stand_ins = described.needs_stand_in.iter().chain(choices.stand_ins.keys()).cloned().collect();
+        self.stand_ins.sort();
+        self.stand_ins.dedup();
+    }
+
+    fn assume(&mut self, topic: &str, choice: String) {
+        self.assumptions.push(Assumption { topic: topic.into(), choice });
     }
 }
 
-fn spell_pool(layer: &Layer) -> Option<String> {
-    let (kind, Pool { size, stride, padding }) = match layer {
-        Layer::Maxpool2d(pool) => ("max", pool),
-        Layer::Avgpool2d(pool) => ("average", pool),
-        _ => return None,
-    };
-    let stride = stride.map_or_else(String::new, |stride| format!(", stride {stride}"));
-    let padding = padding.map_or_else(String::new, |_| format!(", {}", spell_padding(*padding)));
-    Some(format!("{kind} {size}x{size}{stride}{padding}"))
-}
-
-fn spell_activation(layer: &Layer) -> &'static str {
-    match layer {
-        Layer::Relu => "ReLU",
-        Layer::Gelu => "GELU",
-        other => other.kind(),
+fn difference(rival: &Plan, in_use: &Plan) -> String {
+    let changes = rival.assumptions.iter().filter(|assumption| !in_use.assumptions.contains(assumption));
+    let changes: Vec<String> = changes.map(|Assumption { topic, choice }| format!("{topic}: {choice}")).collect();
+    if rival.is_same_as(in_use) {
+        "In use".into()
+    } else if changes.is_empty() {
+        "Another pairing of weights and layers".into()
+    } else {
+        changes.join("; ")
     }
 }

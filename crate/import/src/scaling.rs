@@ -1,8 +1,11 @@
-//! The ways in which the source's training code may have scaled its inputs.
+//! The ways in which the source's training code may have scaled its inputs and targets.
 
-use weightroom_core::dataset::{Dataset, Inputs};
+use weightroom_core::dataset::{Dataset, Inputs, Task};
 use weightroom_core::model::Normalize;
 use weightroom_core::spread::Spread;
+
+use crate::judge::Judge;
+use crate::plan::Plan;
 
 /// What nearly all code uses for MNIST, in place of the exact figures.
 const MNIST: (f64, f64) = (0.1307, 0.3081);
@@ -12,15 +15,36 @@ const IMAGENET: ([f64; 3], [f64; 3]) = ([0.485, 0.456, 0.406], [0.229, 0.224, 0.
 /// Values beyond this have not been scaled for a network.
 const SCALED_LIMIT: f64 = 16.0;
 
-#[derive(Clone, Debug)]
+/// Of targets that were standardised for training.
+const TARGET_RARITY: f64 = 2.0;
+
+#[derive(Clone, Debug, Default)]
 pub struct Scaling {
-    pub title: &'static str,
+    /// `None` where the scaling is not ours to choose.
+    pub title: Option<&'static str>,
     pub normalize: Option<Normalize>,
+    /// Set where the targets are numbers, which may have been scaled.
+    pub target_title: Option<&'static str>,
+    pub denormalize: Option<Normalize>,
     pub rarity: f64,
 }
 
+impl Scaling {
+    pub fn apply(&self, plan: &mut Plan) {
+        plan.model.normalize.clone_from(&self.normalize);
+        plan.rarity += self.rarity;
+        if let Some(title) = self.title {
+            plan.assume("Input scaling", title);
+        }
+        if let Some(title) = self.target_title.filter(|_| plan.model.denormalize.is_none()) {
+            plan.model.denormalize.clone_from(&self.denormalize);
+            plan.assume("Output scaling", title);
+        }
+    }
+}
+
 /// `second` applied after `first`.
-pub fn compose(first: &Normalize, second: &Normalize) -> Normalize {
+fn compose(first: &Normalize, second: &Normalize) -> Normalize {
     let length = [&first.mean, &first.std, &second.mean, &second.std].map(Vec::len).into_iter().max().unwrap_or(1);
     let at = |values: &[f64], index: usize| values.get(index).or(values.first()).copied().unwrap_or(f64::NAN);
     let pair = |index| {
@@ -31,14 +55,37 @@ pub fn compose(first: &Normalize, second: &Normalize) -> Normalize {
     Normalize { mean, std }
 }
 
-pub fn uniform(mean: f64, std: f64) -> Normalize {
+fn uniform(mean: f64, std: f64) -> Normalize {
     Normalize { mean: vec![mean], std: vec![std] }
 }
 
-/// The commonest first. `inner` is a scaling that the model itself does, after that of the code.
-pub fn candidates(data: &Dataset, inner: Option<&Normalize>) -> Vec<Scaling> {
-    let spreads = data.spreads();
-    let mut options = if data.shape.len() == 3 { for_images(data, &spreads) } else { for_tables(data, &spreads) };
+/// The commonest first. `inner` is a scaling that the model itself does, after that of the code. It is the only one
+/// unless the scaling of the inputs `is_open`.
+pub fn candidates(judge: &Judge, inner: Option<&Normalize>, is_open: bool) -> Vec<Scaling> {
+    let data = judge.data;
+    let mut scalings = match is_open && data.train.count > 0 {
+        true => of_inputs(data, judge.spreads(), inner),
+        false => vec![Scaling { normalize: inner.cloned(), ..Scaling::default() }],
+    };
+    if data.task == Task::Numbers && data.target_scaling.is_some() && judge.scales_inputs && !judge.replaces_head {
+        let variants = |scaling: &Scaling| {
+            let own_units = Scaling { target_title: Some("the targets' own units"), ..scaling.clone() };
+            let standardised = Scaling {
+                target_title: Some(STANDARDISED),
+                denormalize: data.target_scaling.clone(),
+                rarity: scaling.rarity + TARGET_RARITY,
+                ..scaling.clone()
+            };
+            [own_units, standardised]
+        };
+        scalings = scalings.iter().flat_map(variants).collect();
+        scalings.sort_by(|a, b| a.rarity.total_cmp(&b.rarity));
+    }
+    scalings
+}
+
+fn of_inputs(data: &Dataset, spreads: &[Spread], inner: Option<&Normalize>) -> Vec<Scaling> {
+    let mut options = if data.shape.len() == 3 { for_images(data, spreads) } else { for_tables(data, spreads) };
     if let Some(inner) = inner {
         // The model scales for itself, so it expects whatever comes out near unit size.
         let size = |normalize: &Normalize| {
@@ -53,13 +100,15 @@ pub fn candidates(data: &Dataset, inner: Option<&Normalize>) -> Vec<Scaling> {
     options.sort_by(|a, b| a.2.total_cmp(&b.2));
     let least = options[0].2;
     let scaling = |(title, normalize, rarity): (&'static str, Normalize, f64)| {
-        let changes = normalize.mean.iter().any(|mean| mean.abs() > 1e-7)
-            || normalize.std.iter().any(|std| (std - 1.0).abs() > 1e-6);
-        Scaling { title, normalize: changes.then_some(normalize), rarity: rarity - least }
+        let shifts = normalize.mean.iter().any(|mean| mean.abs() > 1e-7);
+        let stretches = normalize.std.iter().any(|std| (std - 1.0).abs() > 1e-6);
+        let normalize = (shifts || stretches).then_some(normalize);
+        Scaling { title: Some(title), normalize, rarity: rarity - least, ..Scaling::default() }
     };
     options.into_iter().map(scaling).collect()
 }
 
+/// Each with its title and its rarity.
 type Options = Vec<(&'static str, Normalize, f64)>;
 
 fn each(spreads: &[Spread], pair: impl Fn(&Spread) -> (f64, f64)) -> Normalize {

@@ -1,5 +1,7 @@
 //! How one of our variables is made from one of the source's, by steps that only move values and so can be undone.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 use weightroom_core::shapes::{count, strides};
 
@@ -31,13 +33,43 @@ impl View {
     /// Our values, from those of a source variable, or of one of its slots. `None` if a move does not fit.
     pub fn apply<T: Copy>(&self, source: &[usize], values: &[T]) -> Option<Vec<T>> {
         let mut shape = source.to_vec();
-        let mut values = (values.len() == count(source)).then(|| values.to_vec())?;
+        let mut values = (values.len() == count(source)).then_some(Cow::Borrowed(values))?;
         for step in &self.0 {
             let next = step.shape(&shape)?;
-            values = step.apply(&shape, values);
+            if !matches!(step, Move::Reshape(_)) && !values.is_empty() {
+                values = Cow::Owned(step.apply(&shape, &values));
+            }
             shape = next;
         }
-        Some(values)
+        Some(values.into_owned())
+    }
+
+    /// Whether every value stays where it is.
+    pub fn only_reshapes(&self) -> bool {
+        self.0.iter().all(|step| matches!(step, Move::Reshape(_)))
+    }
+
+    /// The source shape and the view that give `wanted`, where a layer has grown or shrunk since it came from `source`.
+    /// `None` if an axis that changed was split, joined or cut on the way.
+    pub fn resized(&self, source: &[usize], wanted: &[usize]) -> Option<(Vec<usize>, Self)> {
+        let mut shapes = vec![source.to_vec()];
+        for step in &self.0 {
+            shapes.push(step.shape(shapes.last()?)?);
+        }
+        let old = shapes.last().filter(|old| old.len() == wanted.len())?;
+        let mut new_source = source.to_vec();
+        let mut view = self.clone();
+        for changed in (0..wanted.len()).filter(|&axis| old[axis] != wanted[axis]) {
+            let mut axis = changed;
+            for (step, shapes) in view.0.iter_mut().zip(shapes.windows(2)).rev() {
+                if let Move::Reshape(shape) = step {
+                    shape[axis] = wanted[changed];
+                }
+                axis = step.axis_before(axis, &shapes[0], &shapes[1])?;
+            }
+            new_source[axis] = wanted[changed];
+        }
+        (view.shape(&new_source)? == wanted).then_some((new_source, view))
     }
 
     /// Writes `ours` back to their places among `values`, those of the source's variable. `None` if they do not fit.
@@ -68,15 +100,27 @@ impl Move {
         }
     }
 
-    fn apply<T: Copy>(&self, shape: &[usize], values: Vec<T>) -> Vec<T> {
+    /// The axis of `before` that becomes `axis` of `after`, if it does so whole.
+    fn axis_before(&self, axis: usize, before: &[usize], after: &[usize]) -> Option<usize> {
+        match self {
+            Self::Reshape(_) => {
+                let is_same = |&old: &usize| before[old] == after[axis] && count(&before[..old]) == count(&after[..axis]);
+                (0..before.len()).find(is_same)
+            }
+            Self::Permute(order) => Some(order[axis]),
+            Self::Take { axis: taken, .. } => (*taken != axis).then_some(axis),
+        }
+    }
+
+    fn apply<T: Copy>(&self, shape: &[usize], values: &[T]) -> Vec<T> {
         let mut moved = Vec::new();
         match self {
-            Self::Reshape(_) => return values,
+            Self::Reshape(_) => moved.extend_from_slice(values),
             Self::Permute(order) => {
                 let strides = strides(shape);
                 let axes: Vec<[usize; 2]> = order.iter().map(|&axis| [shape[axis], strides[axis]]).collect();
                 moved.reserve_exact(values.len());
-                copy_strided(&values, &axes, &mut moved);
+                copy_strided(values, &axes, &mut moved);
             }
             Self::Take { axis, ranges } => {
                 let inner = count(&shape[axis + 1..]);

@@ -1,241 +1,206 @@
-//! Finds the model when the file has only weights: starts from the commonest choices, and changes one group of them at
-//! a time for as long as the data prefers the change.
+//! Finds the model when the file has only weights.
+//!
+//! The `inventory` groups variables into layers, and `skeleton` orders them by their shapes. The `search` then settles
+//! what shapes leave open, on the data. Only chains are guessed; `branches` looks for signs that a model is not one.
 
+mod branches;
 mod choice;
 mod geometry;
-mod probes;
-pub mod skeleton;
+mod inventory;
+mod obstacles;
+mod recurrent;
+mod search;
+mod sequence;
+mod skeleton;
+mod unit;
+mod wording;
+
+use std::rc::Rc;
 
 use weightroom_core::Result;
+use weightroom_core::dataset::Dataset;
+use weightroom_core::state::Source;
+use weightroom_graph::{Graph, Layer, Model};
 
-use crate::inventory::Inventory;
+use crate::described::Obstacle;
 use crate::judge::Judge;
-use crate::names::Framework;
-use crate::plan::{Kind, OTHER_ACTIVATIONS, Plan, Probe};
-use crate::scaling::{self, Scaling};
-use crate::{in_the_way, wrong_data};
-use choice::{ACTIVATIONS, Choice, ORDERS, Style};
-use geometry::{Problem, Stage};
+use crate::layout::Convention;
+use crate::names::Name;
+use crate::plan::Plan;
+use crate::wrong_data;
+use inventory::Inventory;
+use search::{Candidate, Space};
+use sequence::Sequence;
 use skeleton::Skeleton;
+use unit::{Unit, UnitKind};
 
-const MAX_PASSES: usize = 4;
-/// Below this skill, the search may be stuck, and starts again from elsewhere.
-const CONVINCING: f64 = 0.88;
-/// The common scalings, activations and orders are tried in every combination, since each can hide another.
-const COMMON: usize = 3;
-const COMMON_SHAPES: usize = 12;
 /// Adding a branch that a model was not trained with nearly always harms it, so a small gain is telling.
 const CLEAR_LEAD: f64 = 1.0;
 /// Below this skill, the best candidate may only be the least wrong.
 const POOR: f64 = 0.4;
-const POOR_FIT: &str = "Even the best candidate fits this data poorly. If the model did better in its own framework, \
-                        one of the assumptions is wrong.";
 const RESIDUAL: &str = "starts a residual branch: the weights work better with its input added back later (if the \
                         model has no such branch, give its layers as the model option)";
+const LIKE_RESIDUAL: &str = "starts one of several blocks that are shaped as those of a residual network are, and this \
+                             data does not show that they work as a plain chain (if they do, give the layers as the model \
+                             option, or the data that the model was trained on)";
+/// Of matching a given model's layers by their order, and of flattening against the framework's habit.
+const BY_ORDER_RARITY: f64 = 1.0;
+const OTHER_FLATTEN_RARITY: f64 = 3.0;
 
-pub struct Space<'a> {
-    inventory: &'a Inventory<'a>,
-    shape: Vec<usize>,
-    scalings: Vec<Scaling>,
-    skeletons: Vec<Skeleton>,
-    /// One of each for each skeleton.
-    problems: Vec<Problem>,
-    geometries: Vec<Vec<Vec<Stage>>>,
+/// Refuses weights that form no chain, whatever the data.
+pub fn check(source: &Source) -> Result<()> {
+    let chain = |may_be_embedding| skeleton::likeliest(&Inventory::new(source, may_be_embedding, &mut Vec::new())?);
+    chain(false).or_else(|error| chain(true).map_err(|_| error)).map(drop)
 }
 
-pub fn choose(inventory: &Inventory, judge: &mut Judge, warnings: &mut Vec<String>) -> Result<Plan> {
-    let space = Space::new(inventory, judge)?;
-    let start = (0..space.skeletons.len()).filter_map(|skeleton| space.commonest(skeleton));
-    let start = start.filter_map(|choice| Some((choice.plan(&space)?, choice)));
-    let Some((commonest, start)) = start.min_by_key(|(plan, _)| !judge.can_score(plan)) else {
-        let Problem { kernels, area, .. } = &space.problems[0];
-        let wanted = format!("images that {} convolutions and usual pooling bring to {area} positions", kernels.len());
-        return Err(wrong_data(&wanted, judge.data));
-    };
-    if !judge.can_score(&commonest) {
-        return Ok(commonest);
-    }
+pub fn takes_tokens(source: &Source) -> bool {
+    let names: Vec<Name> = source.variables.iter().map(Name::of).collect();
+    let mut arrays = inventory::model_variables(source, &names);
+    arrays.retain(|&at| inventory::is_array(source, at));
+    Sequence::take(source, &names, &mut arrays, false).embedding.is_some()
+}
 
-    let mut best = space.descend((commonest.clone(), start.clone()), judge)?;
-    for restart in space.restarts(&start) {
-        if judge.skill(&best.0) < CONVINCING && judge.has_budget() {
-            let winner = space.step(&best, [space.common_shapes(&restart), space.orders(&restart)].concat(), judge)?;
-            best = if winner.1 == best.1 { best } else { space.descend(winner, judge)? };
+pub fn choose(judge: &mut Judge, warnings: &mut Vec<String>) -> Result<Plan> {
+    let inventory = inventory_for(judge, warnings)?;
+    let space = Space::new(&inventory, input_shape(&inventory, judge.data)?, judge)?;
+    let commonest = space.commonest(judge)?;
+    let mut plan = commonest.plan.clone();
+    if judge.can_score(&plan) {
+        let best = space.search(&commonest, judge)?;
+        probe_branches(&space, &best, &commonest, judge, warnings)?;
+        if judge.could_be_luck(&best.plan) {
+            plan = judge.least_unlikely(&plan);
+        } else {
+            score_other_activations(&space, &best, judge)?;
+            plan = best.plan;
         }
     }
-    space.probe(&best, &start, judge, warnings)?;
-    let plan = if judge.could_be_luck(&best.0) { commonest } else { best.0 };
-    judge.settle(&plan)?;
-    if !judge.is_near_chance(&plan) && judge.skill(&plan) < POOR {
-        warnings.push(POOR_FIT.into());
+    if !judge.confirms(&plan) && plan.is_same_as(&commonest.plan) {
+        let rescaled = space.rescalings(&commonest.choice).into_iter().filter_map(|choice| space.candidate(choice, judge));
+        let mut plans: Vec<Plan> = rescaled.map(|candidate| candidate.plan).collect();
+        plan = plans.swap_remove(judge.closest_to_statistics(&plans)?);
     }
+    judge.settle(&plan)?;
+
+    let is_poor = judge.skill(&plan).is_none_or(|skill| skill < POOR);
+    if let Some(layer) = branches::likely_branch(&plan).filter(|_| is_poor) {
+        return Err(obstacles::refusal(judge.source, &[Obstacle { name: layer.into(), fault: LIKE_RESIDUAL.into() }]));
+    }
+    if is_poor && judge.confirms(&plan) {
+        warnings.push(format!(
+            "Even the best candidate fits this data poorly. If the model did better in its own framework, one of the \
+             assumptions is wrong. {}",
+            inventory.framework.how_to_describe()
+        ));
+    }
+    warn_of_tying(&inventory, warnings);
     Ok(plan)
 }
 
-type Candidate = (Plan, Choice);
-type Moves<'a> = fn(&Space<'a>, &Choice) -> Vec<Choice>;
+/// An embedding that is not called one looks like a dense layer, but for the data.
+fn inventory_for<'a>(judge: &Judge<'a, '_>, warnings: &mut Vec<String>) -> Result<Inventory<'a>> {
+    let data = judge.data;
+    let inventory = Inventory::new(judge.source, false, warnings)?;
+    let takes_data = |inventory: &Inventory| skeleton::skeletons(inventory, &data.shape, data).is_ok();
+    if data.shape.len() != 1 || takes_data(&inventory) || judge.largest_token().is_none() {
+        return Ok(inventory);
+    }
+    Ok(Inventory::new(judge.source, true, &mut Vec::new()).ok().filter(takes_data).unwrap_or(inventory))
+}
 
-impl<'a> Space<'a> {
-    fn new(inventory: &'a Inventory, judge: &Judge) -> Result<Self> {
-        let (data, source) = (judge.data, inventory.source);
-        let skeletons = skeleton::skeletons(inventory, &data.shape, data)?;
-        let (mut problems, mut geometries): (Vec<Problem>, Vec<Vec<Vec<Stage>>>) = (Vec::new(), Vec::new());
-        for Skeleton { units, convention, .. } in &skeletons {
-            let sizes =
-                |kind| units.iter().filter(move |unit| unit.kind == kind).map(|unit| unit.size(source, *convention));
-            let (image, area) = match (&data.shape[..], sizes(Kind::Conv).next_back()) {
-                (&[_, rows, columns], Some(last)) => {
-                    ([rows, columns], sizes(Kind::Dense).next().map_or(1, |it| it.inputs / last.outputs))
-                }
-                _ => ([1, 1], 1),
-            };
-            let kernels = sizes(Kind::Conv).map(|size| size.kernel[0]).collect();
-            let problem = Problem { image, kernels, area, pads_same: inventory.framework != Framework::Pytorch };
-            let known = problems.iter().position(|other| *other == problem);
-            geometries.push(known.map_or_else(|| problem.solutions(), |at| geometries[at].clone()));
-            problems.push(problem);
+/// Without data, only a chain that starts with a dense layer shows what it takes.
+fn input_shape(inventory: &Inventory, data: &Dataset) -> Result<Vec<usize>> {
+    if !data.shape.is_empty() {
+        return Ok(data.shape.clone());
+    }
+    match skeleton::likeliest(inventory)?.entrance(inventory) {
+        (first, inputs) if first.kind == UnitKind::Dense && inventory.sequence.wanted().is_none() => Ok(vec![inputs]),
+        _ => Err(wrong_data("inputs of a size that its weights do not show", data)),
+    }
+}
+
+/// Refuses a model that works clearly better with a residual branch.
+fn probe_branches(space: &Space, best: &Candidate, start: &Candidate, judge: &mut Judge, warnings: &mut Vec<String>) -> Result<()> {
+    // A missing branch distorts the other choices, so the common ones are probed too.
+    let common = space.common_shapes(&start.choice).into_iter().filter_map(|choice| space.candidate(choice, judge));
+    let bases = [best.plan.clone()].into_iter().chain(common.map(|candidate| candidate.plan));
+    let probes = bases.flat_map(|plan| branches::with_skips(&plan)).take(judge.field_size(&best.plan));
+    let plans: Vec<Plan> = [best.plan.clone()].into_iter().chain(probes).collect();
+    let winner = &plans[judge.race(&plans)?];
+    let Some(layer) = winner.probed_branch.as_ref().filter(|_| judge.confirms(winner)) else { return Ok(()) };
+    if judge.lead(winner, &best.plan) > CLEAR_LEAD {
+        return Err(obstacles::refusal(judge.source, &[Obstacle { name: layer.clone(), fault: RESIDUAL.into() }]));
+    }
+    warnings.push(format!(
+        "The weights work slightly better with a residual branch around \"{layer}\". If the model has one, this chain \
+         of layers is only an approximation of it."
+    ));
+    Ok(())
+}
+
+/// A rare activation leaves a race early even if it fits as well, and the report has to know whether it does.
+fn score_other_activations(space: &Space, best: &Candidate, judge: &mut Judge) -> Result<()> {
+    for choice in space.activations(&best.choice) {
+        let Some(rival) = space.candidate(choice, judge) else { continue };
+        if !judge.is_exhausted() && judge.may_be_close(&rival.plan, &best.plan) {
+            judge.score_fully(&rival.plan)?;
         }
-        let scalings = scaling::candidates(data, inventory.stored_scaling.as_ref());
-        Ok(Self { inventory, shape: data.shape.clone(), scalings, skeletons, problems, geometries })
     }
+    Ok(())
+}
 
-    fn commonest(&self, skeleton: usize) -> Option<Choice> {
-        let blocks = self.skeletons[skeleton].units.iter().filter(|unit| unit.kind != Kind::Norm).count();
-        let (stages, styles) = (self.geometries[skeleton].first()?.clone(), vec![Style::default(); blocks]);
-        Some(Choice {
-            skeleton,
-            scaling: 0,
-            stages,
-            styles,
-            global_max: false,
-            activates_last: false,
-            other_flatten: false,
-        })
+/// A `state_dict` lists a tied weight twice.
+fn warn_of_tying(inventory: &Inventory, warnings: &mut Vec<String>) {
+    let variables = &inventory.source.variables;
+    let Some(table) = inventory.sequence.embedding.as_ref().map(|embedding| &variables[embedding.variable]) else { return };
+    if let Some(twin) = inventory.units.iter().find(|unit| variables[unit.parts[0].1].values == table.values) {
+        warnings.push(format!(
+            "\"{}\" has the values of \"{}\". If the model ties them, tie them in its layers too: here they learn apart.",
+            twin.name, table.name
+        ));
     }
+}
 
-    /// Common choices settle first: while a model is still far from right, rare ones often help it by accident.
-    fn descend(&self, mut best: Candidate, judge: &mut Judge) -> Result<Candidate> {
-        let common: &[Moves] = &[Self::common_shapes, Self::common_styles, Self::orders];
-        let all: &[Moves] =
-            &[Self::shapes, Self::shapes_in_style, Self::single_changes, Self::common_styles, Self::orders];
-        for groups in [common, all] {
-            let mut unchanged = 0;
-            for (turn, moves) in groups.iter().cycle().take(MAX_PASSES * groups.len()).enumerate() {
-                let next = self.step(&best, moves(self, &best.1), judge)?;
-                unchanged = if next.1 == best.1 { unchanged + 1 } else { 0 };
-                best = next;
-                if unchanged == groups.len() || (turn >= groups.len() && !judge.has_budget()) {
-                    break;
-                }
-            }
+/// The ways to fill a given model with bare weights. Layers are matched by name, or in order if no name matches.
+pub fn fill(model: &Model, graph: &Graph, source: &Source, data: &Dataset, warnings: &mut Vec<String>) -> Result<Vec<Plan>> {
+    let inventory = Inventory::new(source, graph.vocabulary().is_some(), warnings)?;
+    let skeletons = match skeleton::skeletons(&inventory, graph.input_shape(), data) {
+        // The model may say what shapes could not, or take only a part of the checkpoint.
+        Err(error) if inventory.loose.is_empty() && (error.code == "unsupported-model" || inventory.sequence.wanted().is_some()) => {
+            let convention = if inventory.framework.is_like_pytorch() { Convention::default() } else { Convention::TENSORFLOW };
+            vec![Skeleton { stem: Rc::default(), units: inventory.units.as_slice().into(), convention, rarity: 0.0 }]
         }
-        Ok(best)
-    }
-
-    /// The best of `best` and `moves`.
-    fn step(&self, best: &Candidate, moves: Vec<Choice>, judge: &mut Judge) -> Result<Candidate> {
-        let mut rivals: Vec<_> = moves.into_iter().filter_map(|choice| Some((choice.plan(self)?, choice))).collect();
-        rivals.retain(|(plan, _)| judge.can_score(plan));
-        rivals.sort_by(|a, b| a.0.rarity.total_cmp(&b.0.rarity));
-        rivals.dedup_by(|a, b| a.0 == b.0);
-        rivals.truncate(judge.field_size(&best.0));
-        let (mut plans, mut choices): (Vec<_>, Vec<_>) = [best.clone()].into_iter().chain(rivals).unzip();
-        let winner = judge.race(&plans)?;
-        Ok((plans.swap_remove(winner), choices.swap_remove(winner)))
-    }
-
-    fn shapes(&self, choice: &Choice) -> Vec<Choice> {
-        let near = self.problems[choice.skeleton].neighbours(&choice.stages);
-        self.geometries[choice.skeleton].iter().chain(&near).flat_map(|stages| choice.reshaped(stages)).collect()
-    }
-
-    /// Reaches rarer shapes than `shapes`, whose field is shared between styles.
-    fn shapes_in_style(&self, choice: &Choice) -> Vec<Choice> {
-        self.geometries[choice.skeleton]
-            .iter()
-            .map(|stages| Choice { stages: stages.clone(), ..choice.clone() })
-            .collect()
-    }
-
-    fn common_shapes(&self, choice: &Choice) -> Vec<Choice> {
-        let shapes = self.geometries[choice.skeleton].iter().take(COMMON_SHAPES).flat_map(|it| choice.reshaped(it));
-        shapes.flat_map(|choice| (0..COMMON).map(move |scaling| Choice { scaling, ..choice.clone() })).collect()
-    }
-
-    fn common_styles(&self, choice: &Choice) -> Vec<Choice> {
-        let combination = |index: usize| {
-            let [scaling, activation, order, average] = [0, 1, 2, 3].map(|digit| index / COMMON.pow(digit) % COMMON);
-            Choice { scaling, ..choice.restyled(|style| *style = Style { activation, order, average: average > 0 }) }
-        };
-        let mut choices: Vec<Choice> = (0..2 * COMMON.pow(3)).map(combination).collect();
-        choices.extend((COMMON..self.scalings.len()).map(|scaling| Choice { scaling, ..choice.clone() }));
-        choices
-    }
-
-    fn orders(&self, choice: &Choice) -> Vec<Choice> {
-        let reordered = (0..self.skeletons.len()).filter_map(|skeleton| {
-            let same_shapes = self.problems[skeleton] == self.problems[choice.skeleton];
-            let stages = if same_shapes { &choice.stages } else { self.geometries[skeleton].first()? };
-            Some(Choice { skeleton, stages: stages.clone(), ..choice.clone() })
-        });
-        reordered.chain([Choice { other_flatten: !choice.other_flatten, ..choice.clone() }]).collect()
-    }
-
-    /// Each changes one thing: in every block, in the convolutional or dense ones, or in a single one.
-    fn single_changes(&self, choice: &Choice) -> Vec<Choice> {
-        let (blocks, convs) = (choice.styles.len(), choice.stages.len());
-        let mut choices = vec![Choice { global_max: !choice.global_max, ..choice.clone() }];
-        choices.extend((0..self.scalings.len()).map(|scaling| Choice { scaling, ..choice.clone() }));
-        for range in [0..blocks, 0..convs, convs..blocks].into_iter().chain((0..blocks).map(|block| block..block + 1)) {
-            let mut change = |change: &dyn Fn(&mut Style)| {
-                let mut changed = choice.clone();
-                changed.styles[range.clone()].iter_mut().for_each(change);
-                choices.push(changed);
-            };
-            (0..ACTIVATIONS.len()).for_each(|activation| change(&|style| style.activation = activation));
-            (0..ORDERS.len()).for_each(|order| change(&|style| style.order = order));
-            [false, true].into_iter().for_each(|average| change(&|style| style.average = average));
-        }
-        choices
-    }
-
-    fn restarts(&self, start: &Choice) -> Vec<Choice> {
-        let activated = |activation| start.restyled(|style| style.activation = activation);
-        let mut choices: Vec<_> = (1..COMMON).map(activated).collect();
-        choices.push(start.restyled(|style| style.order = 1));
-        choices.push(Choice { other_flatten: true, ..start.clone() });
-        choices
-    }
-
-    /// Refuses a model that works clearly better with a residual branch, and warns of a likely other activation.
-    fn probe(&self, best: &Candidate, start: &Choice, judge: &mut Judge, warnings: &mut Vec<String>) -> Result<()> {
-        // A missing branch distorts the other choices, so the common ones are probed too.
-        let common = self.common_shapes(start).into_iter().filter_map(|choice| choice.plan(self));
-        let bases = [best.0.clone()].into_iter().chain(common);
-        let skips = bases.flat_map(|plan| probes::with_skips(&plan)).take(judge.field_size(&best.0)).collect();
-        for probes in [skips, probes::with_other_activations(&best.0)] {
-            let plans = [vec![best.0.clone()], probes].concat();
-            let winner = &plans[judge.race(&plans)?];
-            match &winner.probe {
-                _ if judge.is_near_chance(winner) => {}
-                Probe::None => {}
-                Probe::Activation(other) => warnings.push(format!(
-                    "The weights fit {} better than any activation that can be trained here. If that is what the \
-                     model has, this is only an approximation of it.",
-                    OTHER_ACTIVATIONS[*other].0
-                )),
-                Probe::Skips(skips) => {
-                    let layer = winner.model.layers[skips[0].0].name().unwrap_or_default();
-                    if judge.lead(winner, &best.0) > CLEAR_LEAD {
-                        return Err(in_the_way(layer, RESIDUAL));
-                    }
-                    warnings.push(format!(
-                        "The weights work slightly better with a residual branch around \"{layer}\". If the model has \
-                         one, this chain of layers is only an approximation of it."
-                    ));
+        found => found?,
+    };
+    let mut plans: Vec<Plan> = Vec::new();
+    for Skeleton { units, convention, rarity, .. } in skeletons {
+        for (units, by_order) in [(units.clone(), 0.0), (in_order(&units, model), BY_ORDER_RARITY)] {
+            for (convention, flipped) in [(convention, 0.0), (convention.with_other_flatten(), OTHER_FLATTEN_RARITY)] {
+                let mut fills = unit::fills(model, graph, &units, convention, source);
+                fills.extend(inventory.sequence.fills());
+                // Two ways to say the same thing are one candidate.
+                if plans.iter().all(|plan| *plan.fills != fills) {
+                    let rarity = rarity + by_order + flipped;
+                    let prefix = inventory.prefix.clone();
+                    plans.push(Plan { model: model.clone(), fills: Rc::new(fills), convention, prefix, rarity, ..Plan::default() });
                 }
             }
         }
-        Ok(())
     }
+    Ok(plans)
+}
+
+/// `units` under the names of the model's layers of the same kinds. Unchanged if the model has some of their names.
+fn in_order(units: &Rc<[Unit]>, model: &Model) -> Rc<[Unit]> {
+    let of_units = || model.layers.iter().filter(|layer| UnitKind::of(layer).is_some());
+    let is_complete = of_units().map(UnitKind::of).eq(units.iter().map(|unit| Some(unit.kind)));
+    if !is_complete && of_units().any(|layer| units.iter().any(|unit| Some(unit.name.as_str()) == layer.name())) {
+        return units.clone();
+    }
+    let mut layers = of_units();
+    let rename = |unit: &Unit| {
+        let layer = layers.find(|layer| UnitKind::of(layer) == Some(unit.kind));
+        Unit { name: layer.and_then(Layer::name).unwrap_or_default().into(), ..unit.clone() }
+    };
+    units.iter().map(rename).collect()
 }

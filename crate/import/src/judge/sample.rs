@@ -2,71 +2,89 @@
 
 use std::ops::Range;
 
-use weightroom_core::dataset::{Dataset, Examples};
+use weightroom_core::dataset::{Dataset, Examples, Targets, Task};
 use weightroom_core::random::Random;
 use weightroom_core::shapes::count;
+use weightroom_graph::objective::Objective;
+use weightroom_graph::{Graph, Model};
 
 const MAX_EXAMPLES: usize = 5_000;
 /// A smaller dev set is topped up with training examples.
 pub const MIN_EXAMPLES: usize = 1_000;
 
 /// Dev examples and then training ones, each shuffled, since files are often sorted by class.
-pub struct Sample {
-    rows: Vec<usize>,
-    classes: Vec<u32>,
+pub struct Sample<'a> {
+    data: &'a Dataset,
+    rows: Vec<(&'a Examples, usize)>,
     /// How many are dev examples.
     pub dev: usize,
 }
 
-impl Sample {
-    pub fn new(data: &Dataset) -> Self {
-        let shuffled = |set: &Examples, limit| {
-            let order = Random::new(0, "import", 0).permutation(set.labels.len() as u32);
-            order.into_iter().take(limit).map(|row| (row as usize, set.labels[row as usize])).collect::<Vec<_>>()
+impl<'a> Sample<'a> {
+    pub fn new(data: &'a Dataset) -> Self {
+        let shuffled = |set: &'a Examples, limit: usize| {
+            let order = Random::new(0, "import", 0).permutation(set.count as u32);
+            order.into_iter().take(limit).map(move |row| (set, row as usize))
         };
-        let dev = shuffled(&data.dev, MAX_EXAMPLES);
-        let train = shuffled(&data.train, MIN_EXAMPLES.saturating_sub(dev.len()));
-        let (rows, classes) = dev.iter().chain(&train).copied().unzip();
-        Self { rows, classes, dev: dev.len() }
+        let mut rows: Vec<_> = shuffled(&data.dev, MAX_EXAMPLES).collect();
+        let dev = rows.len();
+        rows.extend(shuffled(&data.train, MIN_EXAMPLES.saturating_sub(dev)));
+        Self { data, rows, dev }
     }
 
     pub fn len(&self) -> usize {
         self.rows.len()
     }
 
-    pub fn inputs(&self, data: &Dataset, range: Range<usize>) -> Vec<f32> {
-        let width = count(&data.shape);
-        let example = |at: usize| {
-            let set = if at < self.dev { &data.dev } else { &data.train };
-            set.inputs.floats(self.rows[at] * width..(self.rows[at] + 1) * width)
+    pub fn inputs(&self, range: Range<usize>) -> Vec<f32> {
+        let width = count(&self.data.shape);
+        self.rows[range].iter().flat_map(|(set, row)| set.inputs.floats(row * width..(row + 1) * width)).collect()
+    }
+
+    /// Of the first `examples`. Classes are positions among the model's `output_classes`, if it has its own.
+    pub fn targets(&self, examples: usize, output_classes: Option<&[String]>) -> Targets {
+        let width = count(&self.data.target_shape);
+        let rows = self.rows[..examples].iter().map(|&(set, row)| (&set.targets, row * width..(row + 1) * width));
+        if self.data.task != Task::Classes {
+            return Targets::Values(rows.flat_map(|(targets, range)| &targets.values()[range]).copied().collect());
+        }
+        let output = |(class, name): (usize, &String)| {
+            output_classes.and_then(|outputs| outputs.iter().position(|output| output == name)).unwrap_or(class) as u32
         };
-        range.map(example).collect::<Vec<_>>().concat()
+        let outputs: Vec<u32> = self.data.classes.iter().enumerate().map(output).collect();
+        let classes = rows.flat_map(|(targets, range)| &targets.classes()[range]);
+        Targets::Classes(classes.map(|&class| outputs[class as usize]).collect())
     }
 
-    /// Of the first `examples`, as positions among a model's `outputs`.
-    pub fn labels(&self, data: &Dataset, outputs: usize, examples: usize) -> Vec<usize> {
-        let numbers = numbers(data, outputs);
-        let output = |&class: &u32| numbers.as_ref().map_or(class as usize, |numbers| numbers[class as usize]);
-        self.classes[..examples].iter().map(output).collect()
-    }
-
-    /// The loss of guessing the first `examples` from how common each class is.
-    pub fn entropy(&self, examples: usize) -> f64 {
-        let classes = &self.classes[..examples];
-        let mut counts = vec![0.0; classes.iter().max().map_or(0, |&last| last as usize + 1)];
-        classes.iter().for_each(|&class| counts[class as usize] += 1.0 / examples as f64);
-        counts.into_iter().filter(|&share| share > 0.0).map(|share: f64| -share * share.ln()).sum()
+    /// The largest input, if all are whole numbers from zero up, as token ids are.
+    pub fn largest_token(&self) -> Option<usize> {
+        let mut largest = 0;
+        for example in 0..self.len() {
+            for value in self.inputs(example..example + 1) {
+                if value < 0.0 || value.fract() != 0.0 {
+                    return None;
+                }
+                largest = largest.max(value as usize);
+            }
+        }
+        Some(largest)
     }
 }
 
-fn numbers(data: &Dataset, outputs: usize) -> Option<Vec<usize>> {
-    let number =
-        |class: &String| class.parse().ok().filter(|&number: &usize| number < outputs && number.to_string() == *class);
-    data.classes.iter().map(number).collect()
-}
-
-/// Labels 3 and 7 mean outputs 3 and 7 to a model that has them. `None` where the data's numbering holds.
-pub fn numbered_classes(data: &Dataset, outputs: usize) -> Option<Vec<String>> {
-    let differs = numbers(data, outputs).is_some_and(|numbers| !numbers.into_iter().eq(0..outputs));
-    differs.then(|| (0..outputs).map(|number| number.to_string()).collect())
+/// The classes that the model's outputs stand for, where the data's are among them in another order: by the `names`
+/// that the file gives, or by number, since labels 3 and 7 mean outputs 3 and 7 to a model that has them.
+pub fn output_classes(data: &Dataset, model: &Model, graph: &Graph, names: &[String]) -> Option<Vec<String>> {
+    if data.task != Task::Classes || data.classes.is_empty() {
+        return None;
+    }
+    let width = Objective::new(model, graph, data).ok()?.width;
+    let is_numbered = |class: &String| class.parse().is_ok_and(|number: usize| number < width && number.to_string() == *class);
+    let outputs: Vec<String> = if names.len() == width && data.classes.iter().all(|class| names.contains(class)) {
+        names.to_vec()
+    } else if data.classes.iter().all(is_numbered) {
+        (0..width).map(|number| number.to_string()).collect()
+    } else {
+        return None;
+    };
+    (outputs != data.classes).then_some(outputs)
 }

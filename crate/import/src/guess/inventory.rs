@@ -4,25 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use weightroom_core::Result;
 use weightroom_core::model::Normalize;
-use weightroom_core::shapes::{MAX_VALUES, Part, count, spell};
+use weightroom_core::shapes::count;
 use weightroom_core::state::Source;
+use weightroom_graph::Part;
 use weightroom_values::DType;
 
+use super::obstacles::{self, is_vector};
+use super::sequence::Sequence;
+use super::unit::{Unit, UnitKind};
+use crate::described::Obstacle;
 use crate::names::{Framework, Name, common_prefix, words};
-use crate::plan::{Kind, Unit};
-use crate::{in_the_way, unsupported};
+use crate::unsupported;
 
+/// A chain of more layers than this is not guessed.
+const MAX_UNITS: usize = 128;
 const NORM_PARTS: [Part; 4] = [Part::Weight, Part::Bias, Part::RunningMean, Part::RunningVar];
-const OBSTACLES: [(&[&str], &str); 8] = [
-    (&["lstm"], "is an LSTM, a recurrent layer"),
-    (&["gru", "rnn", "recurrent", "hh", "ih", "bidirectional"], "is a recurrent layer (an LSTM, GRU or RNN)"),
-    (&["embedding", "embeddings", "embed"], "is an embedding"),
-    (&["attention", "attn"], "is an attention layer"),
-    (&["depthwise", "separable"], "is a depthwise convolution"),
-    (&["transpose", "deconv"], "is a transposed convolution"),
-    (&["shortcut"], "is part of a residual branch"),
-    (&["parametrizations"], "has a reparametrised weight"),
-];
 /// Keys under which PyTorch code stores a model, and which `load_state_dict` does not expect.
 const WRAPPERS: [&str; 6] = ["model", "state", "dict", "module", "net", "orig"];
 
@@ -31,6 +27,8 @@ pub struct Inventory<'a> {
     pub framework: Framework,
     /// One for each of the source's variables.
     pub names: Vec<Name>,
+    /// Any embedding and recurrent layers, which come before the units.
+    pub sequence: Sequence,
     /// In the order that the file suggests.
     pub units: Vec<Unit>,
     /// Vectors that look like biases, but whose names do not say whose.
@@ -44,36 +42,27 @@ pub struct Inventory<'a> {
 }
 
 impl<'a> Inventory<'a> {
-    pub fn new(source: &'a Source, warnings: &mut Vec<String>) -> Result<Self> {
+    /// With `may_be_embedding`, a first weight that has no bias is taken for an embedding, whatever its name.
+    pub fn new(source: &'a Source, may_be_embedding: bool, warnings: &mut Vec<String>) -> Result<Self> {
         let names: Vec<Name> = source.variables.iter().map(Name::of).collect();
-        // Keras 2 saves the tallies of its metrics beside the weights.
-        let is_state = |&at: &usize| {
-            !["slot", "optimizer", "metadata"].contains(&source.variables[at].role.as_str())
-                && !names[at].path.split('/').any(|part| part == "metrics")
-        };
-        let mut order: Vec<usize> = (0..names.len()).filter(is_state).collect();
-        if !["pytorch", "tfjs", "onnx", "npz"].contains(&source.format.as_str()) {
-            order.sort_by_cached_key(|&at| (words(&names[at].scope), words(&names[at].path)));
-        }
+        let order = model_variables(source, &names);
         let mut ranks = vec![0; names.len()];
         order.iter().enumerate().for_each(|(rank, &at)| ranks[at] = rank);
-        let (framework, prefix) = (Framework::of(source), String::new());
+        let (mut arrays, scalars): (Vec<usize>, Vec<usize>) = order.into_iter().partition(|&at| is_array(source, at));
+        obstacles::check_size(source, &arrays)?;
+        let sequence = Sequence::take(source, &names, &mut arrays, may_be_embedding);
         let mut inventory = Self {
             source,
-            framework,
+            framework: Framework::of(source),
             names,
+            sequence,
             units: Vec::new(),
             loose: Vec::new(),
             stored_scaling: None,
-            prefix,
+            prefix: String::new(),
             ranks,
         };
-
-        let (mut arrays, scalars): (Vec<usize>, Vec<usize>) = order.into_iter().partition(|&at| {
-            let variable = &source.variables[at];
-            !variable.shape.is_empty() && DType::parse(&variable.dtype).is_float()
-        });
-        inventory.check(&arrays)?;
+        let mut obstacles = obstacles::in_variables(source, &inventory.names, &arrays);
         inventory.take_scaling(&mut arrays, &scalars);
         let counts = scalars.iter().filter(|&&at| inventory.names[at].part == Some(Part::NumBatchesTracked));
         let mut groups: BTreeMap<Vec<String>, Vec<usize>> = BTreeMap::new();
@@ -81,15 +70,20 @@ impl<'a> Inventory<'a> {
             groups.entry(inventory.names[at].layer.clone()).or_default().push(at);
         }
         let kernels = inventory.find_kernels(&arrays);
-        if kernels.is_empty() {
-            return Err(unsupported(
-                "This checkpoint has no dense or convolution weights, so there is no model to train.",
-            ));
-        }
-        let scopes: Vec<&str> = kernels.iter().map(|&at| inventory.names[at].scope.as_str()).collect();
-        inventory.prefix = common_prefix(&scopes).into();
+        let scopes = kernels.iter().chain(&inventory.sequence.variables).map(|&at| inventory.names[at].scope.as_str());
+        inventory.prefix = common_prefix(&scopes.collect::<Vec<_>>()).into();
         for group in groups.into_values() {
-            inventory.add_group(group, &kernels)?;
+            obstacles.extend(inventory.add_group(group, &kernels).err());
+        }
+        if !obstacles.is_empty() {
+            return Err(obstacles::refusal(source, &obstacles));
+        }
+        if kernels.is_empty() {
+            return Err(unsupported("This checkpoint has no dense or convolution weights, so there is no model to train."));
+        }
+        if inventory.units.len() + inventory.loose.len() > MAX_UNITS {
+            let fact = format!("This checkpoint has only weights, and over {MAX_UNITS} layers, too many to guess their order.");
+            return Err(unsupported(format!("{fact} {}", inventory.framework.how_to_describe())));
         }
         inventory.loose.sort_by_key(|&at| inventory.ranks[at]);
         inventory.find_unnamed_norms();
@@ -101,39 +95,6 @@ impl<'a> Inventory<'a> {
 
     pub fn shape(&self, variable: usize) -> &'a [usize] {
         &self.source.variables[variable].shape
-    }
-
-    fn check(&self, arrays: &[usize]) -> Result<()> {
-        for &at in arrays {
-            let (name, shape) = (&self.names[at], self.shape(at));
-            // A dense layer may be called "embedding"; a real embedding has no bias.
-            let has_bias =
-                || self.names.iter().any(|other| other.scope == name.scope && other.part == Some(Part::Bias));
-            let obstacle = OBSTACLES.iter().find(|(words, _)| name.has_word(words));
-            if let Some((words, fault)) = obstacle.filter(|(words, _)| words[0] != "embedding" || !has_bias()) {
-                let mut ends = name.scope.match_indices(['/', '.']).map(|(at, _)| &name.scope[..at]);
-                return Err(in_the_way(ends.find(|it| Name::parse(it).has_word(words)).unwrap_or(&name.scope), fault));
-            }
-            if !is_vector(shape) && !matches!(shape.len(), 2 | 4) {
-                let fault = format!("has a {} weight, as a 1D or 3D convolution or attention does", spell(shape));
-                return Err(in_the_way(&name.scope, &fault));
-            }
-        }
-        let total = arrays.iter().fold(0usize, |total, &at| total.saturating_add(count(self.shape(at))));
-        if total > MAX_VALUES {
-            return Err(unsupported(format!("This model has {total} values, and a tab can train up to {MAX_VALUES}.")));
-        }
-        for variable in arrays.iter().map(|&at| &self.source.variables[at]) {
-            let fault = match &variable.values {
-                values if values.is_empty() || values.len() != count(&variable.shape) => {
-                    "has no values that can be read"
-                }
-                values if values.iter().any(|value| !value.is_finite()) => "holds NaN or an infinity",
-                _ => continue,
-            };
-            return Err(unsupported(format!("\"{}\" {fault}. Use another checkpoint of this model.", variable.name)));
-        }
-        Ok(())
     }
 
     /// A Keras Normalization layer, or a module's `mean` and `std` buffers.
@@ -156,7 +117,8 @@ impl<'a> Inventory<'a> {
                 }
             })
         };
-        let (deviation, variance) = (find(&["std", "stddev"], usize::MAX), find(&["variance"], 1));
+        let deviation = find(&["std", "stddev"], usize::MAX);
+        let variance = find(&["variance"], 1);
         let (Some(mean), Some(spread)) = (find(&["mean"], 0), deviation.or(variance)) else { return };
         let is_norm =
             |at: usize| self.names[at].layer == self.names[mean].layer && self.names[at].part == Some(Part::Bias);
@@ -185,7 +147,7 @@ impl<'a> Inventory<'a> {
     }
 
     /// `group` holds variables whose names speak of one layer.
-    fn add_group(&mut self, group: Vec<usize>, kernels: &BTreeSet<usize>) -> Result<()> {
+    fn add_group(&mut self, group: Vec<usize>, kernels: &BTreeSet<usize>) -> std::result::Result<(), Obstacle> {
         let (kernels, mut vectors): (Vec<usize>, Vec<usize>) = group.into_iter().partition(|at| kernels.contains(at));
         let is_keras_norm = |name: &Name| name.scope.rsplit('/').next().is_some_and(|it| it.starts_with("batch_norm"));
         let size = vectors.len();
@@ -205,21 +167,24 @@ impl<'a> Inventory<'a> {
                 kernels.is_empty() || part != Part::Bias || self.names[at].has_word(&["beta", "offset"])
             });
             vectors.retain(|at| parts.iter().all(|(_, taken)| taken != at));
-            self.add_unit(Kind::Norm, parts);
+            self.add_unit(UnitKind::Norm, parts);
         } else if let Some(&(_, at)) = parts.iter().find(|(part, _)| *part == Part::Weight) {
             let fault = "scales its input without running statistics, as layer norm, group norm and PReLU do";
-            return Err(in_the_way(&self.names[at].scope, fault));
+            return Err(Obstacle { name: self.names[at].scope.clone(), fault: fault.into() });
         }
         for &kernel in &kernels {
-            let bias = (kernels.len() == 1 && vectors.len() == 1).then(|| (Part::Bias, vectors.remove(0)));
-            let kind = if self.shape(kernel).len() == 4 { Kind::Conv } else { Kind::Dense };
-            self.add_unit(kind, [(Part::Weight, kernel)].into_iter().chain(bias).collect());
+            let mut parts = vec![(Part::Weight, kernel)];
+            if kernels.len() == 1 && vectors.len() == 1 {
+                parts.push((Part::Bias, vectors.remove(0)));
+            }
+            let kind = if self.shape(kernel).len() == 4 { UnitKind::Conv } else { UnitKind::Dense };
+            self.add_unit(kind, parts);
         }
         self.loose.extend(vectors.into_iter().filter(|&at| !self.source.variables[at].shape.is_empty()));
         Ok(())
     }
 
-    fn add_unit(&mut self, kind: Kind, parts: Vec<(Part, usize)>) {
+    fn add_unit(&mut self, kind: UnitKind, parts: Vec<(Part, usize)>) {
         let rank = parts.iter().map(|&(_, at)| self.ranks[at]).min().unwrap_or_default();
         self.units.push(Unit { name: String::new(), scope: self.names[parts[0].1].scope.clone(), kind, parts, rank });
     }
@@ -241,7 +206,7 @@ impl<'a> Inventory<'a> {
                 && self.names[variance].part.is_none()
             {
                 let [gamma, beta] = if self.mean(gamma) > self.mean(beta) { [gamma, beta] } else { [beta, gamma] };
-                self.add_unit(Kind::Norm, NORM_PARTS.into_iter().zip([gamma, beta, mean, variance]).collect());
+                self.add_unit(UnitKind::Norm, NORM_PARTS.into_iter().zip([gamma, beta, mean, variance]).collect());
                 run.truncate(run.len() - 4);
             }
             self.loose.append(&mut run);
@@ -274,7 +239,7 @@ impl<'a> Inventory<'a> {
         let use_short = self.framework != Framework::Pytorch
             && short.iter().collect::<BTreeSet<_>>().len() == short.len()
             && short.iter().all(|name| name.starts_with(char::is_alphabetic));
-        let mut taken = BTreeSet::new();
+        let mut taken = self.sequence.name_layers(&self.prefix);
         for (unit, short) in self.units.iter_mut().zip(short) {
             let mut name =
                 if use_short { short } else { unit.scope.strip_prefix(&self.prefix).unwrap_or(&unit.scope).into() };
@@ -289,6 +254,21 @@ impl<'a> Inventory<'a> {
     }
 }
 
-fn is_vector(shape: &[usize]) -> bool {
-    shape.iter().filter(|&&length| length != 1).count() <= 1
+/// The variables that could be the model's, in the order that the file suggests.
+pub fn model_variables(source: &Source, names: &[Name]) -> Vec<usize> {
+    // Keras 2 saves the tallies of its metrics beside the weights.
+    let is_state = |&at: &usize| {
+        !["slot", "optimizer", "metadata"].contains(&source.variables[at].role.as_str())
+            && !names[at].path.split('/').any(|part| part == "metrics")
+    };
+    let mut order: Vec<usize> = (0..names.len()).filter(is_state).collect();
+    if !["pytorch", "tfjs", "onnx", "npz"].contains(&source.format.as_str()) {
+        order.sort_by_cached_key(|&at| (words(&names[at].scope), words(&names[at].path)));
+    }
+    order
+}
+
+pub fn is_array(source: &Source, variable: usize) -> bool {
+    let variable = &source.variables[variable];
+    !variable.shape.is_empty() && DType::parse(&variable.dtype).is_float()
 }
