@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use weightroom_core::Error;
 use weightroom_core::dataset::{Expected, PictureRecipe, Task};
 use weightroom_core::optimizer::Optimizer;
-use weightroom_graph::objective::{Ending, Outputs};
 use weightroom_core::state::Source;
+use weightroom_graph::objective::{Ending, Outputs};
 use weightroom_graph::{Kind, Model, expand, head};
 
 use crate::unsupported;
@@ -127,7 +127,9 @@ impl Described {
     fn last_before_obstacles(&self, source: &Source) -> Option<usize> {
         let layers = &self.model.layers;
         let position = |obstacle: &Obstacle| {
-            layers.iter().position(|layer| matches!(layer.kind, Kind::Unknown(_)) && layer.name() == Some(&obstacle.name))
+            layers
+                .iter()
+                .position(|layer| matches!(layer.kind, Kind::Unknown(_)) && layer.name() == Some(&obstacle.name))
         };
         let positions: Option<Vec<usize>> = self.obstacles.iter().map(position).collect();
         let first = positions?.into_iter().min()?;
@@ -136,7 +138,8 @@ impl Described {
 
         // A front end may stop at an obstacle, and so never reach the weights behind it.
         let is_filled = |at: usize| self.fills.values().any(|fill| fill.variable() == Some(at));
-        let mut kernels = source.variables.iter().enumerate().filter(|(_, it)| it.role == "weight" && it.shape.len() > 1);
+        let mut kernels =
+            source.variables.iter().enumerate().filter(|(_, it)| it.role == "weight" && it.shape.len() > 1);
         let has_all_weights = kernels.all(|(at, _)| is_filled(at));
         let is_weightless = |layer: usize| graph.variables_of(layer).iter().all(|spec| !spec.part.is_trained());
         let follows_weights = head::find(&self.model)? <= last && (last + 1..layers.len()).all(is_weightless);

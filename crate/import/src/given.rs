@@ -15,7 +15,12 @@ use crate::plan::{Fills, Plan, neutral};
 use crate::{guess, stated, unsupported, wrong_data};
 
 /// Layers are matched by name. If no name matches, they are matched in order.
-pub fn choose(model: &Model, described: Option<&Described>, judge: &mut Judge, warnings: &mut Vec<String>) -> Result<Plan> {
+pub fn choose(
+    model: &Model,
+    described: Option<&Described>,
+    judge: &mut Judge,
+    warnings: &mut Vec<String>,
+) -> Result<Plan> {
     let (data, source) = (judge.data, judge.source);
     let stated_input = described.and_then(|described| described.model.input.clone()).filter(|_| data.shape.is_empty());
     let input = model.input.clone().or(stated_input).unwrap_or_else(|| data.shape.clone());
@@ -72,7 +77,9 @@ fn in_order(model: &Model, graph: &Graph, described: &Described) -> Fills {
         if own.is_empty() {
             continue;
         }
-        let Some((_, layer)) = ours.find(|(_, layer)| discriminant(&layer.kind) == discriminant(&theirs.kind)) else { break };
+        let Some((_, layer)) = ours.find(|(_, layer)| discriminant(&layer.kind) == discriminant(&theirs.kind)) else {
+            break;
+        };
         for (suffix, fill) in own {
             fills.insert(format!("{}.{suffix}", layer.name().unwrap_or_default()), fill.clone());
         }
@@ -99,7 +106,13 @@ fn keep_whole_layers(plan: &mut Plan, graph: &Graph, source: &Source) {
     plan.fills = Rc::new(fills);
 }
 
-fn warn_of_gaps(plan: &Plan, graph: &Graph, described: Option<&Described>, source: &Source, warnings: &mut Vec<String>) {
+fn warn_of_gaps(
+    plan: &Plan,
+    graph: &Graph,
+    described: Option<&Described>,
+    source: &Source,
+    warnings: &mut Vec<String>,
+) {
     let is_in = |fills: &Fills, variable: usize| fills.values().any(|fill| fill.variable() == Some(variable));
     for (at, variable) in source.variables.iter().enumerate() {
         let is_the_models = described.map_or(variable.role == "weight", |described| is_in(&described.fills, at));

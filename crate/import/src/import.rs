@@ -36,7 +36,14 @@ pub struct Hints<'a> {
 
 impl Default for Hints<'_> {
     fn default() -> Self {
-        Self { model: None, new_head: false, loss: None, choices: Choices::default(), scale_inputs: true, progress: None }
+        Self {
+            model: None,
+            new_head: false,
+            loss: None,
+            choices: Choices::default(),
+            scale_inputs: true,
+            progress: None,
+        }
     }
 }
 
@@ -83,7 +90,9 @@ pub fn import(source: &Source, data: &Dataset, hints: Hints, forward: &mut Forwa
     let mut aim = Aim::of(&plan, hints.loss);
     if hints.new_head {
         let head = objective::replace_head(&mut plan, &mut aim, data, hints.scale_inputs)?;
-        report.warnings.push(format!("The model's last layer, \"{head}\", starts afresh, to give what the data asks for."));
+        report
+            .warnings
+            .push(format!("The model's last layer, \"{head}\", starts afresh, to give what the data asks for."));
     }
     let graph = expand(&plan.model)?;
     objective::check(&plan.model, &graph, data)?;
@@ -128,8 +137,9 @@ fn at_size_of(picture: PictureRecipe, graph: &Graph) -> PictureRecipe {
 
 /// A layer that starts afresh has to learn, whatever the file says of the one whose place it takes.
 fn frozen_by_the_file(described: &Described, plan: &Plan, graph: &Graph) -> Vec<String> {
-    let is_imported =
-        |layer: &&String| graph.variables.iter().any(|spec| spec.layer == **layer && plan.fills.contains_key(&spec.name));
+    let is_imported = |layer: &&String| {
+        graph.variables.iter().any(|spec| spec.layer == **layer && plan.fills.contains_key(&spec.name))
+    };
     described.frozen.iter().filter(is_imported).cloned().collect()
 }
 

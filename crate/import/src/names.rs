@@ -99,7 +99,13 @@ impl Name {
         if let Some((scope, number)) = path.rsplit_once("/vars/")
             && let Ok(position) = number.parse()
         {
-            return Self { path: path.into(), scope: scope.into(), part: None, layer: words(scope), position: Some(position) };
+            return Self {
+                path: path.into(),
+                scope: scope.into(),
+                part: None,
+                layer: words(scope),
+                position: Some(position),
+            };
         }
         let (scope, leaf) = path.rsplit_once(['/', '.']).unwrap_or(("", path));
         let mut layer = words(scope);

@@ -55,7 +55,9 @@ pub fn set_loss(plan: &mut Plan, data: &Dataset, given: Option<Loss>) -> Result<
     // As when a dense autoencoder is given images.
     let targets = &data.target_shape;
     if data.task == Task::Input && count(&output) == count(targets) && without_ones(&output) != without_ones(targets) {
-        model.layers.push(Kind::Reshape(Reshape { shape: targets.iter().map(|&length| length as i32).collect() }).into());
+        model
+            .layers
+            .push(Kind::Reshape(Reshape { shape: targets.iter().map(|&length| length as i32).collect() }).into());
     }
     Ok(())
 }
@@ -84,7 +86,11 @@ pub fn replace_head(plan: &mut Plan, aim: &mut Aim, data: &Dataset, scales_targe
         (Some(_), Outputs::YesOrNo) => Some(Ending::Sigmoid),
     };
     model.set_loss(aim.loss);
-    if scales_targets && data.task == Task::Numbers && aim.loss.outputs() == Outputs::Numbers && Ending::of(model).is_none() {
+    if scales_targets
+        && data.task == Task::Numbers
+        && aim.loss.outputs() == Outputs::Numbers
+        && Ending::of(model).is_none()
+    {
         model.denormalize.clone_from(&data.target_scaling);
     }
 
@@ -102,7 +108,11 @@ pub fn replace_head(plan: &mut Plan, aim: &mut Aim, data: &Dataset, scales_targe
 
 /// Whether `layer` is the head, or one such as a norm that works on the head's outputs.
 fn follows_head(graph: &Graph, layer: &str, head: &str) -> bool {
-    graph.variables.iter().skip_while(|spec| spec.layer != head).any(|spec| spec.layer == layer && spec.part != Part::Fixed)
+    graph
+        .variables
+        .iter()
+        .skip_while(|spec| spec.layer != head)
+        .any(|spec| spec.layer == layer && spec.part != Part::Fixed)
 }
 
 fn suits(loss: Loss, data: &Dataset) -> bool {
@@ -141,7 +151,10 @@ pub fn check(model: &Model, graph: &Graph, data: &Dataset) -> Result<()> {
     } else if data.task == Task::Classes && (1..classes).contains(&outputs) && head::find(model).is_some() {
         let apart = if model.loss() == Loss::BinaryCrossEntropy { outputs.max(2) } else { outputs };
         let fact = format!("The data has {classes} classes, but the model tells only {apart} apart");
-        Err(Error::new("too-few-outputs", format!("{fact}. Replace its last layer (newHead), or check the label column.")))
+        Err(Error::new(
+            "too-few-outputs",
+            format!("{fact}. Replace its last layer (newHead), or check the label column."),
+        ))
     } else {
         Err(mismatch(misfit.message))
     }

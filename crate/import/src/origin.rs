@@ -153,7 +153,8 @@ impl Packaging {
     /// `described` is the model, if it is the one that the source describes.
     fn new(source: &Source, described: Option<&Model>, warnings: &mut Vec<String>) -> Self {
         let kept = source.metadata.iter().filter(|(key, _)| METADATA_KEYS.contains(&key.as_str()));
-        let goes_back = |kind| described.is_some() && matches!(kind, DescriptionKind::Onnx | DescriptionKind::TensorflowGraph);
+        let goes_back =
+            |kind| described.is_some() && matches!(kind, DescriptionKind::Onnx | DescriptionKind::TensorflowGraph);
         let mut graph = source.descriptions.iter().find(|description| goes_back(description.kind));
         if let Some(large) = graph.take_if(|graph| graph.bytes.len() > MAX_DESCRIPTION_BYTES) {
             let limit = MAX_DESCRIPTION_BYTES >> 20;
@@ -187,7 +188,14 @@ impl Origin {
         }
     }
 
-    pub(crate) fn new(source: &Source, plan: &Plan, graph: &Graph, carried: &Carried, is_as_described: bool, warnings: &mut Vec<String>) -> Self {
+    pub(crate) fn new(
+        source: &Source,
+        plan: &Plan,
+        graph: &Graph,
+        carried: &Carried,
+        is_as_described: bool,
+        warnings: &mut Vec<String>,
+    ) -> Self {
         let mut origin = Self {
             framework: Framework::of(source),
             convention: plan.convention,
@@ -207,11 +215,14 @@ impl Origin {
                     Some(Fill::Source { variable, view }) => {
                         let stored = &source.variables[*variable];
                         let slots = carried.slots.get(variable).into_iter().flatten();
-                        let slots = slots.map(|(&name, &slot)| (name.into(), (&source.variables[slot]).into())).collect();
-                        let mapped = Mapped { stored: stored.into(), slots, view: Some(view.clone()), single_logit: false };
+                        let slots =
+                            slots.map(|(&name, &slot)| (name.into(), (&source.variables[slot]).into())).collect();
+                        let mapped =
+                            Mapped { stored: stored.into(), slots, view: Some(view.clone()), single_logit: false };
                         origin.variables.insert(spec.name.clone(), mapped);
                         origin.pinned.extend(layout.image().map(|image| (spec.layer.clone(), image)));
-                        *used.entry(*variable).or_default() += view.shape(&stored.shape).as_deref().map_or(usize::MAX / 2, count);
+                        *used.entry(*variable).or_default() +=
+                            view.shape(&stored.shape).as_deref().map_or(usize::MAX / 2, count);
                     }
                     Some(Fill::Values(values)) => {
                         origin.unstored.insert(spec.name.clone(), checksum(values));
@@ -221,18 +232,30 @@ impl Origin {
             }
         }
         if origin.variables.values().any(|mapped| mapped.stored.dtype == "f64") {
-            warnings.push("The weights are f64, and are trained as f32. An export gives them back rounded to that.".into());
+            warnings
+                .push("The weights are f64, and are trained as f32. An export gives them back rounded to that.".into());
         }
         origin.keep_the_rest(source, &used, carried, warnings);
         origin
     }
 
     /// Keeps what the run does not hold: parts of variables first, then whole ones, and slots only if all of them fit.
-    fn keep_the_rest(&mut self, source: &Source, used: &BTreeMap<usize, usize>, carried: &Carried, warnings: &mut Vec<String>) {
+    fn keep_the_rest(
+        &mut self,
+        source: &Source,
+        used: &BTreeMap<usize, usize>,
+        carried: &Carried,
+        warnings: &mut Vec<String>,
+    ) {
         let mut room = MAX_KEPT_BYTES;
-        for (variable, _) in used.iter().map(|(&at, used)| (&source.variables[at], used)).filter(|(it, used)| **used < count(&it.shape)) {
+        for (variable, _) in
+            used.iter().map(|(&at, used)| (&source.variables[at], used)).filter(|(it, used)| **used < count(&it.shape))
+        {
             let Some(left) = room.checked_sub(4 * variable.values.len()) else {
-                warnings.push(format!("The model uses only a part of \"{}\". The rest is too large to keep, and goes back as zeros.", variable.name));
+                warnings.push(format!(
+                    "The model uses only a part of \"{}\". The rest is too large to keep, and goes back as zeros.",
+                    variable.name
+                ));
                 continue;
             };
             room = left;
@@ -240,18 +263,23 @@ impl Origin {
             self.partly_used.insert(variable.name.clone(), BASE64_STANDARD.encode(bytes));
         }
 
-        let live: BTreeSet<usize> = carried.slots.values().flat_map(BTreeMap::values).chain(used.keys()).copied().collect();
+        let live: BTreeSet<usize> =
+            carried.slots.values().flat_map(BTreeMap::values).chain(used.keys()).copied().collect();
         // Text such as TensorFlow's object graph is written anew by an export.
         let is_rewritten = |variable: &SourceVariable| variable.role == "metadata" && variable.dtype == "string";
-        let rest = source.variables.iter().enumerate().filter(|(at, variable)| !live.contains(at) && !is_rewritten(variable));
-        let (slots, mut rest): (Vec<_>, Vec<_>) = rest.map(|(_, variable)| variable).partition(|variable| variable.role == "slot");
-        let size = |variable: &SourceVariable| count(&variable.shape).saturating_mul(stored_type(&variable.dtype).width());
+        let rest =
+            source.variables.iter().enumerate().filter(|(at, variable)| !live.contains(at) && !is_rewritten(variable));
+        let (slots, mut rest): (Vec<_>, Vec<_>) =
+            rest.map(|(_, variable)| variable).partition(|variable| variable.role == "slot");
+        let size =
+            |variable: &SourceVariable| count(&variable.shape).saturating_mul(stored_type(&variable.dtype).width());
         rest.sort_by_key(|variable| size(variable));
 
         let mut lost: Vec<&str> = Vec::new();
         for group in rest.chunks(1).chain([&slots[..]]) {
             let left = room.checked_sub(group.iter().map(|variable| size(variable)).fold(0, usize::saturating_add));
-            let others = left.and_then(|_| group.iter().map(|variable| Other::new(variable, carried)).collect::<Option<Vec<_>>>());
+            let others = left
+                .and_then(|_| group.iter().map(|variable| Other::new(variable, carried)).collect::<Option<Vec<_>>>());
             match left.zip(others) {
                 Some((left, others)) => {
                     room = left;
@@ -274,9 +302,11 @@ impl Origin {
 impl Other {
     /// `None` if its values are not known exactly.
     fn new(variable: &SourceVariable, carried: &Carried) -> Option<Self> {
-        let beta = beta_of_power(variable).zip(carried.settings.optimizer).map(|(index, optimizer)| optimizer.betas()[index]);
+        let beta =
+            beta_of_power(variable).zip(carried.settings.optimizer).map(|(index, optimizer)| optimizer.betas()[index]);
         let counts_steps = counts_steps(variable);
-        let mut other = Self { stored: variable.into(), owner: variable.owner.clone(), counts_steps, beta, ..Self::default() };
+        let mut other =
+            Self { stored: variable.into(), owner: variable.owner.clone(), counts_steps, beta, ..Self::default() };
         match variable.scalar.filter(|scalar| scalar.is_finite() && (counts_steps || beta.is_some())) {
             Some(scalar) => other.values.push(scalar),
             None => other.bytes = Some(BASE64_STANDARD.encode(exact_bytes(variable)?)),

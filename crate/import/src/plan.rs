@@ -77,7 +77,9 @@ impl Converted {
             let has_statistics = || plan.fills.contains_key(&Part::RunningMean.name_in(&spec.layer));
             let variable = match plan.fills.get(&spec.name) {
                 Some(fill) => convert(source, spec, fill)?,
-                None if spec.part == Part::NumBatchesTracked && has_statistics() => Variable::new(Vec::new(), vec![0.0]),
+                None if spec.part == Part::NumBatchesTracked && has_statistics() => {
+                    Variable::new(Vec::new(), vec![0.0])
+                }
                 None => continue,
             };
             converted += spec.count();
@@ -116,7 +118,8 @@ fn convert(source: &Source, spec: &VariableSpec, fill: &Fill) -> Result<Variable
         Fill::Values(values) => return Ok(Variable::new(spec.shape.clone(), values.clone())),
         Fill::Source { variable, view } => (&source.variables[*variable], view),
     };
-    let refusal = |fault: &str| unsupported(format!("\"{}\" {fault}. Use another checkpoint of this model.", stored.name));
+    let refusal =
+        |fault: &str| unsupported(format!("\"{}\" {fault}. Use another checkpoint of this model.", stored.name));
     let values = view.apply(&stored.shape, &stored.values).ok_or_else(|| refusal("has no values that can be read"))?;
     // A mask may hold infinities.
     if spec.part != Part::Fixed && !values.iter().all(|value| value.is_finite()) {

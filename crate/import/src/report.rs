@@ -151,15 +151,17 @@ impl Report {
                     "{fact}, was hardly trained, or has something that its weights do not show. Its layers are a \
                      guess that this data cannot confirm. {remedy}"
                 ),
-                Basis::Config | Basis::Given => format!("{fact}, was hardly trained, or expects inputs scaled another way."),
+                Basis::Config | Basis::Given => {
+                    format!("{fact}, was hardly trained, or expects inputs scaled another way.")
+                }
             });
         }
         if !judge.confirms(plan) {
             let scaling = plan.assumptions.iter().find(|assumption| assumption.topic == "Input scaling");
             return match (self.basis, scaling) {
-                (Basis::Guessed, _) => {
-                    Some(format!("The file has only weights, and no assumption about its layers could be tested. {remedy}"))
-                }
+                (Basis::Guessed, _) => Some(format!(
+                    "The file has only weights, and no assumption about its layers could be tested. {remedy}"
+                )),
                 (_, Some(Assumption { choice, .. })) => Some(format!(
                     "The file does not say how inputs were scaled, and the model's loss could not test it. They are \
                      taken as: {choice}."
@@ -170,14 +172,18 @@ impl Report {
         let rivals = judge.close_rivals(plan).into_iter().take(NAMED_RIVALS);
         let rivals: Vec<String> = rivals.map(|rival| format!("\"{}\"", difference(rival, plan))).collect();
         (!rivals.is_empty()).then(|| {
-            format!("A rival fits this data about as well, so check the assumptions against your code: {}.", rivals.join(", "))
+            format!(
+                "A rival fits this data about as well, so check the assumptions against your code: {}.",
+                rivals.join(", ")
+            )
         })
     }
 
     pub(crate) fn add_variables(&mut self, source: &Source, plan: &Plan, graph: &Graph) {
         for spec in &graph.variables {
             if let Some(variable) = plan.fills.get(&spec.name).and_then(|fill| fill.variable()) {
-                self.variables.push(Renamed { name: spec.name.clone(), source: source.variables[variable].name.clone() });
+                self.variables
+                    .push(Renamed { name: spec.name.clone(), source: source.variables[variable].name.clone() });
             }
         }
     }
@@ -197,7 +203,8 @@ impl Report {
         }
         if let Some(dropped) = aim.dropped {
             let dropped = dropped.name();
-            self.warnings.push(format!("The file records the loss {dropped}, which does not suit this data. {loss} is used."));
+            self.warnings
+                .push(format!("The file records the loss {dropped}, which does not suit this data. {loss} is used."));
         }
         if aim.basis == LossBasis::Assumed && aim.loss == Loss::CrossEntropy && model.ending == Some(Ending::Sigmoid) {
             self.warnings.push(
@@ -217,7 +224,8 @@ impl Report {
     pub(crate) fn add_description(&mut self, described: &Described, choices: &Choices) {
         self.family.clone_from(&described.family);
         self.outputs.clone_from(&described.outputs);
-        self.output = choices.output.as_ref().or(described.outputs.first()).filter(|_| !self.outputs.is_empty()).cloned();
+        self.output =
+            choices.output.as_ref().or(described.outputs.first()).filter(|_| !self.outputs.is_empty()).cloned();
         self.stand_ins = described.needs_stand_in.iter().chain(choices.stand_ins.keys()).cloned().collect();
         self.stand_ins.sort();
         self.stand_ins.dedup();

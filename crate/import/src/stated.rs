@@ -35,9 +35,7 @@ pub fn describe_for(source: &Source, data: &Dataset, choices: &Choices) -> Resul
         return alone;
     }
     let with_data = describe(source, &Choices { input: Some(data.shape.clone()), ..choices.clone() });
-    let is_usable = |outcome: &Result<Option<Described>>| {
-        matches!(outcome, Ok(Some(described)) if described.obstacles.is_empty() && described.model.input.is_some())
-    };
+    let is_usable = |outcome: &Result<Option<Described>>| matches!(outcome, Ok(Some(described)) if described.obstacles.is_empty() && described.model.input.is_some());
     // What only the data's shape brings about is the data's fault, and is reported as that.
     if is_usable(&alone) && !is_usable(&with_data) { alone } else { with_data }
 }
@@ -86,7 +84,8 @@ fn for_inputs_of(data: &Dataset, described: &Described, source: &Source) -> Resu
         // A fault that the model has on its own input is not the data's.
         expand(&model)?;
     }
-    let may_resize = described.takes_any_size && model.input.as_ref().is_some_and(|input| input.len() == data.shape.len());
+    let may_resize =
+        described.takes_any_size && model.input.as_ref().is_some_and(|input| input.len() == data.shape.len());
     if model.input.is_none() || may_resize {
         model.input = Some(data.shape.clone());
     }
@@ -99,9 +98,10 @@ fn for_inputs_of(data: &Dataset, described: &Described, source: &Source) -> Resu
         (_, []) => Ok(vec![plan]),
         _ if input == data.shape => Ok(vec![plan]),
         _ if count(input) != count(&data.shape) => Err(misfit(&plan.model.input)),
-        (&[_], &[2.., _, _]) if !is_per_value => {
+        (&[_], &[channels, _, _]) if channels > 1 && !is_per_value => {
             let channels_first = adapted(&plan, data, vec![Kind::Flatten]);
-            let channels_last = adapted(&plan, data, vec![Kind::Permute(Permute { order: vec![1, 2, 0] }), Kind::Flatten]);
+            let channels_last =
+                adapted(&plan, data, vec![Kind::Permute(Permute { order: vec![1, 2, 0] }), Kind::Flatten]);
             let mut plans = [(channels_first, "channel, row, column"), (channels_last, "row, column, channel")];
             plans[usize::from(Framework::of(source).is_like_pytorch())].0.rarity = OTHER_FLATTEN_RARITY;
             plans.iter_mut().for_each(|(plan, order)| plan.assume("Flatten order", *order));

@@ -12,7 +12,10 @@ pub enum Move {
     /// Axis `i` of the result is axis `order[i]` before.
     Permute(Vec<usize>),
     /// Takes these ranges of one axis, as start and end, and joins them. It splits a variable, or reorders its gates.
-    Take { axis: usize, ranges: Vec<[usize; 2]> },
+    Take {
+        axis: usize,
+        ranges: Vec<[usize; 2]>,
+    },
 }
 
 /// It is saved with a run. No moves leave the variable as it is.
@@ -104,7 +107,8 @@ impl Move {
     fn axis_before(&self, axis: usize, before: &[usize], after: &[usize]) -> Option<usize> {
         match self {
             Self::Reshape(_) => {
-                let is_same = |&old: &usize| before[old] == after[axis] && count(&before[..old]) == count(&after[..axis]);
+                let is_same =
+                    |&old: &usize| before[old] == after[axis] && count(&before[..old]) == count(&after[..axis]);
                 (0..before.len()).find(is_same)
             }
             Self::Permute(order) => Some(order[axis]),

@@ -45,7 +45,8 @@ pub fn export(origin: &Origin, model: &Model, state: &State, settings: &Settings
     }
     let taken: BTreeSet<&str> = placements.iter().map(|placement| placement.stored.name.as_str()).collect();
     // Slots that were not trained on fit only the layers that they came with.
-    let is_wanted = |other: &&Other| !taken.contains(other.stored.name.as_str()) && (is_intact || other.stored.role != "slot");
+    let is_wanted =
+        |other: &&Other| !taken.contains(other.stored.name.as_str()) && (is_intact || other.stored.role != "slot");
     for other in origin.others.iter().filter(is_wanted) {
         file.add(other.stored.clone(), other.owner.as_deref(), content_of(other, step.saturating_sub(origin.step))?);
     }
@@ -53,7 +54,13 @@ pub fn export(origin: &Origin, model: &Model, state: &State, settings: &Settings
 }
 
 /// With its slots. `variables` are those of the placement's parts.
-fn add_variable<'a>(file: &mut Packed<'a>, origin: &Origin, placement: &'a Placement, variables: Vec<&'a Variable>, rate: f64) -> Result<()> {
+fn add_variable<'a>(
+    file: &mut Packed<'a>,
+    origin: &Origin,
+    placement: &'a Placement,
+    variables: Vec<&'a Variable>,
+    rate: f64,
+) -> Result<()> {
     let stored = &placement.stored;
     let steps = variables.iter().map(|variable| variable.steps).max().unwrap_or_default() as f64;
     if placement.parts[0].0.part == Part::NumBatchesTracked {
@@ -71,7 +78,8 @@ fn add_variable<'a>(file: &mut Packed<'a>, origin: &Origin, placement: &'a Place
             file.add(slot.clone(), Some(&stored.name), Content::Numbers(vec![steps]));
             continue;
         }
-        let parts: Vec<&[f32]> = variables.iter().map(|variable| variable.moments.get(name).map_or(&[][..], Vec::as_slice)).collect();
+        let parts: Vec<&[f32]> =
+            variables.iter().map(|variable| variable.moments.get(name).map_or(&[][..], Vec::as_slice)).collect();
         let values = Box::new(move || placement.join(&parts, &[], |_, second| second));
         let content = Content::Floats { values, factor: origin.momentum_unit().factor(name, rate) };
         file.add(Stored { shape: stored.shape.clone(), ..slot.clone() }, Some(&stored.name), content);
@@ -104,7 +112,7 @@ impl Placement<'_> {
 }
 
 /// After so many more steps.
-fn content_of(other: &Other, steps: u64) -> Result<Content<'static>> {
+fn content_of<'a>(other: &Other, steps: u64) -> Result<Content<'a>> {
     if let Some(bytes) = &other.bytes {
         return Ok(Content::Bytes(decoded(bytes)?));
     }

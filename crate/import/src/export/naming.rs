@@ -28,21 +28,35 @@ impl<'a> Namer<'a> {
             taken_scopes: names().chain(unused).map(|name| Name::parse(name).scope).collect(),
             new_scopes: BTreeMap::new(),
             is_positional: names().any(|name| Name::parse(name).position.is_some()),
-            ending: [TF2_ENDING, ":0"].into_iter().find(|ending| names().any(|name| name.ends_with(ending))).unwrap_or_default(),
+            ending: [TF2_ENDING, ":0"]
+                .into_iter()
+                .find(|ending| names().any(|name| name.ends_with(ending)))
+                .unwrap_or_default(),
         }
     }
 
     /// `specs` are all the variables of the layer, and `sibling` is one of them that the source has.
-    pub fn variable(&mut self, layer: &Layer, specs: &[VariableSpec], spec: &VariableSpec, sibling: Option<&Mapped>) -> Mapped {
-        let scope = sibling.map_or_else(|| self.scope(layer, &spec.layer), |sibling| Name::parse(&sibling.stored.name).scope);
+    pub fn variable(
+        &mut self,
+        layer: &Layer,
+        specs: &[VariableSpec],
+        spec: &VariableSpec,
+        sibling: Option<&Mapped>,
+    ) -> Mapped {
+        let scope =
+            sibling.map_or_else(|| self.scope(layer, &spec.layer), |sibling| Name::parse(&sibling.stored.name).scope);
         let suffix = &spec.name[spec.layer.len() + 1..];
         let name = match keras_leaf(&layer.kind, suffix) {
             _ if self.origin.framework.is_like_pytorch() => format!("{scope}.{suffix}"),
-            Some(_) if self.is_positional => format!("{scope}/vars/{}", specs.iter().take_while(|other| *other != spec).count()),
+            Some(_) if self.is_positional => {
+                format!("{scope}/vars/{}", specs.iter().take_while(|other| *other != spec).count())
+            }
             leaf => format!("{scope}/{}{}", leaf.unwrap_or(suffix), self.ending),
         };
 
-        let like = |ending: &str| self.origin.variables.iter().find(|(ours, _)| ours.ends_with(ending)).map(|(_, mapped)| mapped);
+        let like = |ending: &str| {
+            self.origin.variables.iter().find(|(ours, _)| ours.ends_with(ending)).map(|(_, mapped)| mapped)
+        };
         let same_part = like(if spec.part == Part::Bias { ".bias" } else { ".weight" });
         let example = same_part.or(like(".weight")).cloned().unwrap_or_default();
         let is_dense_bias = spec.part == Part::Bias && matches!(layer.kind, Kind::Dense(_)) && same_part.is_some();
@@ -120,8 +134,10 @@ fn listed_layer(name: &str) -> Option<&str> {
 
 /// Keras 3 finds a layer of a list by its class and its count, as in `layers/dense_2`, so an edit moves the later ones.
 pub fn count_in_order(placements: &mut [Placement], origin: &Origin) {
-    let old: BTreeSet<&str> = origin.variables.values().filter_map(|mapped| listed_layer(&mapped.stored.name)).collect();
-    let unused = origin.others.iter().filter_map(|other| listed_layer(&other.stored.name)).filter(|layer| !old.contains(layer));
+    let old: BTreeSet<&str> =
+        origin.variables.values().filter_map(|mapped| listed_layer(&mapped.stored.name)).collect();
+    let unused =
+        origin.others.iter().filter_map(|other| listed_layer(&other.stored.name)).filter(|layer| !old.contains(layer));
     let fixed_classes: BTreeSet<&str> = unused.map(|layer| split_counter(layer).0).collect();
     let mut classes: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for layer in placements.iter().filter_map(|placement| listed_layer(&placement.stored.name)) {

@@ -17,7 +17,10 @@ use crate::origin::{Packaging, Stored, whole_layers};
 
 pub enum Content<'a> {
     /// Made only when they are written, so that a large model is not held once more. Each is multiplied by `factor`.
-    Floats { values: Box<dyn Fn() -> Cow<'a, [f32]> + 'a>, factor: f64 },
+    Floats {
+        values: Box<dyn Fn() -> Cow<'a, [f32]> + 'a>,
+        factor: f64,
+    },
     Numbers(Vec<f64>),
     Bytes(Vec<u8>),
 }
@@ -86,7 +89,12 @@ impl<'a> Packed<'a> {
         };
         let layouts: Vec<_> = self.tensors.iter().map(layout).collect();
         let entries = self.tensors.iter().zip(&layouts);
-        let entries = entries.map(|(tensor, (dtype, shape, bytes))| Entry { name: &tensor.stored.name, dtype, shape, bytes: *bytes });
+        let entries = entries.map(|(tensor, (dtype, shape, bytes))| Entry {
+            name: &tensor.stored.name,
+            dtype,
+            shape,
+            bytes: *bytes,
+        });
         let mut file = header(entries, &self.metadata(model));
         let total = layouts.iter().fold(0u64, |total, (.., bytes)| total.saturating_add(*bytes));
         file.try_reserve_exact(total.try_into().map_err(|_| damaged())?).map_err(|_| damaged())?;
@@ -95,7 +103,9 @@ impl<'a> Packed<'a> {
             let start = file.len();
             let dtype = stored_type(&stored.dtype);
             match content {
-                Content::Floats { values, factor } => encode(values().iter().map(|&value| f64::from(value) * factor), dtype, &mut file),
+                Content::Floats { values, factor } => {
+                    encode(values().iter().map(|&value| f64::from(value) * factor), dtype, &mut file)
+                }
                 Content::Numbers(values) => encode(values.into_iter(), dtype, &mut file),
                 Content::Bytes(bytes) => file.extend(bytes),
             }
@@ -110,7 +120,8 @@ impl<'a> Packed<'a> {
         let meaning = |Tensor { stored, owner, .. }: &Tensor| {
             let mut meaning = json!({ "role": stored.role, "owner": owner, "paths": stored.paths });
             if let Some(kind) = &stored.slot {
-                meaning["slot"] = json!({ "kind": kind, "name": Name::parse(&stored.name).path.rsplit(['/', '.']).next() });
+                meaning["slot"] =
+                    json!({ "kind": kind, "name": Name::parse(&stored.name).path.rsplit(['/', '.']).next() });
             }
             (stored.name.clone(), meaning)
         };

@@ -30,7 +30,12 @@ pub struct Placements<'a> {
 
 impl<'a> Placements<'a> {
     /// `is_needless` is asked about each variable that the source lacks, and told whether the source has its layer.
-    pub fn new(origin: &Origin, model: &Model, graph: &'a Graph, is_needless: &dyn Fn(&VariableSpec, bool) -> bool) -> Self {
+    pub fn new(
+        origin: &Origin,
+        model: &Model,
+        graph: &'a Graph,
+        is_needless: &dyn Fn(&VariableSpec, bool) -> bool,
+    ) -> Self {
         let mut sharers: BTreeMap<&str, usize> = BTreeMap::new();
         for mapped in origin.variables.values() {
             *sharers.entry(&mapped.stored.name).or_default() += 1;

@@ -14,14 +14,19 @@ use crate::view::View;
 /// Renames and lays out as ours the variables that have the names and shapes of the origin's, with their slots. The
 /// others stay as they are, and so does a run's own checkpoint.
 pub fn translate(origin: &Origin, model: &Model, source: &Source) -> Source {
-    let Some(graph) = expand(model).ok().filter(|_| !source.metadata.contains_key(MODEL)) else { return source.clone() };
-    let positions: BTreeMap<&str, usize> = source.variables.iter().map(|variable| variable.name.as_str()).zip(0..).collect();
+    let Some(graph) = expand(model).ok().filter(|_| !source.metadata.contains_key(MODEL)) else {
+        return source.clone();
+    };
+    let positions: BTreeMap<&str, usize> =
+        source.variables.iter().map(|variable| variable.name.as_str()).zip(0..).collect();
     let recorded = optimizer::read(source, None, false);
     let slots = recorded.slots(source);
 
     let mut variables = Vec::new();
     let mut translated = BTreeSet::new();
-    for placement in Placements::new(origin, model, &graph, &|spec, _| origin.unstored.contains_key(&spec.name)).placements {
+    for placement in
+        Placements::new(origin, model, &graph, &|spec, _| origin.unstored.contains_key(&spec.name)).placements
+    {
         let Some(&at) = positions.get(placement.stored.name.as_str()) else { continue };
         let stored = &source.variables[at];
         if stored.shape != placement.stored.shape {
@@ -39,7 +44,11 @@ pub fn translate(origin: &Origin, model: &Model, source: &Source) -> Source {
                 let slot = &source.variables[slot];
                 let mut ours = if name == STEP { slot.clone() } else { as_ours(slot, spec, view, String::new()) };
                 ours.values = divided(ours.values, recorded.factor(name));
-                variables.push(SourceVariable { name: slot_name(&spec.name, name), owner: Some(spec.name.clone()), ..ours });
+                variables.push(SourceVariable {
+                    name: slot_name(&spec.name, name),
+                    owner: Some(spec.name.clone()),
+                    ..ours
+                });
             }
             // Only PyTorch counts the updates of each weight.
             if slots.get(&at).is_some_and(|own| !own.contains_key(STEP)) && !placement.single_logit {
@@ -51,12 +60,22 @@ pub fn translate(origin: &Origin, model: &Model, source: &Source) -> Source {
     let names: BTreeSet<String> = variables.iter().map(|variable| variable.name.clone()).collect();
     for (at, variable) in source.variables.iter().enumerate() {
         // A slot that was not translated is in the source's layout, and must not pass for ours.
-        let is_stray_slot = variable.owner.as_deref().and_then(|owner| positions.get(owner)).is_some_and(|owner| translated.contains(owner));
+        let is_stray_slot = variable
+            .owner
+            .as_deref()
+            .and_then(|owner| positions.get(owner))
+            .is_some_and(|owner| translated.contains(owner));
         if !translated.contains(&at) && !is_stray_slot && !names.contains(&variable.name) {
             variables.push(variable.clone());
         }
     }
-    Source { name: source.name.clone(), format: source.format.clone(), metadata: source.metadata.clone(), variables, ..Source::default() }
+    Source {
+        name: source.name.clone(),
+        format: source.format.clone(),
+        metadata: source.metadata.clone(),
+        variables,
+        ..Source::default()
+    }
 }
 
 fn as_ours(stored: &SourceVariable, spec: &VariableSpec, view: &View, name: String) -> SourceVariable {

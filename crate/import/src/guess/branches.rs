@@ -39,7 +39,11 @@ pub fn with_skips(plan: &Plan) -> Vec<Plan> {
 pub fn likely_branch(plan: &Plan) -> Option<&str> {
     let name = |at: usize| plan.model.layers[at].name();
     let block_of = |at: usize| name(at)?.rsplit_once(['.', '/']).map(|(block, _)| block);
-    let size_of = |block: &str| (0..plan.model.layers.len()).filter(|&at| has_kernel(&plan.model.layers[at]) && block_of(at) == Some(block)).count();
+    let size_of = |block: &str| {
+        (0..plan.model.layers.len())
+            .filter(|&at| has_kernel(&plan.model.layers[at]) && block_of(at) == Some(block))
+            .count()
+    };
     let skips = possible_skips(plan, 2, false);
     let whole_block = |skip: &Skip| {
         let second = (skip.from + 1..skip.to).find(|&at| has_kernel(&plan.model.layers[at]))?;
@@ -57,7 +61,9 @@ fn possible_skips(plan: &Plan, span: usize, after_activation: bool) -> Vec<Skip>
     let Ok(graph) = expand(&plan.model) else { return Vec::new() };
     let kernels: Vec<usize> = (0..layers.len()).filter(|&at| has_kernel(&layers[at])).collect();
     let hidden = &kernels[..kernels.len().saturating_sub(1)];
-    let is_passed = |layer: &&Layer| matches!(layer.kind, Kind::Batchnorm(_)) || (after_activation && activation_title(layer).is_some());
+    let is_passed = |layer: &&Layer| {
+        matches!(layer.kind, Kind::Batchnorm(_)) || (after_activation && activation_title(layer).is_some())
+    };
     let skip = |run: &[usize]| {
         let after = run[span - 1] + 1;
         let skip = Skip { from: run[0], to: after + layers[after..].iter().take_while(is_passed).count() };

@@ -27,7 +27,7 @@ const fn leaky(slope: f64, title: &'static str, rarity: f64) -> Activation {
     activation(Kind::LeakyRelu(LeakyRelu { slope: Some(slope) }), title, rarity, "leaky_re_lu")
 }
 
-pub const ACTIVATIONS: [Activation; 11] = [
+pub static ACTIVATIONS: [Activation; 11] = [
     activation(Kind::Relu, "ReLU", 0.0, "re_lu"),
     activation(Kind::Tanh, "tanh", 2.0, "tanh"),
     activation(Kind::Sigmoid, "sigmoid", 2.0, "sigmoid"),
@@ -139,9 +139,11 @@ impl Choice {
         let model = Model { layers: chain.layers, input: Some(space.shape.clone()), channels_last, ..Model::default() };
         let graph = expand(&model).ok()?;
 
-        let mut plan = Plan { convention: skeleton.convention, prefix: space.inventory.prefix.clone(), rarity, ..Plan::default() };
+        let mut plan =
+            Plan { convention: skeleton.convention, prefix: space.inventory.prefix.clone(), rarity, ..Plan::default() };
         let mixes_channels = model.layers.iter().zip(&graph.layers).any(|(layer, nodes)| {
-            layer.kind == Kind::Flatten && matches!(nodes.input[..], [channels @ 2.., _, _] if nodes.output[0] > channels)
+            layer.kind == Kind::Flatten
+                && matches!(nodes.input[..], [channels, _, _] if channels > 1 && nodes.output[0] > channels)
         });
         if self.other_flatten && mixes_channels {
             plan.convention = plan.convention.with_other_flatten();
@@ -149,7 +151,8 @@ impl Choice {
         }
         let mut fills = unit::fills(&model, &graph, &skeleton.units, plan.convention, source);
         fills.extend(skeleton.stem.fills.clone());
-        let fits = graph.variables.iter().all(|spec| fills.get(&spec.name).is_none_or(|fill| fill.fits(source, &spec.shape)));
+        let fits =
+            graph.variables.iter().all(|spec| fills.get(&spec.name).is_none_or(|fill| fill.fits(source, &spec.shape)));
         plan.fills = Rc::new(fills);
         plan.model = model;
         space.scalings[self.scaling].apply(&mut plan);
@@ -163,7 +166,11 @@ impl Choice {
         let mut choices = Vec::new();
         for &activates_last in endings {
             for average in [false, true] {
-                choices.push(Self { stages: stages.to_vec(), activates_last, ..self.restyled(|style| style.average = average) });
+                choices.push(Self {
+                    stages: stages.to_vec(),
+                    activates_last,
+                    ..self.restyled(|style| style.average = average)
+                });
             }
         }
         choices
@@ -224,7 +231,12 @@ impl<'a> Chain<'a> {
         let lacks = |part: Part| unit.part(part).is_none().then_some(false);
         let mut options = Batchnorm { scale: lacks(Part::Weight), bias: lacks(Part::Bias), ..Batchnorm::default() };
         if !self.space.inventory.framework.is_like_pytorch() {
-            options = Batchnorm { epsilon: Some(KERAS_EPSILON), momentum: Some(KERAS_MOMENTUM), biased: Some(true), ..options };
+            options = Batchnorm {
+                epsilon: Some(KERAS_EPSILON),
+                momentum: Some(KERAS_MOMENTUM),
+                biased: Some(true),
+                ..options
+            };
         }
         Layer::named(&unit.name, Kind::Batchnorm(options))
     }
@@ -235,7 +247,14 @@ impl<'a> Chain<'a> {
         let kind = match stage {
             Some(&Stage { stride, padding, .. }) => {
                 let stride = (stride > 1).then_some(stride.into());
-                Kind::Conv2d(Conv { filters: size.outputs, kernel: size.kernel.into(), stride, bias, padding, ..Conv::default() })
+                Kind::Conv2d(Conv {
+                    filters: size.outputs,
+                    kernel: size.kernel.into(),
+                    stride,
+                    bias,
+                    padding,
+                    ..Conv::default()
+                })
             }
             None => Kind::Dense(Dense { units: size.outputs, bias, last_axis: None }),
         };
@@ -249,7 +268,8 @@ impl<'a> Chain<'a> {
         let stage = choice.stages.get(block);
         let pool = stage.and_then(|stage| stage.pool);
         let is_last = block + 1 == choice.styles.len();
-        let pools_globally = block + 1 == choice.stages.len() && self.space.problems[choice.skeleton].area == 1 && final_side > 1;
+        let pools_globally =
+            block + 1 == choice.stages.len() && self.space.problems[choice.skeleton].area == 1 && final_side > 1;
         let is_activated = !is_last || (choice.activates_last && pools_globally);
         let activation = ACTIVATIONS[style.activation].kind.clone().filter(|_| is_activated);
         let order = if is_last { 0 } else { style.plainest_order(norm.is_some(), pool.is_some()) };
@@ -264,7 +284,8 @@ impl<'a> Chain<'a> {
             self.layers.extend(layer);
         }
         if pools_globally {
-            self.layers.push(pooling(geometry::Pool { size: final_side, stride: None, padding: None }, !choice.global_max));
+            self.layers
+                .push(pooling(geometry::Pool { size: final_side, stride: None, padding: None }, !choice.global_max));
         }
 
         if is_activated {
@@ -299,7 +320,8 @@ impl<'a> Chain<'a> {
 }
 
 fn pooling(pool: geometry::Pool, is_average: bool) -> Layer {
-    let options = Pool { size: pool.size.into(), stride: pool.stride.map(Into::into), padding: pool.padding, ..Pool::default() };
+    let options =
+        Pool { size: pool.size.into(), stride: pool.stride.map(Into::into), padding: pool.padding, ..Pool::default() };
     if is_average { Kind::Avgpool2d(options).into() } else { Kind::Maxpool2d(options).into() }
 }
 

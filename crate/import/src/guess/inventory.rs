@@ -79,10 +79,14 @@ impl<'a> Inventory<'a> {
             return Err(obstacles::refusal(source, &obstacles));
         }
         if kernels.is_empty() {
-            return Err(unsupported("This checkpoint has no dense or convolution weights, so there is no model to train."));
+            return Err(unsupported(
+                "This checkpoint has no dense or convolution weights, so there is no model to train.",
+            ));
         }
         if inventory.units.len() + inventory.loose.len() > MAX_UNITS {
-            let fact = format!("This checkpoint has only weights, and over {MAX_UNITS} layers, too many to guess their order.");
+            let fact = format!(
+                "This checkpoint has only weights, and over {MAX_UNITS} layers, too many to guess their order."
+            );
             return Err(unsupported(format!("{fact} {}", inventory.framework.how_to_describe())));
         }
         inventory.loose.sort_by_key(|&at| inventory.ranks[at]);

@@ -76,7 +76,8 @@ pub fn choose(judge: &mut Judge, warnings: &mut Vec<String>) -> Result<Plan> {
         }
     }
     if !judge.confirms(&plan) && plan.is_same_as(&commonest.plan) {
-        let rescaled = space.rescalings(&commonest.choice).into_iter().filter_map(|choice| space.candidate(choice, judge));
+        let rescaled =
+            space.rescalings(&commonest.choice).into_iter().filter_map(|choice| space.candidate(choice, judge));
         let mut plans: Vec<Plan> = rescaled.map(|candidate| candidate.plan).collect();
         plan = plans.swap_remove(judge.closest_to_statistics(&plans)?);
     }
@@ -120,7 +121,13 @@ fn input_shape(inventory: &Inventory, data: &Dataset) -> Result<Vec<usize>> {
 }
 
 /// Refuses a model that works clearly better with a residual branch.
-fn probe_branches(space: &Space, best: &Candidate, start: &Candidate, judge: &mut Judge, warnings: &mut Vec<String>) -> Result<()> {
+fn probe_branches(
+    space: &Space,
+    best: &Candidate,
+    start: &Candidate,
+    judge: &mut Judge,
+    warnings: &mut Vec<String>,
+) -> Result<()> {
     // A missing branch distorts the other choices, so the common ones are probed too.
     let common = space.common_shapes(&start.choice).into_iter().filter_map(|choice| space.candidate(choice, judge));
     let bases = [best.plan.clone()].into_iter().chain(common.map(|candidate| candidate.plan));
@@ -152,7 +159,9 @@ fn score_other_activations(space: &Space, best: &Candidate, judge: &mut Judge) -
 /// A `state_dict` lists a tied weight twice.
 fn warn_of_tying(inventory: &Inventory, warnings: &mut Vec<String>) {
     let variables = &inventory.source.variables;
-    let Some(table) = inventory.sequence.embedding.as_ref().map(|embedding| &variables[embedding.variable]) else { return };
+    let Some(table) = inventory.sequence.embedding.as_ref().map(|embedding| &variables[embedding.variable]) else {
+        return;
+    };
     if let Some(twin) = inventory.units.iter().find(|unit| variables[unit.parts[0].1].values == table.values) {
         warnings.push(format!(
             "\"{}\" has the values of \"{}\". If the model ties them, tie them in its layers too: here they learn apart.",
@@ -162,12 +171,22 @@ fn warn_of_tying(inventory: &Inventory, warnings: &mut Vec<String>) {
 }
 
 /// The ways to fill a given model with bare weights. Layers are matched by name, or in order if no name matches.
-pub fn fill(model: &Model, graph: &Graph, source: &Source, data: &Dataset, warnings: &mut Vec<String>) -> Result<Vec<Plan>> {
+pub fn fill(
+    model: &Model,
+    graph: &Graph,
+    source: &Source,
+    data: &Dataset,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Plan>> {
     let inventory = Inventory::new(source, graph.vocabulary().is_some(), warnings)?;
     let skeletons = match skeleton::skeletons(&inventory, graph.input_shape(), data) {
         // The model may say what shapes could not, or take only a part of the checkpoint.
-        Err(error) if inventory.loose.is_empty() && (error.code == "unsupported-model" || inventory.sequence.wanted().is_some()) => {
-            let convention = if inventory.framework.is_like_pytorch() { Convention::default() } else { Convention::TENSORFLOW };
+        Err(error)
+            if inventory.loose.is_empty()
+                && (error.code == "unsupported-model" || inventory.sequence.wanted().is_some()) =>
+        {
+            let convention =
+                if inventory.framework.is_like_pytorch() { Convention::default() } else { Convention::TENSORFLOW };
             vec![Skeleton { stem: Rc::default(), units: inventory.units.as_slice().into(), convention, rarity: 0.0 }]
         }
         found => found?,
@@ -182,7 +201,14 @@ pub fn fill(model: &Model, graph: &Graph, source: &Source, data: &Dataset, warni
                 if plans.iter().all(|plan| *plan.fills != fills) {
                     let rarity = rarity + by_order + flipped;
                     let prefix = inventory.prefix.clone();
-                    plans.push(Plan { model: model.clone(), fills: Rc::new(fills), convention, prefix, rarity, ..Plan::default() });
+                    plans.push(Plan {
+                        model: model.clone(),
+                        fills: Rc::new(fills),
+                        convention,
+                        prefix,
+                        rarity,
+                        ..Plan::default()
+                    });
                 }
             }
         }

@@ -44,19 +44,23 @@ pub fn check_size(source: &Source, arrays: &[usize]) -> Result<()> {
         return Err(unsupported(format!("This model has {total} values, and a tab can hold up to {MAX_VALUES}.")));
     }
     match variables().find(|variable| variable.shape.contains(&0)) {
-        Some(empty) => Err(unsupported(format!("\"{}\" has no values. Use another checkpoint of this model.", empty.name))),
+        Some(empty) => {
+            Err(unsupported(format!("\"{}\" has no values. Use another checkpoint of this model.", empty.name)))
+        }
         None => Ok(()),
     }
 }
 
 pub fn in_variables(source: &Source, names: &[Name], arrays: &[usize]) -> Vec<Obstacle> {
-    let biased: BTreeSet<&str> = names.iter().filter(|name| name.part == Some(Part::Bias)).map(|name| name.scope.as_str()).collect();
+    let biased: BTreeSet<&str> =
+        names.iter().filter(|name| name.part == Some(Part::Bias)).map(|name| name.scope.as_str()).collect();
     let mut obstacles = in_listed_layers(source);
     for &at in arrays {
         let name = &names[at];
         let shape = &source.variables[at].shape;
         // A dense layer may be called "embedding"; a real embedding has no bias.
-        let is_telling = |words: &[&str]| name.has_word(words) && !(words == EMBEDDING && biased.contains(name.scope.as_str()));
+        let is_telling =
+            |words: &[&str]| name.has_word(words) && !(words == EMBEDDING && biased.contains(name.scope.as_str()));
         if let Some((words, fault)) = TELLING_WORDS.iter().find(|(words, _)| is_telling(words)) {
             let mut enclosing = name.scope.match_indices(['/', '.']).map(|(end, _)| &name.scope[..end]);
             let layer = enclosing.find(|scope| Name::parse(scope).has_word(words)).unwrap_or(&name.scope);

@@ -87,14 +87,23 @@ impl Finder<'_> {
             bias: find("bias_ih_l0").is_none().then_some(false),
             ..Recurrent::default()
         };
-        Some(RecurrentUnit { name: prefix.trim_end_matches('.').into(), gates: gates(rows, units)?, inputs, options, fills })
+        Some(RecurrentUnit {
+            name: prefix.trim_end_matches('.').into(),
+            gates: gates(rows, units)?,
+            inputs,
+            options,
+            fills,
+        })
     }
 
     /// For a recurrent kernel, its cell's path, and what Keras calls the kernel and the bias there.
     fn keras_cell(&self, variable: usize) -> Option<(&str, [&'static str; 2])> {
         let path = &self.names[variable].path;
         let by_name = path.strip_suffix("/recurrent_kernel").map(|cell| (cell, ["kernel", "bias"]));
-        by_name.or(path.strip_suffix("/vars/1").filter(|cell| cell.ends_with("cell")).map(|cell| (cell, ["vars/0", "vars/2"])))
+        by_name.or(path
+            .strip_suffix("/vars/1")
+            .filter(|cell| cell.ends_with("cell"))
+            .map(|cell| (cell, ["vars/0", "vars/2"])))
     }
 
     fn keras(&self, recurrent_kernel: usize) -> Option<RecurrentUnit> {

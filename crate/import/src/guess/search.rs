@@ -78,7 +78,8 @@ impl<'a> Space<'a> {
 
     fn problem_of(&self, Skeleton { units, convention, .. }: &Skeleton) -> Problem {
         let source = self.inventory.source;
-        let sizes = |kind| units.iter().filter(move |unit| unit.kind == kind).map(|unit| unit.size(source, *convention));
+        let sizes =
+            |kind| units.iter().filter(move |unit| unit.kind == kind).map(|unit| unit.size(source, *convention));
         let mut problem = Problem {
             image: [1, 1],
             kernels: sizes(UnitKind::Conv).map(|size| size.kernel[0]).collect(),
@@ -112,7 +113,8 @@ impl<'a> Space<'a> {
         let all = || (0..self.skeletons.len()).filter_map(commonest);
         all().find(|candidate| judge.fits_targets(&candidate.plan)).or_else(|| all().next()).ok_or_else(|| {
             let Problem { kernels, area, .. } = &self.problems[0];
-            let wanted = format!("images that {} convolutions and usual pooling bring to {area} positions", kernels.len());
+            let wanted =
+                format!("images that {} convolutions and usual pooling bring to {area} positions", kernels.len());
             let mut error = wrong_data(&wanted, judge.data);
             error.message += &format!(" If it is, no guess fits. {}", self.inventory.framework.how_to_describe());
             error
@@ -142,8 +144,14 @@ impl<'a> Space<'a> {
     /// Common choices settle first: while a model is still far from right, rare ones often help it by accident.
     fn descend(&self, mut best: Candidate, judge: &mut Judge) -> Result<Candidate> {
         let common: &[Moves] = &[Self::common_shapes, Self::common_styles, Self::orders];
-        let all: &[Moves] =
-            &[Self::activations, Self::shapes, Self::shapes_in_style, Self::single_changes, Self::common_styles, Self::orders];
+        let all: &[Moves] = &[
+            Self::activations,
+            Self::shapes,
+            Self::shapes_in_style,
+            Self::single_changes,
+            Self::common_styles,
+            Self::orders,
+        ];
         for groups in [common, all] {
             let mut unchanged = 0;
             for (turn, moves) in groups.iter().cycle().take(MAX_PASSES * groups.len()).enumerate() {
@@ -201,7 +209,11 @@ impl<'a> Space<'a> {
 
     pub fn common_shapes(&self, choice: &Choice) -> Vec<Choice> {
         let shapes = self.geometries[choice.skeleton].iter().take(COMMON_SHAPES).flat_map(|it| choice.reshaped(it));
-        shapes.flat_map(|choice| (0..COMMON.min(self.scalings.len())).map(move |scaling| Choice { scaling, ..choice.clone() })).collect()
+        shapes
+            .flat_map(|choice| {
+                (0..COMMON.min(self.scalings.len())).map(move |scaling| Choice { scaling, ..choice.clone() })
+            })
+            .collect()
     }
 
     fn common_styles(&self, choice: &Choice) -> Vec<Choice> {
@@ -261,7 +273,7 @@ impl<'a> Space<'a> {
 fn activation_rarities(inventory: &Inventory) -> Vec<f64> {
     let listed = listed_layers(inventory.source);
     let is_listed = |class: &str| listed.iter().any(|layer| class_of(layer) == class);
-    let lists_a_rare_one = ACTIVATIONS[1..].iter().any(|activation| is_listed(activation.listed_as));
+    let lists_a_rare_one = ACTIVATIONS.iter().skip(1).any(|activation| is_listed(activation.listed_as));
     let rarities = ACTIVATIONS.iter().map(|activation| match lists_a_rare_one {
         true if is_listed(activation.listed_as) => 0.0,
         true => activation.rarity + UNLISTED,

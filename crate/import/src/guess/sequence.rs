@@ -84,11 +84,13 @@ impl Sequence {
     /// Takes its variables out of `arrays`. With `may_be_embedding`, an embedding need not be called one.
     pub fn take(source: &Source, names: &[Name], arrays: &mut Vec<usize>, may_be_embedding: bool) -> Self {
         let recurrent = recurrent::find(source, names, arrays);
-        let mut variables: Vec<usize> = recurrent.iter().flat_map(|unit| &unit.fills).filter_map(|(_, fill)| fill.variable()).collect();
+        let mut variables: Vec<usize> =
+            recurrent.iter().flat_map(|unit| &unit.fills).filter_map(|(_, fill)| fill.variable()).collect();
         arrays.retain(|at| !variables.contains(at));
 
         let is_bias = |&at: &usize| names[at].part == Some(Part::Bias) || names[at].position == Some(1);
-        let biased: BTreeSet<&Vec<String>> = arrays.iter().copied().filter(is_bias).map(|at| &names[at].layer).collect();
+        let biased: BTreeSet<&Vec<String>> =
+            arrays.iter().copied().filter(is_bias).map(|at| &names[at].layer).collect();
         let table = |&variable: &usize| match source.variables[variable].shape[..] {
             [tokens, width] if !biased.contains(&names[variable].layer) && !is_bias(&variable) => {
                 let options = Embedding { tokens, width, padding_token: None };
@@ -97,10 +99,13 @@ impl Sequence {
             }
             _ => None,
         };
-        let is_called_one = |unit: &EmbeddingUnit| names[unit.variable].has_word(&["embedding", "embeddings", "embed", "emb"]);
+        let is_called_one =
+            |unit: &EmbeddingUnit| names[unit.variable].has_word(&["embedding", "embeddings", "embed", "emb"]);
         let feeds_cell = |unit: &EmbeddingUnit| recurrent.iter().any(|cell| cell.inputs == unit.options.width);
         let tables = || arrays.iter().filter_map(table);
-        let embedding = tables().find(is_called_one).or_else(|| tables().next().filter(|unit| may_be_embedding || feeds_cell(unit)));
+        let embedding = tables()
+            .find(is_called_one)
+            .or_else(|| tables().next().filter(|unit| may_be_embedding || feeds_cell(unit)));
         if let Some(embedding) = &embedding {
             arrays.retain(|&at| at != embedding.variable);
             variables.push(embedding.variable);
@@ -179,7 +184,9 @@ impl Sequence {
             // A series of single values, or an image that is read row by row.
             (None, [_] | [1, _, _]) => {
                 let features = if input.len() == 1 { 1 } else { input[2] };
-                layers.push(Kind::Reshape(Reshape { shape: vec![(count(input) / features) as i32, features as i32] }).into());
+                layers.push(
+                    Kind::Reshape(Reshape { shape: vec![(count(input) / features) as i32, features as i32] }).into(),
+                );
                 features
             }
             _ => return None,

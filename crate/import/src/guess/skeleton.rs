@@ -63,7 +63,8 @@ pub fn skeletons(inventory: &Inventory, input: &[usize], data: &Dataset) -> Resu
         };
         let mut error = wrong_data(&format!("{wanted} (at \"{}\")", first.name), data);
         if inventory.sequence.wanted().is_some() {
-            error.message += &format!(" If it is, the model is no plain chain. {}", inventory.framework.how_to_describe());
+            error.message +=
+                &format!(" If it is, the model is no plain chain. {}", inventory.framework.how_to_describe());
         }
         return Err(error);
     }
@@ -93,8 +94,8 @@ impl<'a> Search<'a> {
         let usual = !inventory.framework.is_like_pytorch();
         let has = |kind| inventory.units.iter().any(|unit| unit.kind == kind);
         // The frameworks' own layers have one layout; only hand-written ones can have either.
-        let is_standard = !usual
-            || inventory.names.iter().any(|name| name.position.is_some() || name.has_word(&["kernel"]));
+        let is_standard =
+            !usual || inventory.names.iter().any(|name| name.position.is_some() || name.has_word(&["kernel"]));
         for (flip_conv, flip_dense) in [(false, false), (false, true), (true, true), (true, false)] {
             let is_new = (!flip_conv || has(UnitKind::Conv)) && (!flip_dense || has(UnitKind::Dense));
             if !is_new || (is_standard && (flip_conv || flip_dense) && !search.found.is_empty()) {
@@ -122,7 +123,8 @@ impl<'a> Search<'a> {
     /// The layers with kernels, given the loose biases in order, and then with neighbours of one length swapped.
     fn with_biases(&mut self, convention: Convention) -> Vec<Vec<Unit>> {
         let inventory = self.inventory;
-        let mut kernels: Vec<Unit> = inventory.units.iter().filter(|unit| unit.kind != UnitKind::Norm).cloned().collect();
+        let mut kernels: Vec<Unit> =
+            inventory.units.iter().filter(|unit| unit.kind != UnitKind::Norm).cloned().collect();
         let outputs = |unit: &Unit| unit.size(inventory.source, convention).outputs;
         let length = |vector: usize| count(inventory.shape(vector));
         let mut paired = Vec::new();
@@ -197,7 +199,12 @@ impl<'a> Search<'a> {
     /// Puts each of `norms` after a layer whose outputs it fits, or else before one whose inputs it fits.
     fn place_norms(&mut self, chain: &mut Vec<Unit>, norms: &[&Unit], convention: Convention, rarity: f64) {
         let Some((&norm, later)) = norms.split_first() else {
-            return self.found.push(Skeleton { stem: Rc::default(), units: chain.as_slice().into(), convention, rarity });
+            return self.found.push(Skeleton {
+                stem: Rc::default(),
+                units: chain.as_slice().into(),
+                convention,
+                rarity,
+            });
         };
         self.steps += 1;
         let inventory = self.inventory;
@@ -245,7 +252,9 @@ impl<'a> Search<'a> {
 fn misfit(kind: UnitKind, size: Size, given: Option<(UnitKind, usize)>) -> Option<&'static str> {
     match given {
         _ if size.kernel[0] != size.kernel[1] => Some("has a kernel that is not square"),
-        Some((_, 2..)) if kind == UnitKind::Conv && size.inputs == 1 => Some("is a depthwise convolution, or starts a second branch"),
+        Some((_, 2..)) if kind == UnitKind::Conv && size.inputs == 1 => {
+            Some("is a depthwise convolution, or starts a second branch")
+        }
         Some((UnitKind::Conv, channels)) if kind == UnitKind::Dense && size.inputs.is_multiple_of(channels) => None,
         Some((_, outputs)) if outputs != size.inputs => Some(
             "does not follow on from the other layers, so it belongs to a residual or other branch, or to a second model",

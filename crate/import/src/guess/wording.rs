@@ -12,13 +12,17 @@ pub fn has_kernel(layer: &Layer) -> bool {
 }
 
 pub fn activation_title(layer: &Layer) -> Option<&'static str> {
-    ACTIVATIONS.iter().find(|activation| activation.kind.as_ref() == Some(&layer.kind)).map(|activation| activation.title)
+    ACTIVATIONS
+        .iter()
+        .find(|activation| activation.kind.as_ref() == Some(&layer.kind))
+        .map(|activation| activation.title)
 }
 
 /// `mixes_channels` is whether the order of flattening matters.
 pub fn add_assumptions(plan: &mut Plan, stem: &Stem, mixes_channels: bool) {
     let layers = &plan.model.layers;
-    let blocks: Vec<&[Layer]> = layers.chunk_by(|_, next| !has_kernel(next)).filter(|block| has_kernel(&block[0])).collect();
+    let blocks: Vec<&[Layer]> =
+        layers.chunk_by(|_, next| !has_kernel(next)).filter(|block| has_kernel(&block[0])).collect();
     let (last, hidden) = blocks.split_last().map_or((&[][..], &[][..]), |(last, hidden)| (*last, hidden));
     let convolutions = || blocks.iter().filter(|block| matches!(block[0].kind, Kind::Conv2d(_)));
     let has_dense = layers.iter().any(|layer| matches!(layer.kind, Kind::Dense(_)));

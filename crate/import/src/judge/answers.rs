@@ -35,14 +35,18 @@ impl Answers<'_> {
 
     fn loss_of(&self, loss: Loss, row: usize, outputs: &[f32], scale: f32) -> f64 {
         let pairs = || outputs.iter().enumerate().map(|(at, output)| (output * scale, self.target(row, at)));
-        let averaged = |term: fn(f32, f32) -> f32| pairs().map(|(output, target)| term(output, target)).sum::<f32>() / outputs.len() as f32;
+        let averaged = |term: fn(f32, f32) -> f32| {
+            pairs().map(|(output, target)| term(output, target)).sum::<f32>() / outputs.len() as f32
+        };
         let value = match loss {
             Loss::CrossEntropy => {
                 let top = pairs().map(|(logit, _)| logit).fold(f32::MIN, f32::max);
                 let log_total = pairs().map(|(logit, _)| (logit - top).exp()).sum::<f32>().ln();
                 pairs().map(|(logit, target)| target * (log_total + (top - logit))).sum()
             }
-            Loss::BinaryCrossEntropy => averaged(|logit, target| logit.max(0.0) - logit * target + (-logit.abs()).exp().ln_1p()),
+            Loss::BinaryCrossEntropy => {
+                averaged(|logit, target| logit.max(0.0) - logit * target + (-logit.abs()).exp().ln_1p())
+            }
             Loss::Mse => averaged(|output, target| (output - target).powi(2)),
             Loss::Mae => averaged(|output, target| (output - target).abs()),
             Loss::Huber => averaged(|output, target| {
@@ -80,7 +84,8 @@ impl Answers<'_> {
                 agreeing.count() as f64 / outputs.len() as f64
             }
         };
-        let has_answers = matches!(self.targets, Targets::Classes(_)) || self.objective.loss.outputs() == Outputs::YesOrNo;
+        let has_answers =
+            matches!(self.targets, Targets::Classes(_)) || self.objective.loss.outputs() == Outputs::YesOrNo;
         has_answers.then(|| mean(&self.rows().map(is_right).collect::<Vec<_>>()))
     }
 }

@@ -162,8 +162,10 @@ impl<'a, 'f> Judge<'a, 'f> {
         let graph = expand(&plan.model).ok().filter(|graph| self.can_run(plan, graph))?;
         let objective = Objective::new(&plan.model, &graph, self.data).ok()?;
         // A head of another width was made for another task, where its loss is no evidence.
-        let is_other_task = self.replaces_head && objective.width > self.data.classes.len().max(1) && self.data.target_shape.is_empty();
-        (!is_other_task && objective.values() * FIRST_ROUND <= MAX_OUTPUTS).then(|| Trial::new(plan.clone(), graph, objective))
+        let is_other_task =
+            self.replaces_head && objective.width > self.data.classes.len().max(1) && self.data.target_shape.is_empty();
+        (!is_other_task && objective.values() * FIRST_ROUND <= MAX_OUTPUTS)
+            .then(|| Trial::new(plan.clone(), graph, objective))
     }
 
     fn can_run(&self, plan: &Plan, graph: &Graph) -> bool {
@@ -258,7 +260,8 @@ impl<'a, 'f> Judge<'a, 'f> {
         let trial = &mut self.trials[trial];
         let converted = self.converted.update(self.source, &trial.plan, &trial.graph)?;
         let size = batch_size(&trial.graph);
-        let batches = examples.clone().step_by(size).map(|start| self.sample.inputs(start..examples.end.min(start + size)));
+        let batches =
+            examples.clone().step_by(size).map(|start| self.sample.inputs(start..examples.end.min(start + size)));
         trial.extend(batches, &targets, &self.converted.state, self.forward)?;
         self.spend(work + LOADING_EFFORT * converted as u64);
         Ok(true)
@@ -293,7 +296,8 @@ impl<'a, 'f> Judge<'a, 'f> {
             let watched = Watched::new(&model, &graph);
             let mut means = vec![0.0; watched.moments()];
             for example in 0..examples {
-                let values = (self.forward)(&watched.model, &self.converted.state, &self.sample.inputs(example..example + 1))?;
+                let values =
+                    (self.forward)(&watched.model, &self.converted.state, &self.sample.inputs(example..example + 1))?;
                 let moments = &values[watched.outputs..];
                 means.iter_mut().zip(moments).for_each(|(mean, &moment)| *mean += f64::from(moment) / examples as f64);
             }

@@ -78,7 +78,8 @@ pub fn output_classes(data: &Dataset, model: &Model, graph: &Graph, names: &[Str
         return None;
     }
     let width = Objective::new(model, graph, data).ok()?.width;
-    let is_numbered = |class: &String| class.parse().is_ok_and(|number: usize| number < width && number.to_string() == *class);
+    let is_numbered =
+        |class: &String| class.parse().is_ok_and(|number: usize| number < width && number.to_string() == *class);
     let outputs: Vec<String> = if names.len() == width && data.classes.iter().all(|class| names.contains(class)) {
         names.to_vec()
     } else if data.classes.iter().all(is_numbered) {

@@ -106,11 +106,14 @@ impl Judge<'_, '_> {
 
     /// `winner` and then its rivals by loss, all scored on the same examples. Empty if `winner` was not scored.
     pub fn standings(&self, winner: &Plan) -> Vec<(&Plan, Score)> {
-        let Some(winner) = self.find(winner).filter(|&trial| self.final_outcome(trial).is_some()) else { return Vec::new() };
+        let Some(winner) = self.find(winner).filter(|&trial| self.final_outcome(trial).is_some()) else {
+            return Vec::new();
+        };
         let scored = self.rounds[self.rounds.len() - 1];
         let examples = if self.sample.dev == 0 { scored } else { scored.min(self.sample.dev) };
         let entry = |at: usize| (&self.trials[at].plan, self.trials[at].score(examples, &self.targets(at, examples)));
-        let mut rivals: Vec<_> = self.finished().filter(|&(trial, _)| trial != winner).map(|(trial, _)| entry(trial)).collect();
+        let mut rivals: Vec<_> =
+            self.finished().filter(|&(trial, _)| trial != winner).map(|(trial, _)| entry(trial)).collect();
         rivals.sort_by(|a, b| a.1.loss.total_cmp(&b.1.loss));
         [entry(winner)].into_iter().chain(rivals.into_iter().take(MAX_RIVALS)).collect()
     }
@@ -119,8 +122,11 @@ impl Judge<'_, '_> {
     pub fn close_rivals(&self, winner: &Plan) -> Vec<&Plan> {
         let Some(winner) = self.find(winner) else { return Vec::new() };
         let Some(own) = self.final_outcome(winner) else { return Vec::new() };
-        let is_close = |&(trial, outcome): &(usize, &Outcome)| trial != winner && outcome.cost - own.cost <= CLOSE + outcome.doubt(own);
-        let mut rivals: Vec<&Plan> = self.finished().filter(is_close).map(|(trial, _)| &self.trials[trial].plan).collect();
+        let is_close = |&(trial, outcome): &(usize, &Outcome)| {
+            trial != winner && outcome.cost - own.cost <= CLOSE + outcome.doubt(own)
+        };
+        let mut rivals: Vec<&Plan> =
+            self.finished().filter(is_close).map(|(trial, _)| &self.trials[trial].plan).collect();
         rivals.sort_by(|a, b| a.rarity.total_cmp(&b.rarity));
         rivals
     }

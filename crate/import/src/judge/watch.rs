@@ -30,7 +30,8 @@ struct Norm {
 
 /// The positions of the batch norms that have statistics of their own.
 fn norms<'a>(model: &'a Model, graph: &'a Graph) -> impl Iterator<Item = usize> {
-    (0..model.layers.len()).filter(|&at| matches!(model.layers[at].kind, Kind::Batchnorm(_)) && !graph.variables_of(at).is_empty())
+    (0..model.layers.len())
+        .filter(|&at| matches!(model.layers[at].kind, Kind::Batchnorm(_)) && !graph.variables_of(at).is_empty())
 }
 
 /// The model as far as its first batch norm, if it has one.

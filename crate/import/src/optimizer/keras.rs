@@ -15,9 +15,31 @@ pub const UNKNOWN_UPDATES: u64 = 100_000;
 const LOOKALIKES: [&str; 9] = ["Adamax", "Adadelta", "Adagrad", "Adafactor", "Ftrl", "Lamb", "LARS", "Lion", "Muon"];
 /// The keys of a config that are applied, or that do not bear on the updates.
 const KNOWN_KEYS: [&str; 25] = [
-    "name", "learning_rate", "learningRate", "lr", "decay", "momentum", "nesterov", "use_nesterov", "useNesterov", "rho",
-    "beta_1", "beta_2", "beta1", "beta2", "epsilon", "weight_decay", "clipnorm", "global_clipnorm", "clipvalue",
-    "ema_momentum", "ema_overwrite_frequency", "jit_compile", "is_legacy_optimizer", "loss_scale_factor", "schedule_decay",
+    "name",
+    "learning_rate",
+    "learningRate",
+    "lr",
+    "decay",
+    "momentum",
+    "nesterov",
+    "use_nesterov",
+    "useNesterov",
+    "rho",
+    "beta_1",
+    "beta_2",
+    "beta1",
+    "beta2",
+    "epsilon",
+    "weight_decay",
+    "clipnorm",
+    "global_clipnorm",
+    "clipvalue",
+    "ema_momentum",
+    "ema_overwrite_frequency",
+    "jit_compile",
+    "is_legacy_optimizer",
+    "loss_scale_factor",
+    "schedule_decay",
 ];
 
 pub fn read(source: &Source, in_graph: Option<Optimizer>) -> Recorded {
@@ -63,7 +85,8 @@ struct File<'a> {
 
 impl<'a> File<'a> {
     fn new(source: &'a Source, in_graph: Option<Optimizer>) -> Self {
-        let json = |key| source.metadata.get(key).and_then(|text| serde_json::from_str(text).ok()).unwrap_or(Value::Null);
+        let json =
+            |key| source.metadata.get(key).and_then(|text| serde_json::from_str(text).ok()).unwrap_or(Value::Null);
         let [training, model] = [TRAINING_CONFIG, MODEL_CONFIG].map(json);
         let places = [&training["optimizer_config"], &training["optimizer"], &model["compile_config"]["optimizer"]];
         let mut described = places.into_iter().find(|place| !place.is_null()).unwrap_or(&Value::Null);
@@ -107,7 +130,9 @@ impl<'a> File<'a> {
             return Err(Some(lookalike.into()));
         }
         // Slots that are known only by position can be mistaken for second moments, which are never negative.
-        let is_false = |slot: &SourceVariable| slot.slot.as_deref() == Some("second-moment") && slot.values.iter().any(|&it| it < 0.0);
+        let is_false = |slot: &SourceVariable| {
+            slot.slot.as_deref() == Some("second-moment") && slot.values.iter().any(|&it| it < 0.0)
+        };
         match ["first-moment", "second-moment", "momentum"].map(|kind| self.has_slots(kind)) {
             _ if self.slots().any(is_false) => Err(None),
             [true, true, _] => Ok(OptimizerName::Adam),
@@ -119,7 +144,8 @@ impl<'a> File<'a> {
 
     /// Keras's optimizers count their steps, and TensorFlow's own do not, even in a `tf.train.Checkpoint`.
     fn is_keras(&self) -> bool {
-        let counts = || self.source.variables.iter().any(|variable| variable.role == "optimizer" && counts_steps(variable));
+        let counts =
+            || self.source.variables.iter().any(|variable| variable.role == "optimizer" && counts_steps(variable));
         let is_keras_file = ["keras", "hdf5"].contains(&self.source.format.as_str());
         self.framework == Framework::Keras && (is_keras_file || !self.class.is_empty() || counts())
     }
@@ -155,7 +181,9 @@ impl<'a> File<'a> {
             }
         }
         // In TensorFlow.js, the `decay` of RMSprop is its alpha.
-        if let Some(decay) = self.decay().filter(|&decay| decay > 0.0 && (self.is_keras() || name != OptimizerName::Rmsprop)) {
+        if let Some(decay) =
+            self.decay().filter(|&decay| decay > 0.0 && (self.is_keras() || name != OptimizerName::Rmsprop))
+        {
             recorded.settings.schedule = Some(Schedule::InverseTime { every: 1, decay, staircase: false });
         }
         let rate = self.number(&["optimizer/vars/1", "learning_rate", "lr", "learningRate"]).filter(|&rate| rate > 0.0);
@@ -168,7 +196,8 @@ impl<'a> File<'a> {
         let is_joint = self.config.get("lr").is_some() || self.config.get("name").is_none();
         let all = [
             limit("global_clipnorm").map(|limit| Clipping::GlobalNorm { limit }),
-            limit("clipnorm").map(|limit| if is_joint { Clipping::GlobalNorm { limit } } else { Clipping::Norm { limit } }),
+            limit("clipnorm")
+                .map(|limit| if is_joint { Clipping::GlobalNorm { limit } } else { Clipping::Norm { limit } }),
             limit("clipvalue").map(|limit| Clipping::Value { limit }),
         ];
         let mut all = all.into_iter().flatten();
@@ -184,7 +213,8 @@ impl<'a> File<'a> {
     }
 
     fn sgd(&self, plain: Optimizer, recorded: &mut Recorded) -> Optimizer {
-        let momentum = self.momentum().or(self.has_slots("momentum").then_some(0.9)).filter(|&momentum| momentum != 0.0);
+        let momentum =
+            self.momentum().or(self.has_slots("momentum").then_some(0.9)).filter(|&momentum| momentum != 0.0);
         let looks_ahead = ["nesterov", "use_nesterov", "useNesterov"].iter().any(|key| self.config[key] == true)
             || self.in_graph.is_some_and(|optimizer| optimizer.nesterov == Some(true));
         if self.is_keras() {

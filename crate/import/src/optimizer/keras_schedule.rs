@@ -14,11 +14,15 @@ pub fn read(described: &Value, step: u64) -> Option<(f64, Schedule)> {
         "ExponentialDecay" => {
             let every = steps("decay_steps")?;
             let factor = number("decay_rate")?;
-            Some((first_rate?, if staircase { Schedule::Step { every, factor } } else { Schedule::Exponential { every, factor } }))
+            Some((
+                first_rate?,
+                if staircase { Schedule::Step { every, factor } } else { Schedule::Exponential { every, factor } },
+            ))
         }
-        "InverseTimeDecay" => {
-            Some((first_rate?, Schedule::InverseTime { every: steps("decay_steps")?, decay: number("decay_rate")?, staircase }))
-        }
+        "InverseTimeDecay" => Some((
+            first_rate?,
+            Schedule::InverseTime { every: steps("decay_steps")?, decay: number("decay_rate")?, staircase },
+        )),
         "PolynomialDecay" if config["cycle"] != true => {
             let floor = Some(number("end_learning_rate")? / first_rate?);
             Some((first_rate?, Schedule::Polynomial { steps: steps("decay_steps")?, power: number("power")?, floor }))

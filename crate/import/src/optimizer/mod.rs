@@ -101,7 +101,9 @@ pub fn read(source: &Source, in_graph: Option<Optimizer>, new_task: bool) -> Rec
         Some(_) if new_task => "it was made for the old task. The rate is the one that it began with",
         Some(_) => {
             if schedule.factor(recorded.step.unwrap_or_default()) <= FLOOR {
-                recorded.warn("The file's schedule has run down to a thousandth of its rate or less. Set another to learn more.");
+                recorded.warn(
+                    "The file's schedule has run down to a thousandth of its rate or less. Set another to learn more.",
+                );
             }
             return recorded;
         }
@@ -130,7 +132,8 @@ impl Recorded {
     /// What our slot `name` is multiplied by in the source.
     pub fn factor(&self, name: &str) -> f64 {
         let rate = self.settings.optimizer.map_or(1.0, |optimizer| optimizer.learning_rate);
-        let share = self.settings.schedule.as_ref().map_or(1.0, |schedule| schedule.factor(self.step.unwrap_or_default()));
+        let share =
+            self.settings.schedule.as_ref().map_or(1.0, |schedule| schedule.factor(self.step.unwrap_or_default()));
         self.unit.factor(name, rate * share)
     }
 
@@ -138,10 +141,12 @@ impl Recorded {
     pub fn slots(&self, source: &Source) -> BTreeMap<usize, BTreeMap<&'static str, usize>> {
         let mut slots: BTreeMap<usize, BTreeMap<&'static str, usize>> = BTreeMap::new();
         let Some(optimizer) = self.settings.optimizer else { return slots };
-        let positions: BTreeMap<&str, usize> = source.variables.iter().map(|variable| variable.name.as_str()).zip(0..).collect();
+        let positions: BTreeMap<&str, usize> =
+            source.variables.iter().map(|variable| variable.name.as_str()).zip(0..).collect();
         for (at, slot) in source.variables.iter().enumerate().filter(|(_, slot)| is_slot(slot, &self.slot_prefix)) {
             let Some(&owner) = slot.owner.as_deref().and_then(|owner| positions.get(owner)) else { continue };
-            let is_sound = slot.shape == source.variables[owner].shape && slot.values.iter().all(|value| value.is_finite());
+            let is_sound =
+                slot.shape == source.variables[owner].shape && slot.values.iter().all(|value| value.is_finite());
             if let Some(name) = our_name(slot, &optimizer).filter(|&name| name == STEP || is_sound) {
                 slots.entry(owner).or_default().entry(name).or_insert(at);
             }
@@ -151,7 +156,14 @@ impl Recorded {
     }
 
     /// Adds the slots to `state`.
-    pub fn carry(mut self, source: &Source, plan: &Plan, graph: &Graph, state: &mut State, warnings: &mut Vec<String>) -> Carried {
+    pub fn carry(
+        mut self,
+        source: &Source,
+        plan: &Plan,
+        graph: &Graph,
+        state: &mut State,
+        warnings: &mut Vec<String>,
+    ) -> Carried {
         let mut slots = self.slots(source);
         let owners: Vec<usize> = plan.fills.values().chain(plan.replaced.values()).filter_map(Fill::variable).collect();
         slots.retain(|owner, _| owners.contains(owner));
@@ -179,8 +191,14 @@ impl Recorded {
         self.settings.layer_settings = self.layer_settings(source, plan, graph);
         self.warn_of_idle_layers(source, plan, graph);
         let is_used = |at: usize| slots.values().any(|own| own.values().any(|&slot| slot == at));
-        let is_ours = |slot: &SourceVariable| slot.owner.as_ref().is_none_or(|name| owners.iter().any(|&at| source.variables[at].name == *name));
-        let unused = source.variables.iter().enumerate().filter(|&(at, slot)| is_slot(slot, "") && is_ours(slot) && !is_used(at));
+        let is_ours = |slot: &SourceVariable| {
+            slot.owner.as_ref().is_none_or(|name| owners.iter().any(|&at| source.variables[at].name == *name))
+        };
+        let unused = source
+            .variables
+            .iter()
+            .enumerate()
+            .filter(|&(at, slot)| is_slot(slot, "") && is_ours(slot) && !is_used(at));
         let unused: Vec<&SourceVariable> = unused.map(|(_, slot)| slot).collect();
         let account = self.account(carried, step, &unused);
         warnings.append(&mut self.warnings);
@@ -207,7 +225,10 @@ impl Recorded {
         };
         if let Some(slot) = unused.first() {
             let count = unused.len();
-            self.warn(format!("{count} slots such as \"{}\" have no use here, or no known weight, and are not trained on.", title(slot)));
+            self.warn(format!(
+                "{count} slots such as \"{}\" have no use here, or no known weight, and are not trained on.",
+                title(slot)
+            ));
         }
         let name = match optimizer.name {
             OptimizerName::Sgd => "SGD",
@@ -216,13 +237,17 @@ impl Recorded {
             OptimizerName::Rmsprop => "RMSprop",
         };
         let state = match (carried, optimizer.name) {
-            _ if carried == 0 || optimizer.moments().is_empty() => format!("The optimizer is {name}, as in the file, with no state to carry over."),
+            _ if carried == 0 || optimizer.moments().is_empty() => {
+                format!("The optimizer is {name}, as in the file, with no state to carry over.")
+            }
             (_, OptimizerName::Sgd) => format!("The momentum is carried over for {carried} variables, at step {step}."),
             _ => format!("{name}'s state is carried over for {carried} variables, at step {step}."),
         };
         let rate = optimizer.learning_rate;
         let whence = match &self.settings.schedule {
-            Some(schedule) => format!("from the file, whose schedule has brought it to {:.2e}", rate * schedule.factor(step)),
+            Some(schedule) => {
+                format!("from the file, whose schedule has brought it to {:.2e}", rate * schedule.factor(step))
+            }
             None if self.rate_is_default => "a default, since the file has none".into(),
             None => "from the file".into(),
         };
@@ -248,8 +273,15 @@ impl Recorded {
 
     fn warn_of_idle_layers(&mut self, source: &Source, plan: &Plan, graph: &Graph) {
         let Some(given) = &self.given_weights else { return };
-        let was_idle = |spec: &&VariableSpec| source_of(spec, plan, source).is_some_and(|stored| !given.contains(&stored.name));
-        let mut idle: Vec<&str> = graph.variables.iter().filter(|spec| spec.part.is_trained()).filter(was_idle).map(|spec| spec.layer.as_str()).collect();
+        let was_idle =
+            |spec: &&VariableSpec| source_of(spec, plan, source).is_some_and(|stored| !given.contains(&stored.name));
+        let mut idle: Vec<&str> = graph
+            .variables
+            .iter()
+            .filter(|spec| spec.part.is_trained())
+            .filter(was_idle)
+            .map(|spec| spec.layer.as_str())
+            .collect();
         idle.dedup();
         if let Some(first) = idle.first() {
             let count = idle.len();

@@ -21,9 +21,28 @@ const FOREIGN_KEYS: [(&str, &str); 8] = [
 ];
 /// The keys that are applied, that a scheduler adds, or that do not bear on the updates.
 const KNOWN_KEYS: [&str; 22] = [
-    "lr", "weight_decay", "params", "param_names", "name", "betas.0", "betas.1", "eps", "momentum", "nesterov", "alpha",
-    "decoupled_weight_decay", "correct_bias", "foreach", "fused", "capturable", "differentiable", "initial_lr", "max_lr",
-    "min_lr", "max_momentum", "base_momentum",
+    "lr",
+    "weight_decay",
+    "params",
+    "param_names",
+    "name",
+    "betas.0",
+    "betas.1",
+    "eps",
+    "momentum",
+    "nesterov",
+    "alpha",
+    "decoupled_weight_decay",
+    "correct_bias",
+    "foreach",
+    "fused",
+    "capturable",
+    "differentiable",
+    "initial_lr",
+    "max_lr",
+    "min_lr",
+    "max_momentum",
+    "base_momentum",
 ];
 /// These hold for all weights here, whatever their group.
 const SHARED_KEYS: [&str; 6] = ["betas.0", "betas.1", "eps", "momentum", "nesterov", "alpha"];
@@ -47,7 +66,9 @@ impl<'a> Fields<'a> {
 
     /// A rate may also be a tensor.
     pub fn number(&self, key: &str) -> Option<f64> {
-        let tensor = || self.source.variables.iter().find(|it| it.name.strip_prefix(&self.prefix) == Some(key))?.scalar.map(tidy);
+        let tensor = || {
+            self.source.variables.iter().find(|it| it.name.strip_prefix(&self.prefix) == Some(key))?.scalar.map(tidy)
+        };
         self.text(key).map_or_else(tensor, |text| text.parse().ok())
     }
 
@@ -108,11 +129,17 @@ pub fn read(source: &Source) -> Option<Recorded> {
 
 /// What the names of one optimizer's values start with.
 fn choose_optimizer<'a>(source: &'a Source, recorded: &mut Recorded) -> Option<&'a str> {
-    let prefixes: BTreeSet<&str> = source.values.keys().filter_map(|name| Some(name.split_once("param_groups.0.")?.0)).collect();
-    let owned_slots = |prefix: &&str| source.variables.iter().filter(|slot| is_slot(slot, prefix) && slot.owner.is_some()).count();
+    let prefixes: BTreeSet<&str> =
+        source.values.keys().filter_map(|name| Some(name.split_once("param_groups.0.")?.0)).collect();
+    let owned_slots =
+        |prefix: &&str| source.variables.iter().filter(|slot| is_slot(slot, prefix) && slot.owner.is_some()).count();
     let chosen = prefixes.iter().copied().take(16).max_by_key(owned_slots)?;
     if prefixes.len() > 1 {
-        recorded.warn(format!("The file has {} optimizers, and only \"{}\" is used.", prefixes.len(), chosen.trim_end_matches('.')));
+        recorded.warn(format!(
+            "The file has {} optimizers, and only \"{}\" is used.",
+            prefixes.len(),
+            chosen.trim_end_matches('.')
+        ));
     }
     Some(chosen)
 }
@@ -187,18 +214,23 @@ fn settings(group: &Fields, name: OptimizerName) -> Optimizer {
 fn read_groups(groups: &[Fields], rates: &[Option<f64>], optimizer: &Optimizer, recorded: &mut Recorded) {
     let source = groups[0].source;
     let number_of = |slot: &str| slot.strip_prefix(&recorded.slot_prefix)?.split('.').next()?.parse().ok();
-    let owners: BTreeMap<u64, &String> = source.variables.iter().filter_map(|slot| Some((number_of(&slot.name)?, slot.owner.as_ref()?))).collect();
+    let owners: BTreeMap<u64, &String> =
+        source.variables.iter().filter_map(|slot| Some((number_of(&slot.name)?, slot.owner.as_ref()?))).collect();
     let by_name = |name: &String| {
-        let is_it = |stored: &&String| stored.strip_suffix(name).is_some_and(|start| start.is_empty() || start.ends_with('.'));
+        let is_it =
+            |stored: &&String| stored.strip_suffix(name).is_some_and(|start| start.is_empty() || start.ends_with('.'));
         source.variables.iter().map(|variable| &variable.name).find(is_it)
     };
 
     let mut given = Some(Vec::new());
     let mut unmatched = 0;
     for (group, rate) in groups.iter().zip(rates) {
-        let numbers: Vec<u64> = group.text("params").and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default();
-        let names: Vec<String> = group.text("param_names").and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default();
-        let weight = |(at, number): (usize, &u64)| owners.get(number).copied().or_else(|| by_name(names.get(at)?)).cloned();
+        let numbers: Vec<u64> =
+            group.text("params").and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default();
+        let names: Vec<String> =
+            group.text("param_names").and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default();
+        let weight =
+            |(at, number): (usize, &u64)| owners.get(number).copied().or_else(|| by_name(names.get(at)?)).cloned();
         let weights: Vec<String> = numbers.iter().enumerate().filter_map(weight).collect();
         let is_whole = group.has("params") && weights.len() == numbers.len();
 
@@ -206,7 +238,10 @@ fn read_groups(groups: &[Fields], rates: &[Option<f64>], optimizer: &Optimizer, 
         let rate = rate.or(group.number("lr")).filter(is_usable);
         let own = LayerSettings {
             learning_rate: rate.filter(|&rate| rate != optimizer.learning_rate),
-            weight_decay: group.number("weight_decay").filter(is_usable).filter(|&decay| decay != optimizer.weight_decay()),
+            weight_decay: group
+                .number("weight_decay")
+                .filter(is_usable)
+                .filter(|&decay| decay != optimizer.weight_decay()),
         };
         if own != LayerSettings::default() {
             recorded.own_settings.extend(weights.iter().map(|weight| (weight.clone(), own)));

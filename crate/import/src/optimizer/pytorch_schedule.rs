@@ -14,7 +14,12 @@ pub fn read(source: &Source, groups: &[Fields], recorded: &mut Recorded) -> Vec<
     let rates = |key: &str| groups.iter().map(|group| group.number(key).filter(|&rate| rate > 0.0)).collect::<Vec<_>>();
     let now = rates("lr");
     let first = rates("initial_lr");
-    let prefix = source.values.keys().filter_map(|name| name.strip_suffix("last_epoch")).filter(|prefix| !prefix.is_empty()).min_by_key(|prefix| prefix.len());
+    let prefix = source
+        .values
+        .keys()
+        .filter_map(|name| name.strip_suffix("last_epoch"))
+        .filter(|prefix| !prefix.is_empty())
+        .min_by_key(|prefix| prefix.len());
     let scheduler = prefix.map(|prefix| Fields { source, prefix: prefix.into() });
     if scheduler.is_none() && first[0].is_none() {
         return now;
@@ -24,7 +29,9 @@ pub fn read(source: &Source, groups: &[Fields], recorded: &mut Recorded) -> Vec<
     let agrees = |schedule: &Schedule| {
         let factor = schedule.factor(step);
         let mut shares = now.iter().zip(&first).map(|(now, first)| Some(now.unwrap_or_default() / (*first)?));
-        shares.all(|share| share.is_some_and(|share| (share - factor).abs() <= AGREEMENT * factor || share.max(factor) <= FLOOR))
+        shares.all(|share| {
+            share.is_some_and(|share| (share - factor).abs() <= AGREEMENT * factor || share.max(factor) <= FLOOR)
+        })
     };
     let schedule = scheduler.as_ref().and_then(|scheduler| in_steps(scheduler, step, first[0]?));
     if let Some(schedule) = schedule.filter(Schedule::is_valid).filter(agrees) {
@@ -68,7 +75,9 @@ fn in_steps(scheduler: &Fields, step: u64, first_rate: f64) -> Option<Schedule> 
             let floor = Some(number("eta_min")? / first_rate).filter(|&floor| floor > 0.0);
             Some(Schedule::Cosine { steps: steps(number("T_max")?), warmup: 0, floor })
         }
-        "PolynomialLR" => Some(Schedule::Polynomial { steps: steps(number("total_iters")?), power: number("power")?, floor: None }),
+        "PolynomialLR" => {
+            Some(Schedule::Polynomial { steps: steps(number("total_iters")?), power: number("power")?, floor: None })
+        }
         "LinearLR" if number("start_factor")? == 1.0 => {
             Some(Schedule::Polynomial { steps: steps(number("total_iters")?), power: 1.0, floor: number("end_factor") })
         }
@@ -84,7 +93,10 @@ fn in_steps(scheduler: &Fields, step: u64, first_rate: f64) -> Option<Schedule> 
                 factor *= gamma.powf(*times);
                 factors.push(factor);
             }
-            Some(Schedule::Piecewise { boundaries: milestones.iter().map(|(boundary, _)| *boundary).collect(), factors })
+            Some(Schedule::Piecewise {
+                boundaries: milestones.iter().map(|(boundary, _)| *boundary).collect(),
+                factors,
+            })
         }
         _ => None,
     }
