@@ -99,6 +99,9 @@ pub struct Column {
     /// Set for a column of categories that the model is given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub encoding: Option<Encoding>,
+    /// Those categories, in the order of their inputs or numbers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub categories: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -227,12 +230,13 @@ pub fn count_among(dataset: &Dataset, sets: [&Examples; 3]) -> Vec<Class> {
 
 fn columns(schema: &Schema) -> Vec<Column> {
     let Some(table) = &schema.table else { return Vec::new() };
-    let unused = |name: &String| Column { name: name.clone(), used_as: ColumnUse::Ignored, encoding: None };
+    let unused = |name: &String| Column { name: name.clone(), used_as: ColumnUse::Ignored, encoding: None, categories: None };
     let mut columns: Vec<_> = table.columns.iter().map(unused).collect();
     for feature in &table.features {
         columns[feature.column].used_as = ColumnUse::Feature;
         if !feature.categories.is_empty() {
             columns[feature.column].encoding = Some(feature.encoding.unwrap_or(Encoding::OneHot));
+            columns[feature.column].categories = Some(feature.categories.clone());
         }
     }
     for label in table.labels() {

@@ -1,5 +1,5 @@
 // The data that a run trains on, and the way to give its model other data.
-import { Button, Dialog, showDialog } from "../../kit";
+import { Button, Dialog, showDialog, useTask } from "../../kit";
 import { Panel } from "../Panel";
 import { changeData } from "../runs/actions";
 import type { Run } from "../runs/run";
@@ -7,7 +7,10 @@ import { DataPicker, useDataChoice } from "./DataPicker";
 import { DataPreview, describeSizes } from "./DataPreview";
 
 function ChangeDialog({ run, onClose }: { run: Run; onClose: () => void }) {
-  const choice = useDataChoice(typeof run.data === "object" ? run.data : { train: [] });
+  // The run lends its columns, classes and picture size, as it will when it trains.
+  const from = useTask(() => run.trainer.checkpoint(), [run]);
+  const initial = run.data && typeof run.data === "object" ? run.data : { train: [] };
+  const choice = useDataChoice(initial, true, from.value);
   const use = () => {
     onClose();
     if (choice.ready) void changeData(run, choice.ready);

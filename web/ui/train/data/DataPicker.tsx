@@ -1,106 +1,96 @@
-// Chooses what to train on: MNIST, or the user's own files with a preview of how they are read.
+// Chooses what to train on: MNIST, a sample, or the user's own files with a preview of how they are read.
 import "./data.css";
-import { useState } from "preact/hooks";
-import { type DataFiles, previewData } from "../../../api";
-import { Button, chooseFiles, formatBytes, IconButton, Segmented, TaskStatus, useTask } from "../../kit";
-import { DataOptionFields } from "./DataOptionFields";
+import { Button, download, Segmented, TaskStatus } from "../../kit";
+import { ColumnUses } from "./ColumnUses";
+import { DataOptionFields, ReadingOptions } from "./DataOptionFields";
 import { DataPreview } from "./DataPreview";
+import { FileSlot } from "./FileSlot";
+import { DATA_SAMPLES, type DataSample } from "./samples";
+import type { DataChoice, DataKind } from "./use-data-choice";
 
-const KINDS = [
+export { useDataChoice } from "./use-data-choice";
+
+const KINDS: { value: DataKind; label: string }[] = [
   { value: "mnist", label: "MNIST" },
+  ...DATA_SAMPLES.map(({ id, title }) => ({ value: id, label: title })),
   { value: "files", label: "Your own files" },
-] as const;
+];
 
 const SETS = [
-  { set: "train", title: "Training set", empty: "CSV, TSV, .npz, or IDX images with their labels" },
-  { set: "dev", title: "Dev set", empty: "Optional: else split off" },
-  { set: "test", title: "Test set", empty: "Optional" },
+  {
+    set: "train",
+    title: "Training set",
+    empty: "A table (CSV, TSV), arrays (.npz, IDX), or a folder or zip of pictures with a subfolder for each class",
+  },
+  { set: "dev", title: "Dev set", empty: "Optional. Without one, it is split off the training set." },
+  { set: "test", title: "Test set", empty: "Optional." },
 ] as const;
 
-/** `ready` is the data once it is fit to train on. Without `previews`, any training file makes it so. */
-export function useDataChoice(initial?: DataFiles, previews = true) {
-  const [kind, setKind] = useState<"mnist" | "files">(initial ? "files" : "mnist");
-  const [files, setFiles] = useState<DataFiles>(initial ?? { train: [] });
-  const hasFiles = kind === "files" && files.train.length > 0;
-  const preview = useTask(() => (hasFiles && previews ? previewData(files) : undefined), [hasFiles, previews, files]);
-  const isUsable = hasFiles && (!previews || preview.value !== undefined);
-  return {
-    kind,
-    setKind,
-    files,
-    setFiles,
-    preview: hasFiles && previews ? preview : undefined,
-    summary: hasFiles ? preview.latest : undefined,
-    ready: kind === "mnist" ? kind : isUsable ? files : undefined,
-  };
-}
-
-interface SlotProps {
-  title: string;
-  empty: string;
-  files: File[];
-  onChange: (files: File[]) => void;
-}
-
-function FileSlot({ title, empty, files, onChange }: SlotProps) {
-  const take = (chosen: File[]) => chosen.length > 0 && onChange(chosen);
-  const drop = (event: DragEvent) => {
-    event.preventDefault();
-    take([...(event.dataTransfer?.files ?? [])]);
-  };
+function SampleNote({ sample, files }: { sample: DataSample; files: File[] }) {
   return (
-    <fieldset class="file-slot" aria-label={title} onDragOver={(event) => event.preventDefault()} onDrop={drop}>
-      <div class="row">
-        <strong class="grow">{title}</strong>
-        {files.length > 0 && (
-          <IconButton icon="close" label={`Remove the ${title.toLowerCase()}`} onClick={() => onChange([])} />
-        )}
-        <Button
-          size="small"
-          aria-label={`Choose the ${title.toLowerCase()}`}
-          onClick={async () => take(await chooseFiles())}
-        >
-          Choose
-        </Button>
-      </div>
-      {files.length === 0 && <span class="muted small">{empty}</span>}
-      {files.map((file) => (
-        <span key={file} class="small breakable">
-          {file.name} <span class="muted">{formatBytes(file.size)}</span>
-        </span>
-      ))}
-    </fieldset>
+    <div class="row">
+      <p class="muted grow">{sample.description}</p>
+      <Button size="small" icon="download" onClick={() => files[0] && download(files[0], sample.fileName)}>
+        Download the table
+      </Button>
+    </div>
   );
 }
 
-export function DataPicker({ choice, filesOnly }: { choice: ReturnType<typeof useDataChoice>; filesOnly?: boolean }) {
-  const { kind, setKind, files, setFiles, preview, summary } = choice;
-  const change = (some: Partial<DataFiles>) => setFiles((now) => ({ ...now, ...some }));
+function OwnFiles({ choice, offersSamples }: { choice: DataChoice; offersSamples: boolean }) {
+  const { files, change, setFiles } = choice;
   return (
     <>
-      {!filesOnly && <Segmented label="Data" options={KINDS} value={kind} onChange={setKind} />}
-      {kind === "mnist" ? (
+      <div class="file-slots">
+        {SETS.map(({ set, ...text }) => (
+          <FileSlot
+            key={set}
+            {...text}
+            files={files[set] ?? []}
+            onChange={(chosen) => change({ [set]: chosen.length > 0 || set === "train" ? chosen : undefined })}
+          />
+        ))}
+      </div>
+      {offersSamples && files.train.length === 0 && (
+        <div class="row">
+          <span class="muted small">Or a sample:</span>
+          {DATA_SAMPLES.map((sample) => (
+            <Button key={sample.id} size="small" variant="quiet" onClick={() => setFiles(sample.load())}>
+              {sample.title}
+            </Button>
+          ))}
+        </div>
+      )}
+    </>
+  );
+}
+
+export function DataPicker({ choice, filesOnly = false }: { choice: DataChoice; filesOnly?: boolean }) {
+  const { kind, setKind, files, change, preview, check, summary, layout } = choice;
+  const sample = DATA_SAMPLES.find(({ id }) => id === kind);
+  return (
+    <>
+      {!filesOnly && (
+        <div class="data-kinds">
+          <Segmented label="Data" options={KINDS} value={kind} onChange={setKind} />
+        </div>
+      )}
+      {kind === "mnist" && (
         <p class="muted">
           70,000 handwritten digits of 28×28 pixels, by Yann LeCun, Corinna Cortes and Christopher J. C. Burges: 55,000
           to train on, 5,000 as the dev set and 10,000 as the test set.
         </p>
-      ) : (
-        <div class="file-slots">
-          {SETS.map(({ set, ...text }) => (
-            <FileSlot
-              key={set}
-              {...text}
-              files={files[set] ?? []}
-              onChange={(chosen) => change({ [set]: chosen.length > 0 || set === "train" ? chosen : undefined })}
-            />
-          ))}
-        </div>
       )}
+      {sample && <SampleNote sample={sample} files={files.train} />}
+      {kind === "files" && <OwnFiles choice={choice} offersSamples={filesOnly} />}
       {preview && (
         <>
-          <DataOptionFields files={files} summary={summary} error={preview.error} onChange={change} />
+          <DataOptionFields files={files} summary={layout} onChange={change} />
           <TaskStatus task={preview} label="Reading the data" />
-          {summary && <DataPreview summary={summary} onIgnore={(ignore) => change({ ignore })} />}
+          {summary && <DataPreview summary={summary} />}
+          <TaskStatus task={check} label="Checking every picture" />
+          {layout && <ColumnUses files={files} summary={layout} onChange={change} />}
+          <ReadingOptions files={files} summary={layout} onChange={change} isOpen={Boolean(preview.error)} />
         </>
       )}
     </>

@@ -1,114 +1,102 @@
-// What was understood of a data set: its sizes, classes, first examples and feature scaling.
-import type { DataSummary } from "../../../api";
-import { Badge, Checkbox, formatCount, formatNumber, formatShape, plural } from "../../kit";
+// What was understood of a data set: its task, sizes, classes, first examples and what was left out.
+import type { DataSummary, SkippedFile } from "../../../api";
+import { Badge, formatCount, formatNumber, formatShape, Notice, plural } from "../../kit";
 import { ExampleImage, isImage } from "../ExampleImage";
+import { FirstRows } from "./FirstRows";
 
-const MOST_CLASSES = 30;
-const MOST_FEATURES = 16;
-const MOST_ROWS = 5;
+const MOST_OUTPUTS = 30;
+const MOST_SKIPPED = 200;
 
-export function describeSizes({ sizes, shape, classes }: DataSummary): string {
-  const sets = Object.entries(sizes).filter(([, size]) => size > 0);
-  const example = isImage(shape) ? `${formatShape(shape)} images` : plural(shape[0] ?? 0, "feature");
+function describeExample({ shape, window }: DataSummary): string {
+  const [first = 0, second = 0] = shape;
+  if (window) return `Windows of ${plural(window, "row")} with ${plural(second || 1, "feature")}`;
+  if (shape.length === 1) return plural(first, "feature");
+  if (shape.length === 2) return `${plural(first, "step")} of ${plural(second, "feature")}`;
+  return `${formatShape(shape)} ${isImage(shape) ? "images" : "arrays"}`;
+}
+
+function describeTask({ task, classes, targetShape }: DataSummary): string {
+  const values = targetShape.reduce((count, length) => count * length, 1);
+  switch (task) {
+    case "classes":
+      return `${formatCount(classes.length)} classes${values > 1 ? ` at each of ${formatCount(values)} positions` : ""}`;
+    case "labels":
+      return plural(values, "yes-or-no label");
+    case "numbers":
+      return `${plural(values, "number")} to predict`;
+    case "input":
+      return "to be reproduced";
+  }
+}
+
+export function describeSizes(summary: DataSummary): string {
+  const sets = Object.entries(summary.sizes).filter(([, size]) => size > 0);
   const counts = sets.map(([set, size]) => `${formatCount(size)} ${set}`).join(", ");
-  return `${example}, ${formatCount(classes.length)} classes. ${counts}.`;
+  return `${describeExample(summary)}, ${describeTask(summary)}. ${counts}.`;
 }
 
-function Table({ summary }: { summary: DataSummary }) {
-  const features = summary.features.slice(0, MOST_FEATURES);
-  const row = (title: string, values: (number | undefined)[], key = title) => (
-    <tr key={key}>
-      <th scope="row">{title}</th>
-      {features.map(({ name }, index) => (
-        <td key={name} class="right">
-          {formatNumber(values[index])}
-        </td>
+/** Each class with its training examples, or each number with its range. */
+function Outputs({ summary: { task, classes, targets } }: { summary: DataSummary }) {
+  const outputs = [
+    ...classes.map(({ name, train }) => ({ name, detail: `×${formatCount(train)}` })),
+    ...targets.map(({ name, min, max }) => ({ name, detail: `from ${formatNumber(min, 7)} to ${formatNumber(max, 7)}` })),
+  ];
+  if (outputs.length === 0) return null;
+  const label = task === "numbers" ? "Numbers to predict, with their ranges" : "Classes, with their training examples";
+  return (
+    <ul class="plain-list row data-classes" aria-label={label}>
+      {outputs.slice(0, MOST_OUTPUTS).map(({ name, detail }) => (
+        <li key={name}>
+          <Badge>
+            <span class="truncate">{name}</span> <span class="class-count">{detail}</span>
+          </Badge>
+        </li>
       ))}
-    </tr>
-  );
-  const others = summary.features.length - features.length;
-  return (
-    <section class="data-table" aria-label="First rows" tabIndex={0}>
-      <table class="table">
-        {others > 0 && <caption class="muted small">And {plural(others, "more feature")}.</caption>}
-        <thead>
-          <tr>
-            <th>{summary.label.toLowerCase() === "label" ? summary.label : `${summary.label} (label)`}</th>
-            {features.map(({ name }) => (
-              <th key={name} class="right">
-                {name}
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>{summary.preview.slice(0, MOST_ROWS).map(({ label, values }, at) => row(label, values, `${at}`))}</tbody>
-        {summary.scaling !== "none" && (
-          <tfoot class="muted">
-            {row(
-              "Scaling: minus",
-              features.map(({ offset }) => offset),
-            )}
-            {row(
-              "then divided by",
-              features.map(({ scale }) => scale),
-            )}
-          </tfoot>
-        )}
-      </table>
-    </section>
+      {outputs.length > MOST_OUTPUTS && <li class="muted small">and {formatCount(outputs.length - MOST_OUTPUTS)} more</li>}
+    </ul>
   );
 }
 
-function Columns({ summary, onIgnore }: { summary: DataSummary; onIgnore: (columns: string[]) => void }) {
-  const columns = summary.columns.filter(({ use }) => use !== "label");
-  const ignored = columns.filter(({ use }) => use === "ignored").map(({ name }) => name);
+function Thumbnails({ summary: { preview, previewShape, source } }: { summary: DataSummary }) {
   return (
-    <details>
-      <summary class="muted">
-        Columns in use: {columns.length - ignored.length} of {columns.length}
-      </summary>
-      <div class="row data-columns">
-        {columns.map(({ name, use }) => (
-          <Checkbox
-            key={name}
-            label={name}
-            value={use === "feature"}
-            onChange={(isUsed) => onIgnore(isUsed ? ignored.filter((other) => other !== name) : [...ignored, name])}
-          />
-        ))}
-      </div>
-    </details>
+    <div class={`examples ${source === "pictures" ? "data-photos" : ""}`}>
+      {preview.map(({ label, values }) => (
+        <figure key={values}>
+          <ExampleImage values={values} shape={previewShape} label={label ? `An example of ${label}` : "An example"} />
+          <figcaption class="truncate">{label}</figcaption>
+        </figure>
+      ))}
+    </div>
   );
 }
 
-export function DataPreview({ summary, onIgnore }: { summary: DataSummary; onIgnore?: (columns: string[]) => void }) {
-  const { classes, shape, preview, notes } = summary;
+function Skipped({ files }: { files: SkippedFile[] }) {
+  return (
+    <Notice tone="warn">
+      <details open={files.length <= 3}>
+        <summary>{plural(files.length, "picture")} cannot be used, and will be skipped</summary>
+        <ul class="small data-notes data-skipped">
+          {files.slice(0, MOST_SKIPPED).map(({ file, reason }) => (
+            <li key={file}>
+              {file}: {reason}
+            </li>
+          ))}
+          {files.length > MOST_SKIPPED && <li>And {formatCount(files.length - MOST_SKIPPED)} more.</li>}
+        </ul>
+      </details>
+    </Notice>
+  );
+}
+
+export function DataPreview({ summary }: { summary: DataSummary }) {
+  const { shape, skipped, notes } = summary;
   return (
     <section class="stack" aria-label="Preview">
       <strong>{describeSizes(summary)}</strong>
-      <ul class="plain-list row data-classes" aria-label="Classes, with their training examples">
-        {classes.slice(0, MOST_CLASSES).map(({ name, train }) => (
-          <li key={name}>
-            <Badge>
-              <span class="truncate">{name}</span> <span class="class-count">×{formatCount(train)}</span>
-            </Badge>
-          </li>
-        ))}
-        {classes.length > MOST_CLASSES && <li class="muted small">and {classes.length - MOST_CLASSES} more</li>}
-      </ul>
-      {isImage(shape) ? (
-        <div class="examples">
-          {preview.map(({ label, values }) => (
-            <figure key={values}>
-              <ExampleImage values={values} shape={shape} label={`An example of ${label}`} />
-              <figcaption class="truncate">{label}</figcaption>
-            </figure>
-          ))}
-        </div>
-      ) : (
-        <Table summary={summary} />
-      )}
-      {onIgnore && !isImage(shape) && summary.columns.length > 0 && <Columns summary={summary} onIgnore={onIgnore} />}
+      <Outputs summary={summary} />
+      {isImage(shape) && <Thumbnails summary={summary} />}
+      {shape.length <= 2 && <FirstRows summary={summary} />}
+      {skipped.length > 0 && <Skipped files={skipped} />}
       {notes.length > 0 && (
         <ul class="muted small data-notes">
           {notes.map((note) => (
