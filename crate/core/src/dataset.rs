@@ -33,7 +33,7 @@ pub struct Examples {
 
 /// What a model learns to answer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "types", derive(ts_rs::TS))]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(rename = "DataTask"))]
 #[serde(rename_all = "lowercase")]
 pub enum Task {
     /// One of several classes, for each example or each position.

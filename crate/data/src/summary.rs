@@ -230,7 +230,8 @@ pub fn count_among(dataset: &Dataset, sets: [&Examples; 3]) -> Vec<Class> {
 
 fn columns(schema: &Schema) -> Vec<Column> {
     let Some(table) = &schema.table else { return Vec::new() };
-    let unused = |name: &String| Column { name: name.clone(), used_as: ColumnUse::Ignored, encoding: None, categories: None };
+    let unused =
+        |name: &String| Column { name: name.clone(), used_as: ColumnUse::Ignored, encoding: None, categories: None };
     let mut columns: Vec<_> = table.columns.iter().map(unused).collect();
     for feature in &table.features {
         columns[feature.column].used_as = ColumnUse::Feature;

@@ -119,3 +119,30 @@ test("resuming asks for the same data, and notices other data", async ({ blank }
   expect(found.without).toEqual({ code: "data-required", message: expect.stringContaining("readings.csv") });
   expect(found.other.code).toBe("data-changed");
 });
+
+test("a saved regression answers raw rows in the label's units, without its data", async ({ blank }) => {
+  const rows = Array.from({ length: 200 }, (_, row) => {
+    const [area, isFlat] = [50 + ((row * 37) % 100), row % 3 === 0];
+    return [area, isFlat ? "flat" : "house", 1000 * area - (isFlat ? 20_000 : 0)].join();
+  });
+  const { form, typed, filed } = await blank.evaluate(
+    async (text) => {
+      const data = { train: [new File([text], "homes.csv")] };
+      const optimizer = { name: "sgd", learningRate: 0.1 } as const;
+      const first = await wr.createTrainer({ data, model: "softmax", optimizer, backend: "cpu" });
+      await first.train({ steps: 200 });
+      const trainer = await wr.createTrainer({ from: await first.checkpoint(), data: null, backend: "cpu" });
+      return {
+        form: await trainer.inputForm(),
+        typed: await trainer.answer({ rows: [[100, "flat"]] }),
+        filed: await trainer.answer({ files: [new File(["Kind;Area\nhouse;60,5\nflat;100"], "new.csv")] }),
+      };
+    },
+    `area,kind,price\n${rows.join("\n")}`,
+  );
+  expect(form.fields).toMatchObject([{ name: "area" }, { name: "kind", categories: ["flat", "house"] }]);
+  expect(typed.answers[0].values[0]).toBeCloseTo(80_000, -2);
+  expect(filed.answers[0].values[0]).toBeCloseTo(60_500, -2);
+  expect(filed.answers[1]).toEqual(typed.answers[0]);
+  expect(filed.csv).toMatch(/^Kind,Area,predicted price\r\nhouse,"60,5",60\d{3}/);
+});

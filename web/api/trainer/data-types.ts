@@ -7,6 +7,7 @@ export type {
   DataFeature,
   DataOptions,
   DataSummary,
+  DataTask,
   Expected,
   InputField,
   InputForm,

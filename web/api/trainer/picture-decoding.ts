@@ -34,7 +34,8 @@ function zipMember(folder: string, entry: FileEntry): PictureFile {
     entry.getData(new Uint8ArrayWriter(), { checkSignature: true }).catch((error: Error) => {
       throw new Unreadable(entry.encrypted ? "It needs a password." : `It cannot be unpacked (${error.message}).`);
     });
-  return { path: `${folder}/${entry.filename.replaceAll("\\", "/")}`, size: entry.uncompressedSize, read };
+  const inner = entry.filename.replaceAll("\\", "/");
+  return { path: inner.startsWith(`${folder}/`) ? inner : `${folder}/${inner}`, size: entry.uncompressedSize, read };
 }
 
 /** As if the zip were a folder of its name. */

@@ -4,7 +4,8 @@ import { WeightroomError } from "../errors";
 /** A browser may not decode the last few, which are then listed as unreadable instead of being passed over. */
 const PICTURE = /\.(jpe?g|jfif|png|webp|gif|bmp|avif|heic|heif|tiff?|jxl|ppm|pgm)$/i;
 /** What operating systems and notebooks leave in folders. */
-const HIDDEN = /(^|\/)(\._[^/]*|\.DS_Store|Thumbs\.db|desktop\.ini)$|\/\.[^./][^/]*\/|(^|\/)(__MACOSX|\.ipynb_checkpoints)\//;
+const HIDDEN =
+  /(^|\/)(\._[^/]*|\.DS_Store|Thumbs\.db|desktop\.ini)$|\/\.[^./][^/]*\/|(^|\/)(__MACOSX|\.ipynb_checkpoints)\//;
 
 /** The path is apart from the file because not every browser sends `webkitRelativePath` to a worker. */
 export interface PathedFile {

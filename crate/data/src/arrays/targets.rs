@@ -170,9 +170,8 @@ fn guess_task(member: &Member, stored: &[usize], inputs: &Member, request: &Requ
     if count(stored) == 1 {
         return Ok(numbers(member)?.collect::<Tally>().task(request.outputs(), holds_integers));
     }
-    let is_outputs_shape = request.outputs().is_none_or(|outputs| outputs == count(stored));
     let are_yes_or_no = numbers(member)?.all(|value| value == 0.0 || value == 1.0);
-    Ok(if classes_at_a_position(stored, request).is_some() && !is_outputs_shape {
+    Ok(if classes_at_a_position(stored, request).is_some() {
         Task::Classes
     } else if array.shape == inputs.array.shape && array.bytes == inputs.array.bytes {
         Task::Input
@@ -200,15 +199,15 @@ fn is_one_hot(member: &Member, stored: &[usize]) -> Result<bool> {
 
 /// Whether labels with several values each are a class for each position, and not one-hot rows.
 fn has_positions(member: &Member, stored: &[usize], request: &Request) -> Result<bool> {
-    match request.outputs() {
-        Some(outputs) => Ok(outputs != count(stored)),
-        None => Ok(stored.len() > 1 || numbers(member)?.any(|value| value > 1.0)),
+    if classes_at_a_position(stored, request).is_some() {
+        return Ok(true);
     }
+    Ok(request.outputs().is_none() && (stored.len() > 1 || numbers(member)?.any(|value| value > 1.0)))
 }
 
 /// How many classes the model chooses from at each position of labels of the shape `stored`.
 fn classes_at_a_position(stored: &[usize], request: &Request) -> Option<usize> {
-    let outputs = request.outputs()?;
+    let outputs = count(request.expected.output.as_deref().filter(|output| output.len() > 1)?);
     Some(outputs / count(stored))
         .filter(|&classes| outputs % count(stored) == 0 && (2..=MAX_OUTPUTS).contains(&classes))
 }

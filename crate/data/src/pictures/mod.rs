@@ -64,7 +64,7 @@ impl PictureReader {
         parts.schema.task = task;
         parts.schema.picture = Some(resizer.recipe);
         if strays > 0 {
-            parts.notes.push(format!("Files that are not pictures, and are ignored: {strays}."));
+            parts.notes.push(format!("Ignored for not being pictures: {}.", plural(strays, "file")));
         }
         let mut placed = folders::place(paths, task != Task::Input, &mut parts.notes, &mut parts.skipped)?;
         if placed.len().saturating_mul(count(&parts.shape)) > MAX_PICTURE_BYTES {

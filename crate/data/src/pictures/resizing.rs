@@ -55,7 +55,8 @@ impl Resizer {
         match (self.recipe.stretch, [rows, columns] == self.recipe.size) {
             (true, true) => format!("Pictures are stretched to {size}."),
             (true, false) => format!("Pictures are stretched to {rows}x{columns}, and the middle {size} is kept."),
-            (false, _) => format!("Pictures are resized to cover {rows}x{columns}, and the middle {size} is kept."),
+            (false, true) => format!("Pictures are resized to {size}, and lose the ends of their longer side."),
+            (false, false) => format!("Pictures are resized to cover {rows}x{columns}, and the middle {size} is kept."),
         }
     }
 

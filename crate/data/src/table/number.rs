@@ -11,15 +11,16 @@ pub fn is_missing(cell: &str) -> bool {
 
 /// For 1 and 0, true and false, and yes and no.
 pub fn yes_or_no(cell: &str) -> Option<bool> {
+    match parse(cell, '.').or_else(|| parse(cell, ',')) {
+        Some(value) => (value == 0.0 || value == 1.0).then_some(value == 1.0),
+        None => word_for_yes_or_no(cell),
+    }
+}
+
+pub fn word_for_yes_or_no(cell: &str) -> Option<bool> {
     let is_one_of = |words: [&str; 4]| words.iter().any(|word| cell.eq_ignore_ascii_case(word));
-    if is_one_of(["yes", "y", "true", "t"]) {
-        return Some(true);
-    }
-    if is_one_of(["no", "n", "false", "f"]) {
-        return Some(false);
-    }
-    let value = parse(cell, '.').or_else(|| parse(cell, ','))?;
-    (value == 0.0 || value == 1.0).then_some(value == 1.0)
+    let is_yes = is_one_of(["yes", "y", "true", "t"]);
+    (is_yes || is_one_of(["no", "n", "false", "f"])).then_some(is_yes)
 }
 
 /// The numbers in a cell such as "1 2 3" or "[1, 2, 3]".

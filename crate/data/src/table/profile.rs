@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use weightroom_core::Result;
 
-use super::number::{digits, is_missing, parse, yes_or_no};
+use super::number::{digits, is_missing, parse, word_for_yes_or_no};
 use super::records::Record;
 use super::sheet::Sheet;
 use super::totals;
@@ -65,8 +65,9 @@ impl Profile {
     fn add(&mut self, row: usize, cell: &str) {
         let Some(value) = digits(cell).or_else(|| self.vote(row, cell)) else {
             self.texts += usize::from(!is_missing(cell));
-            self.yes += usize::from(yes_or_no(cell) == Some(true));
-            self.no += usize::from(yes_or_no(cell) == Some(false));
+            let answer = word_for_yes_or_no(cell);
+            self.yes += usize::from(answer == Some(true));
+            self.no += usize::from(answer == Some(false));
             self.has_total_word |= totals::is_total_word(cell);
             return;
         };

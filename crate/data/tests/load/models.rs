@@ -74,6 +74,9 @@ fn whole_labels_are_output_numbers() {
     let dataset = npz(&[counted("x", &[2, 3]), bytes("y", &[2], [7, 2])], json!({}), json!({ "output": [9] }));
     let dataset = dataset.unwrap().dataset;
     assert_eq!((dataset.classes.len(), dataset.train.targets.classes()), (9, &[7, 2][..]));
+    let one_hot =
+        npz(&[counted("x", &[2, 3]), bytes("y", &[2, 2], [0, 1, 1, 0])], json!({}), json!({ "output": [10] }));
+    assert_eq!(one_hot.unwrap().dataset.train.targets.classes(), [1, 0]);
 }
 
 #[test]

@@ -4,10 +4,12 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use weightroom_data::Options;
+use serde_json::{Value, json};
+use weightroom_core::dataset::{Expected, Task};
+use weightroom_data::{Content, Encoder, File, Files, Options, load};
 
-use crate::arrays::idx;
-use crate::{PLANTS, file, load_train, rows, table, table_with};
+use crate::arrays::{bytes, idx};
+use crate::{PLANTS, expected, file, load_train, rows, table, table_with};
 
 #[derive(Clone, Debug)]
 struct Dialect {
@@ -52,6 +54,46 @@ fn damage(mut bytes: Vec<u8>, changes: &[(Index, u8)], keep: Index) -> Vec<u8> {
     bytes
 }
 
+/// An object with some of these keys, each with one of its values.
+fn some_of(choices: Value) -> impl Strategy<Value = Value> {
+    let choices = choices.as_object().unwrap().clone();
+    vec(proptest::option::weighted(0.3, any::<Index>()), choices.len()).prop_map(move |picks| {
+        let chosen = choices.iter().zip(picks);
+        chosen.filter_map(|((key, values), pick)| Some((key.clone(), pick?.get(values.as_array()?).clone()))).collect()
+    })
+}
+
+fn any_options() -> impl Strategy<Value = Value> {
+    some_of(json!({
+        "label": ["soil", "height", [], ["height", "weight"], ["soil", "species"]],
+        "task": ["classes", "labels", "numbers", "input"],
+        "window": [1, 2, 5, 4_000_000_000u32],
+        "missing": ["drop", "mean"],
+        "ignore": [["height"], ["height", "leaf width", "weight", "soil"]],
+        "shape": [[4], [2, 2], [1, 2, 2], [1, 1, 2, 2]],
+        "classes": [[], ["sand", "clay"], ["a", "b", "c"]],
+        "encode": [{ "soil": "number" }, { "height": "one-hot" }, { "soil": [] }],
+        "scaling": ["none", "minmax"],
+    }))
+}
+
+fn any_model() -> impl Strategy<Value = Value> {
+    let shapes = json!([[], [0], [1], [2], [4], [2, 2], [4, 3], [1, 2, 2]]);
+    let tasks = ["classes", "labels", "numbers"];
+    some_of(json!({ "input": shapes, "output": shapes, "task": tasks, "tokens": [true], "channelsLast": [true] }))
+}
+
+fn any_file() -> impl Strategy<Value = File> {
+    let shapes =
+        || select(vec![vec![6], vec![6, 1], vec![6, 2], vec![6, 4], vec![6, 2, 2], vec![6, 2, 2, 1], vec![0, 4]]);
+    let arrays = (shapes(), shapes(), 1..4u8).prop_map(|(x, y, classes)| {
+        let filled = |name, shape: &[usize], limit| bytes(name, shape, (0..limit).cycle().take(shape.iter().product()));
+        File { name: "data.npz".into(), content: Content::Arrays(vec![filled("x", &x, 7), filled("y", &y, classes)]) }
+    });
+    let tables = select(vec![PLANTS.to_string(), PLANTS.replace("3345", "")]).prop_map(|text| file("plants.csv", text));
+    prop_oneof![arrays, tables]
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 400,
@@ -80,6 +122,25 @@ proptest! {
             Ok(loaded) => prop_assert!(rows(&loaded, &loaded.dataset.train).concat().iter().all(|it| it.is_finite())),
             Err(error) => prop_assert!(error.message.contains("plants.csv"), "{}", error),
         }
+    }
+
+    #[test]
+    fn whatever_is_read_is_whole_and_resumes(file in any_file(), options in any_options(), model in any_model()) {
+        let files = Files { train: vec![file.clone()], ..Files::default() };
+        let model = expected(model);
+        let Ok(loaded) = load(files.clone(), &serde_json::from_value(options).unwrap(), None, &model) else { return Ok(()) };
+        let dataset = &loaded.dataset;
+        for set in [&dataset.train, &dataset.dev, &dataset.test] {
+            let targets = if dataset.task == Task::Classes { set.targets.classes().len() } else { set.targets.values().len() };
+            prop_assert_eq!(targets, set.count * dataset.target_shape.iter().product::<usize>());
+            prop_assert!(set.targets.classes().iter().all(|&class| (class as usize) < dataset.classes.len()));
+            prop_assert!(rows(&loaded, set).concat().iter().all(|value| value.is_finite()));
+        }
+        let again = load(files, &Options::default(), Some(&loaded.schema), &model).unwrap();
+        prop_assert_eq!((&again.dataset, &again.schema), (dataset, &loaded.schema));
+        let model = Expected { input: Some(dataset.shape.clone()), ..model };
+        let asked = Encoder::new(Some(&loaded.schema), &model).unwrap().file(file).unwrap();
+        prop_assert_eq!(asked.inputs.len(), asked.cells.len() * dataset.shape.iter().product::<usize>());
     }
 
     #[test]

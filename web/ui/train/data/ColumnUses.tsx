@@ -8,8 +8,8 @@ import { ListOption, type OptionProps } from "./option-fields";
 
 const USES = [
   { value: "feature", label: "Input" },
-  { value: "one-hot", label: "Input for each value" },
-  { value: "number", label: "Values, numbered" },
+  { value: "one-hot", label: "One-hot" },
+  { value: "number", label: "One number" },
   { value: "label", label: "Label" },
   { value: "ignored", label: "Left out" },
 ] as const;

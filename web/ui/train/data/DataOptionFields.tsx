@@ -33,7 +33,12 @@ function mayBeTable({ files, summary }: OptionProps): boolean {
 
 /** Another label has its own task and classes. */
 export function withLabel(label: DataOptions["label"], { ignore }: DataOptions): DataOptions {
-  return { label, task: undefined, classes: undefined, ignore: ignore?.filter((name) => ![label].flat().includes(name)) };
+  return {
+    label,
+    task: undefined,
+    classes: undefined,
+    ignore: ignore?.filter((name) => ![label].flat().includes(name)),
+  };
 }
 
 function LabelField({ files, summary, onChange }: OptionProps) {
@@ -81,7 +86,11 @@ function SplitFields({ files, summary, onChange }: OptionProps) {
       {!given.dev && share("Dev share (%)", "devFraction", 0.1)}
       {!given.test && share("Test share (%)", "testFraction", given.dev ? 0 : 0.1)}
       {isRandom && (
-        <NumberField label="Split seed" value={files.splitSeed ?? 0} onChange={(splitSeed) => onChange({ splitSeed })} />
+        <NumberField
+          label="Split seed"
+          value={files.splitSeed ?? 0}
+          onChange={(splitSeed) => onChange({ splitSeed })}
+        />
       )}
     </>
   );
@@ -120,7 +129,12 @@ export function DataOptionFields(props: OptionProps) {
   return (
     <div class="train-fields">
       {isTable && <LabelField {...props} />}
-      <ChoiceOption label="Task" choices={TASKS} value={files.task ?? summary?.task} onChange={(task) => onChange({ task })} />
+      <ChoiceOption
+        label="Task"
+        choices={TASKS}
+        value={files.task ?? summary?.task}
+        onChange={(task) => onChange({ task })}
+      />
       {isTable && <SeriesFields {...props} />}
       {summary?.picture && <SizeFields {...props} recipe={summary.picture} />}
       <SplitFields {...props} />
@@ -182,7 +196,7 @@ export function ReadingOptions({ isOpen, ...props }: OptionProps & { isOpen: boo
           <PictureOptions {...props} recipe={summary.picture} />
         ) : (
           <TextOption
-            label="Shape (as 1x28x28)"
+            label="Shape (1x28x28)"
             value={files.shape?.join("x")}
             onChange={(text) => onChange({ shape: text?.match(/\d+/g)?.map(Number) })}
           />

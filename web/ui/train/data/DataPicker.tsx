@@ -29,7 +29,7 @@ const SETS = [
 function SampleNote({ sample, files }: { sample: DataSample; files: File[] }) {
   return (
     <div class="row">
-      <p class="muted grow">{sample.description}</p>
+      <p class="muted grow data-sample">{sample.description}</p>
       <Button size="small" icon="download" onClick={() => files[0] && download(files[0], sample.fileName)}>
         Download the table
       </Button>

@@ -39,7 +39,10 @@ export function describeSizes(summary: DataSummary): string {
 function Outputs({ summary: { task, classes, targets } }: { summary: DataSummary }) {
   const outputs = [
     ...classes.map(({ name, train }) => ({ name, detail: `×${formatCount(train)}` })),
-    ...targets.map(({ name, min, max }) => ({ name, detail: `from ${formatNumber(min, 7)} to ${formatNumber(max, 7)}` })),
+    ...targets.map(({ name, min, max }) => ({
+      name,
+      detail: `from ${formatNumber(min, 7)} to ${formatNumber(max, 7)}`,
+    })),
   ];
   if (outputs.length === 0) return null;
   const label = task === "numbers" ? "Numbers to predict, with their ranges" : "Classes, with their training examples";
@@ -52,7 +55,9 @@ function Outputs({ summary: { task, classes, targets } }: { summary: DataSummary
           </Badge>
         </li>
       ))}
-      {outputs.length > MOST_OUTPUTS && <li class="muted small">and {formatCount(outputs.length - MOST_OUTPUTS)} more</li>}
+      {outputs.length > MOST_OUTPUTS && (
+        <li class="muted small">and {formatCount(outputs.length - MOST_OUTPUTS)} more</li>
+      )}
     </ul>
   );
 }

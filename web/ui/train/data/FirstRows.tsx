@@ -14,7 +14,8 @@ interface Row {
 function rowsOf({ shape, preview, window }: DataSummary): Row[] {
   const [steps = 0, width = 0] = shape;
   const [first] = preview;
-  if (shape.length !== 2 || !first) return preview.slice(0, MOST_ROWS).map(({ label, values }) => ({ title: label, values }));
+  if (shape.length !== 2 || !first)
+    return preview.slice(0, MOST_ROWS).map(({ label, values }) => ({ title: label, values }));
   const shown = Array.from({ length: steps }, (_, step) => step).slice(1 - MOST_ROWS);
   const rows = shown.map((step) => ({
     title: `${window ? "Row" : "Step"} ${step + 1}`,

@@ -74,7 +74,8 @@ export const DATA_SAMPLES: readonly DataSample[] = [
   {
     id: "sales",
     title: "Daily sales",
-    description: "Two made-up years of an ice-cream stall. The model learns to predict a day's sales from the days before.",
+    description:
+      "Two made-up years of an ice-cream stall. The model learns to predict a day's sales from the days before.",
     fileName: "sample-daily-sales.csv",
     load() {
       return { train: [csv(this.fileName, sales())], window: 14 };
