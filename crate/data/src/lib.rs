@@ -8,6 +8,7 @@ mod classes;
 mod fingerprint;
 mod gzip;
 mod input;
+mod leaks;
 mod parts;
 mod pictures;
 mod predict;

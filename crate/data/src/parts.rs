@@ -8,7 +8,7 @@ use crate::classes::{Labels, Order};
 use crate::input::Request;
 use crate::sets::{DEV, TEST, TRAIN};
 use crate::summary::{Description, Given, Skipped};
-use crate::{Loaded, MAX_BYTES, Missing, Schema, Summary, fingerprint, invalid, scaling, sets, yes_no};
+use crate::{Loaded, MAX_BYTES, Missing, Schema, Summary, fingerprint, invalid, leaks, scaling, sets, yes_no};
 
 #[derive(Default)]
 pub struct Parts {
@@ -50,7 +50,7 @@ impl Parts {
     }
 
     pub fn finish(self, name: String, request: Request) -> Result<Loaded> {
-        let Self { sets: [train, dev, test], mut schema, .. } = self;
+        let Self { sets: [train, dev, test], mut schema, mut notes, .. } = self;
         let no_examples = || invalid(format!("{name} has no examples."));
         let train = train.filter(|train| train.count > 0).ok_or_else(no_examples)?;
         let [dev, test] = [dev, test].map(|set| set.unwrap_or_else(|| sets::select(&train, &[])));
@@ -73,10 +73,11 @@ impl Parts {
             dataset.classes = if dataset.shape.len() == 1 { schema.input_names() } else { Vec::new() };
             schema.classes = dataset.classes.clone();
         }
+        notes.extend(leaks::note(&dataset, &schema.input_names()));
         schema.options = request.options;
         let fitted = scaling::fit(&mut dataset, &schema, request.expected.tokens);
         let description =
-            Description { name, given: self.given, labels: self.label_names, notes: self.notes, skipped: self.skipped };
+            Description { name, given: self.given, labels: self.label_names, notes, skipped: self.skipped };
         let summary = Summary::new(description, &dataset, &schema, fitted);
         Ok(Loaded { fingerprint: fingerprint::of_examples(&dataset), dataset, schema, summary })
     }

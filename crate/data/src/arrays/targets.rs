@@ -209,7 +209,7 @@ fn has_positions(member: &Member, stored: &[usize], request: &Request) -> Result
 fn classes_at_a_position(stored: &[usize], request: &Request) -> Option<usize> {
     let outputs = count(request.expected.output.as_deref().filter(|output| output.len() > 1)?);
     Some(outputs / count(stored))
-        .filter(|&classes| outputs % count(stored) == 0 && (2..=MAX_OUTPUTS).contains(&classes))
+        .filter(|&classes| outputs.is_multiple_of(count(stored)) && (2..=MAX_OUTPUTS).contains(&classes))
 }
 
 fn are_chances(member: &Member) -> bool {

@@ -236,5 +236,6 @@ fn unit(cell: &str) -> Option<&str> {
     let number = &number_on[..number_on.len() - unit.len()];
     let unit = unit.trim();
     let is_one_word = !unit.contains([' ', ':', '-']) && !unit.starts_with('/') && unit.chars().count() <= 7;
-    (is_number(number) && (is_one_word || unit.starts_with("sq ")) && month(unit).is_none()).then_some(unit)
+    (is_number(number) && !is_number(cell) && (is_one_word || unit.starts_with("sq ")) && month(unit).is_none())
+        .then_some(unit)
 }

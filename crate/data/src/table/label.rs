@@ -122,9 +122,10 @@ impl Guesser<'_> {
             [column] => return Ok(vec![column]),
             ref several => return Err(unsure(format!("{} could each be the label", table.names(several)))),
         }
+        let ends_in_classes = || self.usable.last().is_some_and(|&last| self.classes(last).is_some());
         let single = || match asked {
             Some(Task::Numbers) => self.quantity(),
-            None if is_series || request.outputs() == Some(1) && self.last_classes().is_none() => self.quantity(),
+            None if is_series || (request.outputs() == Some(1) && !ends_in_classes()) => self.quantity(),
             _ => self.likeliest(),
         };
         let flags = self.last_flags();
@@ -141,7 +142,7 @@ impl Guesser<'_> {
         };
         let verb = if labels.len() == 1 { "looks" } else { "look" };
         notes.push(format!("{} {verb} like the label. If that is wrong, choose another column.", table.names(&labels)));
-        if labels.len() == 1 && flags.len() > 2 && flags.contains(&labels[0]) {
+        if labels.len() == 1 && flags.len() > 2 && flags.last() == labels.last() {
             let others = table.names(&flags[..flags.len() - 1]);
             notes.push(format!("{others} also say yes or no, and are features. If they are labels, choose them too."));
         }
@@ -154,7 +155,8 @@ impl Guesser<'_> {
         let (inputs, labels) = self.usable.split_at(self.usable.len().checked_sub(outputs)?);
         let are_values =
             labels.iter().all(|&label| self.is_numeric(label) || self.table.profiles[label].is_yes_or_no());
-        let fit = is_series && inputs.is_empty() || request.expected.input.as_deref().map(count) == Some(inputs.len());
+        let fit =
+            (is_series && inputs.is_empty()) || request.expected.input.as_deref().map(count) == Some(inputs.len());
         (are_values && (fit || asked == Some(Task::Numbers))).then(|| labels.to_vec())
     }
 
@@ -179,8 +181,11 @@ impl Guesser<'_> {
         (fits && !self.table.profiles[column].has_fractions && !self.names_sets(column)).then_some(values)
     }
 
-    fn last_classes(&self) -> Option<usize> {
-        self.classes(*self.usable.last()?)
+    /// Whether the column's numbers are a quantity such as an age, however often they repeat.
+    fn is_quantity(&self, column: usize) -> bool {
+        let values = self.table.records().filter_map(|record| parse(record.cell(column), '.'));
+        let is_named_as_classes = has_word(&self.table.sheet.columns[column], &CLASS_WORDS);
+        self.is_numeric(column) && values.collect::<Tally>().task(None, is_named_as_classes) == Task::Numbers
     }
 
     /// Whether the column says which set each row is in, with words such as "Training" and "PublicTest".
@@ -210,7 +215,8 @@ impl Guesser<'_> {
             return Some(last);
         }
         let [first_max, last_max] = [first, last].map(|column| self.table.profiles[column].max);
-        match (self.classes(first), self.classes(last)) {
+        let first_classes = self.classes(first).filter(|_| !self.is_quantity(first));
+        match (first_classes, self.classes(last)) {
             // The last pixel of a picture is nearly always dark, and so has few values too.
             (Some(_), Some(_)) if self.usable.len() > 256 && last_max > first_max => Some(first),
             (Some(few), Some(many)) if self.is_numeric(last) && many > 2 * few && many > 10 => Some(first),

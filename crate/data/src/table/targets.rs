@@ -103,7 +103,11 @@ impl TargetReader {
     /// Adds the row's targets, unless the row is to be dropped.
     pub fn read(&mut self, sheet: &Sheet, record: &Record, targets: &mut Targets) -> Result<bool> {
         if let Some(column) = self.columns.iter().find(|column| self.lacks_label(column, record)) {
-            let remedy = "Fill it in, or drop such rows (missing).";
+            let could_be_class = self.reading == Reading::Name && !record.cell(column.position).is_empty();
+            let remedy = match could_be_class && column.decimal.is_none() {
+                true => "Fill it in, or drop such rows (missing). If it is a class, list the classes (classes).",
+                false => "Fill it in, or drop such rows (missing).",
+            };
             return match self.missing {
                 Missing::Drop | Missing::Mean => Ok(false),
                 Missing::Error => {

@@ -36,8 +36,9 @@ pub fn is_total(record: &Record, profiles: &[Profile], rows: usize) -> bool {
     let says = |words: &[&str]| cells().any(|(cell, profile)| is_one_of(words, cell) && !profile.has_total_word);
     let sums = matching(record, profiles, |profile| profile.sum);
     let means = matching(record, profiles, |profile| profile.sum / profile.numbers as f64);
-    rows >= FEWEST_ROWS
-        && (says(&SUM_WORDS) || (says(&MEAN_WORDS) && means > 0) || (sums >= 2 && is_all_sums(record, profiles, sums)))
+    let is_sum = says(&SUM_WORDS) || (sums >= 2 && is_all_sums(record, profiles, sums));
+    let is_mean = says(&MEAN_WORDS) && means > 0;
+    rows >= FEWEST_ROWS && (is_sum || is_mean)
 }
 
 /// Whether every number in the row is a sum, and some sum is far beyond its column's values.

@@ -63,8 +63,9 @@ fn na_is_a_class_among_codes() {
 }
 
 #[test]
-fn addresses_and_dates_are_left_out() {
-    let forms: [fn(usize) -> String; 4] = [
+fn addresses_dates_and_codes_are_left_out() {
+    let forms: [fn(usize) -> String; 5] = [
+        |row| format!("{}{}", if row % 4 == 0 { "" } else { "PC " }, 1000 + row),
         |row| format!("{row} High Street"),
         |row| format!("{} Jan 2024", row + 1),
         |row| format!("{} Mar", row + 1),
@@ -130,4 +131,10 @@ fn a_cell_can_hold_a_whole_image() {
         "invalid-data",
         &["row 3", "255 numbers"],
     );
+}
+
+#[test]
+fn a_copy_of_the_label_is_pointed_out() {
+    assert!(has_note(&table(pets(|row| (row % 3).to_string())).unwrap(), "gives it away: \"extra\""));
+    assert!(!has_note(&table(pets(|row| (row % 4).to_string())).unwrap(), "gives it away"));
 }

@@ -114,3 +114,9 @@ fn a_text_column_can_be_one_number() {
     let both = table_with(PLANTS, &options(json!({ "encode": { "soil": "one-hot" } }))).unwrap();
     assert!(both.dataset.shape == [5] && has_note(&both, "0 or 1 for each of \"clay\", \"sand\""));
 }
+
+#[test]
+fn a_first_column_of_ages_is_not_taken_for_the_label() {
+    let text = lines("age,bmi,progression", 442, |row| format!("{},{row}.5,{}", 19 + row % 60, 25 + row * 37 % 300));
+    assert_eq!(table(text).unwrap().summary.label, "progression");
+}

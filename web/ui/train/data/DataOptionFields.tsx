@@ -171,7 +171,8 @@ function PictureOptions({ files, summary, onChange, recipe }: OptionProps & { re
 /** The options that few files need. */
 export function ReadingOptions({ isOpen, ...props }: OptionProps & { isOpen: boolean }) {
   const { files, summary, onChange } = props;
-  const classes = files.classes ?? (summary?.task === "classes" ? summary.classes.map(({ name }) => name) : undefined);
+  const classes = files.classes ?? (summary?.task === "classes" ? summary.classes.map(({ name }) => name) : []);
+  const mayHaveClasses = classes.length > 0 || !summary;
   return (
     <details open={isOpen}>
       <summary class="muted">How the files are read</summary>
@@ -201,7 +202,7 @@ export function ReadingOptions({ isOpen, ...props }: OptionProps & { isOpen: boo
             onChange={(text) => onChange({ shape: text?.match(/\d+/g)?.map(Number) })}
           />
         )}
-        {classes && classes.length <= MOST_LISTED_CLASSES && (
+        {mayHaveClasses && classes.length <= MOST_LISTED_CLASSES && (
           <ListOption label="Order of the classes" value={classes} onChange={(order) => onChange({ classes: order })} />
         )}
       </div>
