@@ -9,6 +9,7 @@ use crate::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[cfg_attr(feature = "types", derive(ts_rs::TS))]
 pub enum DescriptionKind {
     /// A `ModelProto` without the values of the main graph's floating-point initializers. All else is inside it,
     /// even if the source kept it in external files.

@@ -13,6 +13,7 @@ use crate::{limits, text};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "types", derive(ts_rs::TS))]
 pub enum Role {
     #[default]
     Weight,
@@ -31,6 +32,7 @@ impl Role {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[cfg_attr(feature = "types", derive(ts_rs::TS))]
 pub enum SlotKind {
     FirstMoment,
     SecondMoment,
@@ -203,10 +205,13 @@ impl Variable {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(optional_fields))]
 pub struct Problem {
     pub file: String,
     pub variable: Option<String>,
+    /// Stable; docs/formats.md lists them. `missing-file` means that another drop can mend it.
     pub code: String,
+    /// What the file is, what is wrong and what to do.
     pub message: String,
 }
 
@@ -216,7 +221,9 @@ impl Problem {
     }
 }
 
+/// A Python number, boolean or string stored beside the tensors, such as `epoch`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS))]
 pub struct PlainValue {
     pub name: String,
     pub value: String,

@@ -147,3 +147,67 @@ test("the viewer's samples open what they promise", async ({ app }) => {
   await app.getByRole("menuitem", { name: "two checkpoints" }).click();
   await expect(app.getByText("3 collisions, 3 unresolved")).toBeVisible();
 });
+
+test("a double click on a sample opens it once", async ({ app }) => {
+  await app.getByRole("button", { name: "What are b1/Adam" }).evaluate((sample: HTMLElement) => {
+    sample.click();
+    sample.click();
+  });
+  await expect(rowOf(app, "biases/b1/Adam_1")).toBeVisible();
+  await pickFiles(app, [safetensorsFile("later.safetensors", [["w", vector(1)]])]);
+  await expect(openedList(app).getByRole("listitem")).toHaveText([/my_nn_model/, /later/]);
+});
+
+test("an index finds the shards that are open already", async ({ app }) => {
+  const paths = fixturePaths("checkpoints/safetensors-sharded");
+  for (const shard of paths.filter((path) => path.endsWith(".safetensors"))) {
+    await pickFiles(app, [shard]);
+    await expect(openedList(app)).toContainText("safetensors");
+  }
+  await pickFiles(
+    app,
+    paths.filter((path) => path.endsWith(".json")),
+  );
+  await expect(inspector(app)).toContainText("model.safetensors.index.json");
+  await expect(openedList(app).getByRole("listitem")).toHaveCount(1);
+  await expect(openedList(app).getByRole("alert")).toHaveCount(0);
+});
+
+test("a lone .index gives way to its folder", async ({ app }) => {
+  await pickFiles(app, adamFile(".index"));
+  await expect(openedList(app).getByRole("alert")).toBeVisible();
+  const chooser = app.waitForEvent("filechooser");
+  await app.getByRole("banner").getByRole("button", { name: "Open folder" }).click();
+  await (await chooser).setFiles(join(FIXTURES, "checkpoints/tf1-adam/trained_models"));
+  await expect(rowOf(app, "weights/W1")).toBeVisible();
+  await expect(openedList(app).getByRole("listitem")).toHaveCount(1);
+  await expect(openedList(app).getByRole("alert")).toHaveCount(0);
+});
+
+test("the wrong half of a pair is called that, and the right half replaces it", async ({ app }) => {
+  const [data = ""] = adamFile(".data-");
+  const otherRun = readFileSync(data).map((byte) => byte ^ 1);
+  await pickFiles(app, adamFile(".index"));
+  await pickFiles(app, [madeFile(basename(data), otherRun)]);
+  await expect(button(app, "Add the right file")).toBeVisible();
+  await pickFiles(app, [data]);
+  await expect(openedList(app).getByRole("alert")).toHaveCount(0);
+  await expect(openedList(app).getByRole("listitem")).toHaveText([/20 variables/]);
+});
+
+test("a renamed TensorFlow.js weights file is taken, with a note", async ({ app }) => {
+  const folder = join(FIXTURES, "checkpoints/tfjs-layers");
+  await pickFiles(app, [join(folder, "model.json")]);
+  await expect(button(app, "Add the missing file")).toBeVisible();
+  await pickFiles(app, [madeFile("mine.bin", readFileSync(join(folder, "model.weights.bin")))]);
+  await expect(openedList(app).getByRole("status")).toContainText("mine.bin");
+  await expect(openedList(app).getByRole("alert")).toHaveCount(0);
+});
+
+test("bytes that no variable uses show on the card, and keep Check from turning green", async ({ app }) => {
+  await openByClicking(app, fixturePaths("exporting/npz-with-other-member"));
+  await expect(openedList(app).getByRole("status")).toContainText("extra.bin");
+  await button(app, "Check").click();
+  await expect(app.getByRole("list", { name: "Notes" })).toContainText(/Every variable was read.*extra\.bin/);
+  await expect(app.getByText("No problems")).toBeHidden();
+});

@@ -1,7 +1,19 @@
 // The checkpoints stored in this browser, with the saves of one run kept together.
 import { useState } from "preact/hooks";
 import type { LibraryEntry } from "../../api";
-import { Badge, Button, formatBytes, formatCount, formatPercent, formatWhen, Icon, Menu, Notice, plural } from "../kit";
+import {
+  Badge,
+  Button,
+  formatBytes,
+  formatCount,
+  formatNumber,
+  formatPercent,
+  formatWhen,
+  Icon,
+  Menu,
+  Notice,
+  plural,
+} from "../kit";
 import { addSourceToMerge } from "../merge/parts";
 import {
   backUp,
@@ -36,6 +48,7 @@ function EntryRow({ entry, isFirst }: { entry: LibraryEntry; isFirst: boolean })
   const facts = [
     run && `step ${formatCount(run.step)}`,
     run?.devAccuracy !== undefined && `dev ${formatPercent(run.devAccuracy)}`,
+    run?.devAccuracy === undefined && run?.devLoss !== undefined && `dev loss ${formatNumber(run.devLoss, 3)}`,
     formatBytes(entry.bytes),
     !run && formatWhen(entry.created),
   ];
@@ -136,7 +149,7 @@ export function LibraryList() {
         ))}
         {groups.length > limit && <Button onClick={() => setLimit(limit * 4)}>Show older ones</Button>}
       </div>
-      {persistenceRefused.value && groups.length > 0 && (
+      {persistenceRefused.value && entries.value.some(({ kind }) => kind === "named") && (
         <p class="sidebar-note sidebar-warning" role="status">
           <Icon name="warn" size={13} /> The browser refused persistent storage, and may clear these if the disk runs
           low.{" "}

@@ -22,8 +22,9 @@ const MOST_MODELS: usize = 8;
 
 /// One way to a bare `state_dict`.
 #[derive(Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS))]
 pub struct StateDict {
-    /// What its names start with, and lose.
+    /// What its names start with, such as "state_dict.model.".
     pub prefix: String,
     /// How many variables it has.
     pub count: usize,

@@ -12,27 +12,33 @@ use crate::{DType, text};
 
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
+#[cfg_attr(feature = "types", derive(ts_rs::TS))]
 pub struct CastOptions {
-    /// Leaves slots and optimizer values as they are.
+    /// Leave slots and optimizer values as they are. Default: cast them too.
     pub keep_optimizer_state: bool,
 }
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(optional_fields))]
 pub struct CastPreview {
+    /// Variables whose dtype changes.
     pub count: u64,
     pub bytes_before: f64,
     pub bytes_after: f64,
+    /// Finite values that become infinite, and others that become zero.
     pub overflows: u64,
     pub underflows: u64,
-    /// Those that overflow.
+    /// Those that overflow, and those that underflow.
     pub variables: Vec<Losses>,
     pub underflowing: Vec<Losses>,
+    /// Present if there is either.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(rename = "CastLosses"))]
 pub struct Losses {
     pub name: String,
     pub overflows: u64,

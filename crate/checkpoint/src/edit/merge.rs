@@ -23,17 +23,26 @@ pub enum Keep {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(optional_fields))]
 pub struct MergeOptions {
+    /// For collisions that `keep` does not settle. Default `error`.
+    #[cfg_attr(feature = "types", ts(optional, type = r#""error" | "first" | "last""#))]
     pub on_collision: Option<String>,
+    /// For each part, text to put before all its names, such as "a/".
+    #[cfg_attr(feature = "types", ts(type = "(string | undefined)[]"))]
     pub scopes: Vec<Option<String>>,
+    /// For a colliding name, the index of the part whose variable stays, or `both` to scope each with `a/`, `b/`...
+    #[cfg_attr(feature = "types", ts(type = r#"Record<string, number | "both">"#))]
     pub keep: HashMap<String, Keep>,
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(rename = "MergeSource"))]
 pub struct Source {
     pub part: usize,
     /// Before any scope.
     pub name: String,
+    #[cfg_attr(feature = "types", ts(type = "string"))]
     pub dtype: DType,
     pub shape: Vec<u64>,
     pub role: Role,
@@ -42,17 +51,24 @@ pub struct Source {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(rename = "MergeRow"))]
 pub struct Row {
     pub name: String,
+    /// More than one is a collision.
     pub sources: Vec<Source>,
+    /// The part that the result takes it from; absent while unresolved.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "types", ts(optional, type = r#"number | "both""#))]
     pub kept: Option<Keep>,
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS))]
 pub struct MergePreview {
+    /// Collisions first.
     pub rows: Vec<Row>,
     pub collisions: usize,
+    /// `merge` rejects until this is 0.
     pub unresolved: usize,
 }
 

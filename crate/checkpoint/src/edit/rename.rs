@@ -29,6 +29,7 @@ pub enum Rule<'a> {
 /// Which of a variable's two names is meant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "types", derive(ts_rs::TS))]
 pub enum Names {
     /// What the file stores it under.
     #[default]
@@ -39,7 +40,9 @@ pub enum Names {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(optional_fields))]
 pub struct RenameOptions {
+    /// What the rule is applied to. Default `keys`. A variable whose label changes gets that as its key too.
     pub names: Names,
     /// The keys of the variables that the rule is for. Their slots follow in any case.
     pub only: Option<Vec<String>>,
@@ -81,6 +84,7 @@ impl Rule<'_> {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(rename = "RenameChange", optional_fields))]
 pub struct Change {
     pub from: String,
     pub to: String,
@@ -91,8 +95,11 @@ pub struct Change {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(optional_fields))]
 pub struct RenamePreview {
+    /// Only the names that change, slots that follow their owner included.
     pub changes: Vec<Change>,
+    /// Why `rename` would refuse: a bad pattern, an empty name, two names becoming one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }

@@ -7,7 +7,9 @@ use crate::errors::invalid;
 use crate::formats::{tensorflow, torch_tensors};
 use crate::{DType, Index, text};
 
+/// `keras` gives a .keras, .weights.h5 or .h5 file: whichever the names belong in. `onnx` needs a graph.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(rename = "ExportFormat", rename_all = "kebab-case"))]
 pub enum Format {
     Safetensors,
     TfBundle,

@@ -34,29 +34,44 @@ use crate::text;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(rename = "ExportOptions", optional_fields))]
 pub struct Options {
+    /// The file name without its extension. Default: the checkpoint's name.
     pub name: Option<String>,
+    /// `tf2` restores through `tf.train.Checkpoint`, `plain` through `Saver`. Default: `tf2` if it has TF2 keys.
+    #[cfg_attr(feature = "types", ts(optional, type = r#""plain" | "tf2""#))]
     pub bundle: Option<String>,
+    /// For `pytorch`: rebuild the source's dictionaries and plain values, where `canNest`. Default: one flat dictionary.
     pub nested: bool,
+    /// Give several files as one zip.
     pub zip: bool,
+    /// What the variables are called in the file, where `canLabel`. Default `keys`.
     pub names: Names,
+    /// For `onnx`: put the weights in a file beside the model. Default: only above 2 GiB, where they must be.
     pub external_data: bool,
 }
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(rename = "ExportPlan"))]
 pub struct Plan {
     pub files: Vec<Planned>,
     pub bytes: f64,
+    /// Python that loads this very export; JavaScript for `tfjs`.
     pub snippet: String,
+    /// What the format cannot hold. `export` rejects unless this is empty.
     pub blockers: Vec<Problem>,
-    /// All that is changed or left out, starting with the warnings.
+    /// What is changed or left out on the way, in words.
     pub notes: Vec<String>,
-    /// What will not load or behave as the source did.
+    /// Those of the notes that say what will not load, or not behave, as the source did.
     pub warnings: Vec<String>,
+    /// For `tf-bundle`: the kind that will be written.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "types", ts(optional, type = r#""plain" | "tf2""#))]
     pub bundle: Option<&'static str>,
+    /// Whether the option `nested` makes a difference.
     pub can_nest: bool,
+    /// Whether the option `names` makes a difference.
     pub can_label: bool,
 }
 

@@ -32,6 +32,7 @@ pub trait Output {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(rename = "PlannedFile"))]
 pub struct Planned {
     pub name: String,
     pub bytes: f64,

@@ -11,17 +11,22 @@ use crate::{DType, text};
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(optional_fields))]
 pub struct Difference {
     pub name: String,
+    #[cfg_attr(feature = "types", ts(type = r#""same" | "changed" | "shape" | "only-a" | "only-b""#))]
     pub status: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_abs_diff: Option<f64>,
+    /// The norm of the difference over the larger of the two norms.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub relative_diff: Option<f64>,
+    /// "f32 4x5" on each side that has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub a: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub b: Option<String>,
+    /// Such as "3 values are NaN on one side only", a failed checksum, or why it could not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
 }

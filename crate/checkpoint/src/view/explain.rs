@@ -11,19 +11,26 @@ const TO_RESUME: &str = "needed to continue training, not to predict";
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(optional_fields))]
 pub struct Description {
+    /// What the variable is for, in a sentence or two.
     pub explanation: String,
+    /// The names of its slots.
     pub slots: Vec<String>,
+    /// The axes that a heatmap or grid shows first. Absent for a scalar; a vector has only `columnAxis`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub row_axis: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub column_axis: Option<usize>,
+    /// Present when `tiles` has pictures to give: convolution kernels, or 784-long rows as 28x28 images.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tiles: Option<Pictures>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS))]
 pub struct Pictures {
+    #[cfg_attr(feature = "types", ts(type = r#""kernels" | "images""#))]
     pub kind: &'static str,
     pub count: u64,
     pub height: u64,

@@ -16,32 +16,49 @@ const DEEPEST: usize = 24;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(rename = "ListQuery", optional_fields))]
 pub struct Query {
     pub filter: String,
+    /// `auto` (the default) is a glob if the filter has `*` or `?`, else text. Names and labels both match.
+    #[cfg_attr(feature = "types", ts(type = r#""auto" | "text" | "glob" | "regex""#))]
     pub syntax: String,
+    /// Default: all.
     pub roles: Option<Vec<Role>>,
+    /// Only these variables, for a "Problems" or "Selected" chip.
     pub only: Option<Vec<String>>,
+    /// Siblings are sorted; default `name`, in natural order. `file` is the order of `variables`.
+    #[cfg_attr(feature = "types", ts(type = r#""name" | "file" | "role" | "dtype" | "values" | "bytes""#))]
     pub sort: String,
     pub descending: bool,
+    /// No groups and no nesting: every row at depth 0, with its full label.
     pub flat: bool,
 }
 
+/// One line of the tree table, in display order with everything expanded.
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(optional_fields))]
 pub struct Row<'a> {
+    /// Unique and the same under any query, so it can key the set of collapsed rows.
     pub id: String,
     pub depth: usize,
+    /// What to print: the part of the label below the parent row.
     pub text: &'a str,
+    /// An index into `variables`; absent for a group.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub variable: Option<usize>,
+    /// For a variable: "weight", "1st moment", "moving average", "counter".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<&'static str>,
+    /// The rows inside this one are those after it, up to but not including `rows[end]`. A weight holds its slots.
     pub end: usize,
     pub count: u64,
     pub values: u64,
     pub bytes: u64,
 }
 
+/// A group's totals cover all that is listed inside it; a variable's cover itself only.
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS))]
 pub struct Listing<'a> {
     pub rows: Vec<Row<'a>>,
     pub total: Total,

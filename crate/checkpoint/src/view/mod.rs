@@ -10,7 +10,7 @@ mod scan;
 pub use compare::{Difference, compare};
 pub use explain::{Description, describe};
 pub use list::{Listing, Query, list};
-pub use outline::outline;
+pub use outline::{Listed, Summary, outline};
 pub use preview::{Heatmap, Tiles, Window, grid, heatmap, tiles};
 pub use scan::{Stats, read, read_strings, stats, verify};
 pub(crate) use scan::{scan_checked, strings_checked};

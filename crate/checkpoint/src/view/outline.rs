@@ -10,8 +10,10 @@ use crate::index::{Index, PlainValue, Problem, Role, SlotKind, Variable};
 use crate::{DType, DescriptionKind, text};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS))]
 pub struct Total {
     pub count: u64,
+    /// Elements.
     pub values: u64,
     pub bytes: u64,
 }
@@ -29,28 +31,39 @@ impl Total {
 }
 
 #[derive(Serialize)]
-struct Listed<'a> {
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(rename = "Variable", optional_fields))]
+pub struct Listed<'a> {
+    /// The exact key.
     name: &'a str,
+    #[cfg_attr(feature = "types", ts(type = "string"))]
     dtype: DType,
     shape: &'a [u64],
     role: Role,
+    /// The size of what `read` gives.
     bytes: u64,
+    /// For a slot, the name of the weight it belongs to; absent when the file does not settle it.
     #[serde(skip_serializing_if = "Option::is_none")]
     owner: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     slot: Option<SlotKind>,
+    /// Every TF2 object path that reaches the variable.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    #[cfg_attr(feature = "types", ts(as = "Option<Vec<String>>"))]
     paths: &'a [String],
+    /// A readable name, where the key is not one (TF2 and Keras).
     #[serde(skip_serializing_if = "Option::is_none")]
     label: Option<&'a str>,
+    /// Why the role or the owner is uncertain.
     #[serde(skip_serializing_if = "Option::is_none")]
     note: Option<&'a str>,
+    /// Why the values cannot be read, as in a truncated download.
     #[serde(skip_serializing_if = "Option::is_none")]
     damage: Option<String>,
 }
 
 #[derive(Serialize)]
-struct Strip {
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(rename = "StripSummary"))]
+pub struct Strip {
     count: u64,
     bytes: u64,
     saves: String,
@@ -58,12 +71,17 @@ struct Strip {
 }
 
 #[derive(Serialize)]
-struct Summary {
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(optional_fields))]
+pub struct Summary {
+    /// "6 weights, 12 Adam slots, 2 optimizer values; optimizer state is 2/3 of the bytes."
     text: String,
     total: Total,
+    /// Only the roles that occur.
     roles: BTreeMap<Role, Total>,
+    /// Present when there is optimizer state to strip.
     #[serde(skip_serializing_if = "Option::is_none")]
     strip: Option<Strip>,
+    /// The models that `bareStateDict` can take out, the likeliest first. Empty if there is no prefix or wrapper to drop.
     #[serde(rename = "stateDicts")]
     state_dicts: Vec<StateDict>,
 }

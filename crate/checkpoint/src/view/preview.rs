@@ -18,14 +18,20 @@ const LARGEST_SIDE: u64 = 2048;
 const LARGEST_GRID: u64 = 100_000;
 const MOST_TILES: u64 = 4096;
 
+/// A two-dimensional part of a tensor.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(optional_fields))]
 pub struct Window {
+    /// With neither axis given, those of `Description`. With only one, a single row or column.
     pub row_axis: Option<usize>,
     pub column_axis: Option<usize>,
+    /// A full index: the window's corner on the two axes, and the fixed position on the others. Default: zeros.
     pub start: Option<Vec<u64>>,
+    /// Cut to the tensor. Default: the rest of the axis for a heatmap, 20 by 10 for a grid.
     pub rows: Option<u64>,
     pub columns: Option<u64>,
+    /// For a heatmap: at most this many cells each way, 256 by default.
     pub height: Option<u64>,
     pub width: Option<u64>,
 }

@@ -12,8 +12,10 @@ use crate::{DType, limits, text};
 
 type Visit<'a> = dyn FnMut(u64, &[u8]) -> Result<()> + 'a;
 
+/// Over the finite values; null for strings, complex numbers, and tensors with no finite value.
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[cfg_attr(feature = "types", derive(ts_rs::TS))]
 pub struct Stats {
     pub min: Option<f64>,
     pub max: Option<f64>,
@@ -24,13 +26,20 @@ pub struct Stats {
     pub count: u64,
     pub zeros: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "types", ts(optional))]
     pub first_nan: Option<Vec<u64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "types", ts(optional))]
     pub first_inf: Option<Vec<u64>>,
+    /// Equal bins that span `start` to `end`.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "types", ts(optional, type = "{ start: number; end: number; counts: number[] }"))]
     pub histogram: Option<Histogram>,
+    /// `bad`, given only with `allowDamaged`: the bytes are damaged and these figures with them. Show `problem`.
+    #[cfg_attr(feature = "types", ts(type = r#""ok" | "bad" | "none""#))]
     pub checksum: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "types", ts(optional))]
     pub problem: Option<Problem>,
 }
 

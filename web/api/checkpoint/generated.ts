@@ -1,0 +1,442 @@
+// Generated from the Rust types by `npm run types`. Edit those, not this.
+
+export type CastLosses = { name: string; overflows: number; underflows: number };
+
+export type CastOptions = {
+  /**
+   * Leave slots and optimizer values as they are. Default: cast them too.
+   */
+  keepOptimizerState: boolean;
+};
+
+export type CastPreview = {
+  /**
+   * Variables whose dtype changes.
+   */
+  count: number;
+  bytesBefore: number;
+  bytesAfter: number;
+  /**
+   * Finite values that become infinite, and others that become zero.
+   */
+  overflows: number;
+  underflows: number;
+  /**
+   * Those that overflow, and those that underflow.
+   */
+  variables: Array<CastLosses>;
+  underflowing: Array<CastLosses>;
+  /**
+   * Present if there is either.
+   */
+  warning?: string;
+};
+
+export type Description = {
+  /**
+   * What the variable is for, in a sentence or two.
+   */
+  explanation: string;
+  /**
+   * The names of its slots.
+   */
+  slots: Array<string>;
+  /**
+   * The axes that a heatmap or grid shows first. Absent for a scalar; a vector has only `columnAxis`.
+   */
+  rowAxis?: number;
+  columnAxis?: number;
+  /**
+   * Present when `tiles` has pictures to give: convolution kernels, or 784-long rows as 28x28 images.
+   */
+  tiles?: Pictures;
+};
+
+export type DescriptionKind = "onnx" | "tensorflow-meta" | "tensorflow-graph" | "tfjs-graph" | "config";
+
+export type Difference = {
+  name: string;
+  status: "same" | "changed" | "shape" | "only-a" | "only-b";
+  maxAbsDiff?: number;
+  /**
+   * The norm of the difference over the larger of the two norms.
+   */
+  relativeDiff?: number;
+  /**
+   * "f32 4x5" on each side that has it.
+   */
+  a?: string;
+  b?: string;
+  /**
+   * Such as "3 values are NaN on one side only", a failed checksum, or why it could not be read.
+   */
+  note?: string;
+};
+
+/**
+ * `keras` gives a .keras, .weights.h5 or .h5 file: whichever the names belong in. `onnx` needs a graph.
+ */
+export type ExportFormat = "safetensors" | "tf-bundle" | "pytorch" | "npz" | "npy" | "csv" | "keras" | "tfjs" | "onnx";
+
+export type ExportOptions = {
+  /**
+   * The file name without its extension. Default: the checkpoint's name.
+   */
+  name?: string;
+  /**
+   * `tf2` restores through `tf.train.Checkpoint`, `plain` through `Saver`. Default: `tf2` if it has TF2 keys.
+   */
+  bundle?: "plain" | "tf2";
+  /**
+   * For `pytorch`: rebuild the source's dictionaries and plain values, where `canNest`. Default: one flat dictionary.
+   */
+  nested: boolean;
+  /**
+   * Give several files as one zip.
+   */
+  zip: boolean;
+  /**
+   * What the variables are called in the file, where `canLabel`. Default `keys`.
+   */
+  names: Names;
+  /**
+   * For `onnx`: put the weights in a file beside the model. Default: only above 2 GiB, where they must be.
+   */
+  externalData: boolean;
+};
+
+export type ExportPlan = {
+  files: Array<PlannedFile>;
+  bytes: number;
+  /**
+   * Python that loads this very export; JavaScript for `tfjs`.
+   */
+  snippet: string;
+  /**
+   * What the format cannot hold. `export` rejects unless this is empty.
+   */
+  blockers: Array<Problem>;
+  /**
+   * What is changed or left out on the way, in words.
+   */
+  notes: Array<string>;
+  /**
+   * Those of the notes that say what will not load, or not behave, as the source did.
+   */
+  warnings: Array<string>;
+  /**
+   * For `tf-bundle`: the kind that will be written.
+   */
+  bundle?: "plain" | "tf2";
+  /**
+   * Whether the option `nested` makes a difference.
+   */
+  canNest: boolean;
+  /**
+   * Whether the option `names` makes a difference.
+   */
+  canLabel: boolean;
+};
+
+export type ListQuery = {
+  filter: string;
+  /**
+   * `auto` (the default) is a glob if the filter has `*` or `?`, else text. Names and labels both match.
+   */
+  syntax: "auto" | "text" | "glob" | "regex";
+  /**
+   * Default: all.
+   */
+  roles?: Array<Role>;
+  /**
+   * Only these variables, for a "Problems" or "Selected" chip.
+   */
+  only?: Array<string>;
+  /**
+   * Siblings are sorted; default `name`, in natural order. `file` is the order of `variables`.
+   */
+  sort: "name" | "file" | "role" | "dtype" | "values" | "bytes";
+  descending: boolean;
+  /**
+   * No groups and no nesting: every row at depth 0, with its full label.
+   */
+  flat: boolean;
+};
+
+/**
+ * A group's totals cover all that is listed inside it; a variable's cover itself only.
+ */
+export type Listing = { rows: Array<Row>; total: Total };
+
+export type MergeOptions = {
+  /**
+   * For collisions that `keep` does not settle. Default `error`.
+   */
+  onCollision?: "error" | "first" | "last";
+  /**
+   * For each part, text to put before all its names, such as "a/".
+   */
+  scopes: (string | undefined)[];
+  /**
+   * For a colliding name, the index of the part whose variable stays, or `both` to scope each with `a/`, `b/`...
+   */
+  keep: Record<string, number | "both">;
+};
+
+export type MergePreview = {
+  /**
+   * Collisions first.
+   */
+  rows: Array<MergeRow>;
+  collisions: number;
+  /**
+   * `merge` rejects until this is 0.
+   */
+  unresolved: number;
+};
+
+export type MergeRow = {
+  name: string;
+  /**
+   * More than one is a collision.
+   */
+  sources: Array<MergeSource>;
+  /**
+   * The part that the result takes it from; absent while unresolved.
+   */
+  kept?: number | "both";
+};
+
+export type MergeSource = {
+  part: number;
+  /**
+   * Before any scope.
+   */
+  name: string;
+  dtype: string;
+  shape: Array<number>;
+  role: Role;
+};
+
+/**
+ * Which of a variable's two names is meant.
+ */
+export type Names = "keys" | "labels";
+
+export type Pictures = { kind: "kernels" | "images"; count: number; height: number; width: number };
+
+/**
+ * A Python number, boolean or string stored beside the tensors, such as `epoch`.
+ */
+export type PlainValue = { name: string; value: string };
+
+export type PlannedFile = { name: string; bytes: number };
+
+export type Problem = {
+  file: string;
+  variable?: string;
+  /**
+   * Stable; docs/formats.md lists them. `missing-file` means that another drop can mend it.
+   */
+  code: string;
+  /**
+   * What the file is, what is wrong and what to do.
+   */
+  message: string;
+};
+
+export type RenameChange = {
+  from: string;
+  to: string;
+  clash: boolean;
+  /**
+   * The keys before and after, where `from` and `to` are labels.
+   */
+  keys?: [string, string];
+};
+
+export type RenameOptions = {
+  /**
+   * What the rule is applied to. Default `keys`. A variable whose label changes gets that as its key too.
+   */
+  names: Names;
+  /**
+   * The keys of the variables that the rule is for. Their slots follow in any case.
+   */
+  only?: Array<string>;
+};
+
+export type RenamePreview = {
+  /**
+   * Only the names that change, slots that follow their owner included.
+   */
+  changes: Array<RenameChange>;
+  /**
+   * Why `rename` would refuse: a bad pattern, an empty name, two names becoming one.
+   */
+  error?: string;
+};
+
+export type Role = "weight" | "buffer" | "slot" | "optimizer" | "counter" | "metadata";
+
+/**
+ * One line of the tree table, in display order with everything expanded.
+ */
+export type Row = {
+  /**
+   * Unique and the same under any query, so it can key the set of collapsed rows.
+   */
+  id: string;
+  depth: number;
+  /**
+   * What to print: the part of the label below the parent row.
+   */
+  text: string;
+  /**
+   * An index into `variables`; absent for a group.
+   */
+  variable?: number;
+  /**
+   * For a variable: "weight", "1st moment", "moving average", "counter".
+   */
+  kind?: string;
+  /**
+   * The rows inside this one are those after it, up to but not including `rows[end]`. A weight holds its slots.
+   */
+  end: number;
+  count: number;
+  values: number;
+  bytes: number;
+};
+
+export type SlotKind = "first-moment" | "second-moment" | "momentum" | "step" | "other";
+
+/**
+ * One way to a bare `state_dict`.
+ */
+export type StateDict = {
+  /**
+   * What its names start with, such as "state_dict.model.".
+   */
+  prefix: string;
+  /**
+   * How many variables it has.
+   */
+  count: number;
+};
+
+/**
+ * Over the finite values; null for strings, complex numbers, and tensors with no finite value.
+ */
+export type Stats = {
+  min: number | null;
+  max: number | null;
+  mean: number | null;
+  std: number | null;
+  nan: number;
+  inf: number;
+  count: number;
+  zeros: number;
+  firstNan?: Array<number>;
+  firstInf?: Array<number>;
+  /**
+   * Equal bins that span `start` to `end`.
+   */
+  histogram?: { start: number; end: number; counts: number[] };
+  /**
+   * `bad`, given only with `allowDamaged`: the bytes are damaged and these figures with them. Show `problem`.
+   */
+  checksum: "ok" | "bad" | "none";
+  problem?: Problem;
+};
+
+export type StripSummary = { count: number; bytes: number; saves: string; costs: string };
+
+export type Summary = {
+  /**
+   * "6 weights, 12 Adam slots, 2 optimizer values; optimizer state is 2/3 of the bytes."
+   */
+  text: string;
+  total: Total;
+  /**
+   * Only the roles that occur.
+   */
+  roles: { [key in Role]?: Total };
+  /**
+   * Present when there is optimizer state to strip.
+   */
+  strip?: StripSummary;
+  /**
+   * The models that `bareStateDict` can take out, the likeliest first. Empty if there is no prefix or wrapper to drop.
+   */
+  stateDicts: Array<StateDict>;
+};
+
+export type Total = {
+  count: number;
+  /**
+   * Elements.
+   */
+  values: number;
+  bytes: number;
+};
+
+export type Variable = {
+  /**
+   * The exact key.
+   */
+  name: string;
+  dtype: string;
+  shape: Array<number>;
+  role: Role;
+  /**
+   * The size of what `read` gives.
+   */
+  bytes: number;
+  /**
+   * For a slot, the name of the weight it belongs to; absent when the file does not settle it.
+   */
+  owner?: string;
+  slot?: SlotKind;
+  /**
+   * Every TF2 object path that reaches the variable.
+   */
+  paths?: Array<string>;
+  /**
+   * A readable name, where the key is not one (TF2 and Keras).
+   */
+  label?: string;
+  /**
+   * Why the role or the owner is uncertain.
+   */
+  note?: string;
+  /**
+   * Why the values cannot be read, as in a truncated download.
+   */
+  damage?: string;
+};
+
+/**
+ * A two-dimensional part of a tensor.
+ */
+export type Window = {
+  /**
+   * With neither axis given, those of `Description`. With only one, a single row or column.
+   */
+  rowAxis?: number;
+  columnAxis?: number;
+  /**
+   * A full index: the window's corner on the two axes, and the fixed position on the others. Default: zeros.
+   */
+  start?: Array<number>;
+  /**
+   * Cut to the tensor. Default: the rest of the axis for a heatmap, 20 by 10 for a grid.
+   */
+  rows?: number;
+  columns?: number;
+  /**
+   * For a heatmap: at most this many cells each way, 256 by default.
+   */
+  height?: number;
+  width?: number;
+};
