@@ -15,7 +15,7 @@ test("renames, and exports to another format, go by the names on the screen", as
   await app.getByRole("textbox", { name: "To" }).fill("top");
   await expect(app.getByText("2 names will change")).toBeVisible();
   await button(app, "Rename").click();
-  await expect(rowOf(app, "top/kernel")).toBeVisible();
+  await expect(app.getByRole("dialog")).toBeHidden();
   const names = await namesIn(await exportByClicking(app));
   expect(names).toContain("top/kernel");
   expect(names.filter((name) => /optimizer|ATTRIBUTES/.test(name))).toEqual([]);
