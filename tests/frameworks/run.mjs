@@ -41,6 +41,9 @@ function casesIn(url, root, source = root) {
   });
 }
 
+/** The cases that did not open or export. The others are still checked. */
+const failures = [];
+
 function save(name, files, about) {
   const folder = join(EXPORTS, name);
   mkdirSync(folder, { recursive: true });
@@ -57,7 +60,7 @@ async function exportAll() {
     await openBlank(page, site);
     await page.evaluate(installSaver);
     for (const found of Object.entries(roots).flatMap(([url, root]) => casesIn(url, root))) {
-      const inCase = (error) => Promise.reject(new Error(`${found.folder}: ${error.message}`));
+      const inCase = (error) => failures.push(`${found.folder}: ${error.message.split("\n")[0]}`);
       if (found.hasAnswers && EVERY_FORMAT.test(found.folder))
         await page.evaluate(exportCase, found.folder).catch(inCase);
       await page.evaluate(exportToOwnFormat, found).catch(inCase);
@@ -77,7 +80,9 @@ const pythons = { tensorflow: await pythonFor("tensorflow"), pytorch: await pyth
 announce(`Exporting to ${EXPORTS}`);
 rmSync(EXPORTS, { recursive: true, force: true });
 await exportAll();
-const env = { ...process.env, EXPORTS, TF_CPP_MIN_LOG_LEVEL: "2" };
+for (const failure of failures) console.error(failure);
+// Some sources have an opset that ONNX Runtime counts as too new.
+const env = { ...process.env, EXPORTS, TF_CPP_MIN_LOG_LEVEL: "2", ALLOW_RELEASED_ONNX_OPSET_ONLY: "0" };
 const suites = {
   pytorch: ["with_pytorch", "with_pytorch_sources"],
   tensorflow: ["with_tensorflow", "with_keras", "with_tensorflow_sources"],
@@ -90,3 +95,4 @@ announce("Loading them with TensorFlow.js");
 if (!existsSync(join(HERE, "node_modules"))) run("npm", ["install"], { cwd: HERE });
 run("node", ["--test", "with-tfjs.mjs"], { cwd: HERE, env });
 if (!hasCorpus) console.warn(NO_CORPUS);
+if (failures.length > 0) fail(`These could not be exported:\n${failures.join("\n")}`);

@@ -205,9 +205,9 @@ test("a renamed TensorFlow.js weights file is taken, with a note", async ({ app 
 });
 
 test("bytes that no variable uses show on the card, and keep Check from turning green", async ({ app }) => {
-  await openByClicking(app, fixturePaths("exporting/npz-with-other-member"));
-  await expect(openedList(app).getByRole("status")).toContainText("extra.bin");
+  await openByClicking(app, fixturePaths("exporting/pytorch-unused-storage"));
+  await expect(openedList(app).getByRole("status")).toContainText("storage");
   await button(app, "Check").click();
-  await expect(app.getByRole("list", { name: "Notes" })).toContainText(/Every variable was read.*extra\.bin/);
+  await expect(app.getByRole("list", { name: "Notes" })).toContainText(/Every variable was read.*storage/);
   await expect(app.getByText("No problems")).toBeHidden();
 });

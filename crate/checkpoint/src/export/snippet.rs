@@ -31,6 +31,18 @@ def state_dict(prefix):
 
 
 ";
+const VERSIONED_STATE_DICT_UNDER: &str = r#"
+
+def state_dict(prefix):
+    def under(entries):
+        return {name[len(prefix) :]: value for name, value in entries.items() if f"{name}.".startswith(prefix)}
+
+    part = type(tensors)(under(tensors))
+    part._metadata = under(tensors._metadata)
+    return part
+
+
+"#;
 const ONNX: &str = "\
 import onnxruntime
 
@@ -170,7 +182,8 @@ fn into_model(job: &Job) -> String {
     prefixes.truncate(SHOWN);
     let mut code = String::new();
     if job.nested.is_none() && prefixes.iter().any(|prefix| !prefix.is_empty()) {
-        code += STATE_DICT_UNDER;
+        let has_versions = job.format == Format::Pytorch && !edit::containers::versions(job.index).is_empty();
+        code += if has_versions { VERSIONED_STATE_DICT_UNDER } else { STATE_DICT_UNDER };
     }
     for prefix in &prefixes {
         let has_more = prefix.is_empty() && edit::members(&job.variables, "").count() < job.variables.len();
