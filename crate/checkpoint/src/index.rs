@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use weightroom_core::{Error, Result};
 use weightroom_values::{DType, checksum};
 
-use crate::bytes::{Data, FileId};
+use crate::bytes::{Data, Encoding, FileId};
 use crate::description::{Attachment, Description, DescriptionKind};
 use crate::errors::{damaged, explain, unsupported};
 use crate::{limits, text};
@@ -176,6 +176,27 @@ impl Variable {
         explain(&self.name, error)
     }
 
+    /// Also says so in its note.
+    pub(crate) fn set_quantisation(&mut self, quantisation: Quantisation) -> Result<()> {
+        let Quantisation { scales, zero_points, axis } = &quantisation;
+        let meaning = match (axis, &scales[..], &zero_points[..]) {
+            (None, [scale], [zero_point]) => format!("with the scale {scale} and the zero point {zero_point}"),
+            _ => {
+                let least = scales.iter().copied().fold(f64::INFINITY, f64::min);
+                let most = scales.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+                format!("with a scale for each position along axis {}, from {least} to {most}", axis.unwrap_or(0))
+            }
+        };
+        let are_finite = scales.iter().all(|scale| scale.is_finite());
+        self.meaning.quantisation = Some(quantisation);
+        if !are_finite || self.dequantised().is_none() {
+            return Err(damaged(format!("the scales of {} do not fit it", self.name)));
+        }
+        self.meaning.note =
+            Some(format!("Quantised: each stored integer stands for (integer - zero point) × scale, {meaning}."));
+        Ok(())
+    }
+
     /// The f32 values that the integers of a variable with a [`Quantisation`] stand for.
     pub fn dequantised(&self) -> Option<Data> {
         let Quantisation { scales, zero_points, axis } = self.meaning.quantisation.as_ref()?;
@@ -196,6 +217,10 @@ impl Variable {
     pub fn elements(&self) -> Result<(DType, Data)> {
         match self.dtype {
             DType::Quantised(_) => Ok((DType::F32, self.data.clone().converted(self.dtype, DType::F32, self.count()))),
+            dtype if let Some(nibble) = dtype.nibble() => {
+                let of = Box::new(self.data.clone());
+                Ok((DType::F32, Data::Decoded { of, encoding: Encoding::Nibbles(nibble), size: self.count() * 4 }))
+            }
             DType::String | DType::Opaque(_) => {
                 Err(self.explain(unsupported(format!("values of type {} do not decode to numbers", self.dtype))))
             }
@@ -270,6 +295,16 @@ impl Index {
     pub fn push(&mut self, variable: Variable) -> Result<()> {
         self.variables.push(variable);
         limits::check(self.variables.len() as u64, limits::VARIABLES, "the number of variables")
+    }
+
+    pub fn push_value(&mut self, name: &str, value: &str) {
+        match self.values.len() {
+            ..limits::VALUES => self.values.push(PlainValue { name: name.into(), value: value.into() }),
+            limits::VALUES => {
+                self.values.push(PlainValue { name: "...".into(), value: "Further values are not shown.".into() });
+            }
+            _ => {}
+        }
     }
 
     pub fn get(&self, name: &str) -> Result<&Variable> {

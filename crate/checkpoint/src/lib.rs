@@ -13,6 +13,7 @@ mod formats;
 mod index;
 pub mod limits;
 pub mod open;
+mod pile;
 mod roles;
 mod text;
 pub mod view;

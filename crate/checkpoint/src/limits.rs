@@ -18,10 +18,14 @@ pub const NESTING: u64 = 64;
 pub const OBJECTS: u64 = 8_000_000;
 pub const SLICES: u64 = 4096;
 pub const SHARDS: u64 = 99_999;
-/// What has to be held whole: a string tensor, a Snappy block, a chunked HDF5 dataset.
+/// What has to be held whole: a string tensor, a Snappy block, a chunked HDF5 dataset, a file in LZ4.
 pub const DECODED_BYTES: u64 = 256 * MIB;
 /// How much larger than its storage a deflated member or an expanded view may be. Deflate itself stops at 1,032.
 pub const EXPANSION: u64 = 1100;
+/// A whole file in gzip or zlib, which has to be inflated once to be opened.
+pub const UNPACKED_BYTES: u64 = 2048 * MIB;
+/// Plain values that are shown. Further ones are left out, with a line that says so.
+pub const VALUES: usize = 10_000;
 /// One call of `read`.
 pub const READ_BYTES: u64 = 2047 * MIB;
 pub const CSV_CELLS: u64 = 1_000_000;

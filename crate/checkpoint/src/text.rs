@@ -42,6 +42,14 @@ pub fn some_of(names: &[impl AsRef<str>]) -> String {
     if names.len() > SHOWN { format!("{shown} and {} more", grouped((names.len() - SHOWN) as u64)) } else { shown }
 }
 
+/// "[1, 2]", or "[1, 2, ... 90 in all]" if there are more than are shown.
+pub fn abridged_list(shown: &[String], count: u64) -> String {
+    match count > shown.len() as u64 {
+        true => format!("[{}, ... {count} in all]", shown.join(", ")),
+        false => format!("[{}]", shown.join(", ")),
+    }
+}
+
 /// A string literal that Python and JSON both read.
 pub fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()

@@ -39,6 +39,24 @@ fn f32_from_e4m3(bits: u8) -> f32 {
     }
 }
 
+fn two_to(power: i32) -> f64 {
+    f64::from_bits(((1023 + power) as u64) << 52)
+}
+
+/// These types spend negative zero on their one NaN, and have a bias one higher than usual.
+fn from_fnuz(bits: u8, mantissa_bits: i32) -> f64 {
+    let bias = 1 << (6 - mantissa_bits);
+    let exponent = i32::from(bits & 0x7f) >> mantissa_bits;
+    let mantissa = i32::from(bits) & ((1 << mantissa_bits) - 1);
+    let significand = if exponent == 0 { mantissa } else { mantissa + (1 << mantissa_bits) };
+    let magnitude = f64::from(significand) * two_to(exponent.max(1) - bias - mantissa_bits);
+    match bits {
+        0x80 => f64::NAN,
+        0x81.. => -magnitude,
+        _ => magnitude,
+    }
+}
+
 /// Fills `out` from as many elements. A complex number gives its magnitude.
 pub fn numbers(dtype: DType, bytes: &[u8], out: &mut [f64]) {
     match dtype {
@@ -48,6 +66,9 @@ pub fn numbers(dtype: DType, bytes: &[u8], out: &mut [f64]) {
         DType::Bf16 => each(bytes, out, |raw| f32::from_bits(u32::from(u16::from_le_bytes(raw)) << 16).into()),
         DType::F8E4M3 => each(bytes, out, |[raw]| f32_from_e4m3(raw).into()),
         DType::F8E5M2 => each(bytes, out, |[raw]| f32_from_f16(u16::from(raw) << 8).into()),
+        DType::F8E4M3Fnuz => each(bytes, out, |[raw]| from_fnuz(raw, 3)),
+        DType::F8E5M2Fnuz => each(bytes, out, |[raw]| from_fnuz(raw, 2)),
+        DType::F8E8M0 => each(bytes, out, |[raw]| if raw == 0xff { f64::NAN } else { two_to(i32::from(raw) - 127) }),
         DType::I64 => each(bytes, out, |raw| i64::from_le_bytes(raw) as f64),
         DType::I32 => each(bytes, out, |raw| i32::from_le_bytes(raw).into()),
         DType::I16 => each(bytes, out, |raw| i16::from_le_bytes(raw).into()),
@@ -57,7 +78,7 @@ pub fn numbers(dtype: DType, bytes: &[u8], out: &mut [f64]) {
         DType::U16 => each(bytes, out, |raw| u16::from_le_bytes(raw).into()),
         DType::U8 => each(bytes, out, |[raw]| raw.into()),
         DType::Bool => each(bytes, out, |[raw]| raw.min(1).into()),
-        DType::C64 | DType::C128 => {
+        DType::C32 | DType::C64 | DType::C128 => {
             for (place, element) in out.iter_mut().zip(bytes.chunks_exact(dtype.width())) {
                 let mut parts = [0.0; 2];
                 numbers(dtype.component(), element, &mut parts);

@@ -12,7 +12,7 @@ mod quantised;
 mod tally;
 
 pub use distance::Distance;
-pub use dtype::DType;
+pub use dtype::{DType, Nibble};
 pub use histogram::Histogram;
 pub use quantised::Quantised;
 pub use tally::{Moments, Tally};

@@ -9,7 +9,7 @@ use crate::limits;
 const BUFFER: u64 = 4096;
 
 pub struct Cursor<'a> {
-    files: &'a Files,
+    pub files: &'a Files,
     pub data: &'a Data,
     size: u64,
     position: u64,
@@ -32,6 +32,21 @@ pub fn put_varint(out: &mut Vec<u8>, mut value: u64) {
 impl<'a> Cursor<'a> {
     pub fn new(files: &'a Files, data: &'a Data) -> Self {
         Self { files, data, size: data.size(), position: 0, buffer: Vec::new(), buffered_from: 0 }
+    }
+
+    /// A cursor over other data of the same files.
+    pub fn over<'b>(&self, data: &'b Data) -> Cursor<'b>
+    where
+        'a: 'b,
+    {
+        Cursor::new(self.files, data)
+    }
+
+    /// Where the next bytes lie, without reading them.
+    pub fn pass_over(&mut self, count: u64) -> Result<Data> {
+        let start = self.position;
+        self.skip(count)?;
+        Ok(self.data.part(start, count))
     }
 
     pub fn position(&self) -> u64 {

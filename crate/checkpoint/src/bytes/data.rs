@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use weightroom_core::Error;
-use weightroom_values::DType;
 use weightroom_values::checksum::Kind;
+use weightroom_values::{DType, Nibble};
 
 use crate::errors::incomplete;
 
@@ -33,6 +33,25 @@ pub enum TextLayout {
     Prefixed,
     /// Each padded with zeros to this many bytes, of UTF-32 if `wide`.
     Padded { width: u64, wide: bool },
+}
+
+/// How bytes are stored when they cannot be entered in the middle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Encoding {
+    Snappy,
+    Lz4,
+    /// Protobuf's varints, each cut to `width` bytes.
+    Varints {
+        width: u8,
+    },
+    /// MessagePack's numbers, each cut to `width` bytes.
+    MessagePack {
+        width: u8,
+    },
+    /// UTF-8 text with one letter for each byte.
+    Latin1,
+    /// Two values to a byte, the low half first, each widened to an f32.
+    Nibbles(Nibble),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -77,20 +96,15 @@ pub enum Data {
         of: Box<Data>,
         size: u64,
     },
-    Snappy {
-        of: Box<Data>,
-        size: u64,
-    },
     /// A dataset that only the HDF5 library can put together.
     Hdf5 {
         file: Box<Data>,
         path: String,
         size: u64,
     },
-    /// Protobuf varints, each cut to `width` bytes.
-    Varints {
+    Decoded {
         of: Box<Data>,
-        width: u8,
+        encoding: Encoding,
         size: u64,
     },
     Checked {
@@ -148,7 +162,7 @@ impl Data {
             File(span) => span.size,
             Inline(bytes) => bytes.len() as u64,
             Absent { size, .. } | Part { size, .. } | Member { size, .. } | Inflated { size, .. } => *size,
-            Snappy { size, .. } | Hdf5 { size, .. } | Varints { size, .. } => *size,
+            Hdf5 { size, .. } | Decoded { size, .. } => *size,
             Checked { of, .. } | Swapped { of, .. } | Text { of, .. } => of.size(),
             Sliced { width: 0, .. } | Joined(_) => self.inner().fold(0, |sum, part| sum.saturating_add(part.size())),
             Strided { width, shape, .. } | Sliced { width, shape, .. } | Scattered { width, shape, .. } => {
@@ -171,8 +185,7 @@ impl Data {
             | Hdf5 { file: of, .. }
             | Part { of, .. }
             | Inflated { of, .. }
-            | Snappy { of, .. }
-            | Varints { of, .. }
+            | Decoded { of, .. }
             | Checked { of, .. }
             | Swapped { of, .. }
             | Strided { of, .. }

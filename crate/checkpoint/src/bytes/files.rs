@@ -158,11 +158,7 @@ impl Files {
             Data::Member { archive, header, .. } => {
                 self.read(archive, zip::data_offset(self, archive, *header)?.saturating_add(offset), out)?;
             }
-            Data::Inflated { .. }
-            | Data::Snappy { .. }
-            | Data::Hdf5 { .. }
-            | Data::Varints { .. }
-            | Data::Scattered { .. } => {
+            Data::Inflated { .. } | Data::Decoded { .. } | Data::Hdf5 { .. } | Data::Scattered { .. } => {
                 self.read_decoded(data, offset, out)?;
             }
             Data::Checked { of, kind, .. } => {

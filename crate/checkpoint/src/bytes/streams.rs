@@ -6,8 +6,8 @@ use miniz_oxide::inflate::stream::{InflateState, inflate};
 use miniz_oxide::{DataFormat, MZFlush};
 use weightroom_core::Result;
 
-use super::{Cursor, Data, Files, little_endian};
-use crate::containers::hdf5;
+use super::{Cursor, Data, Encoding, Files, little_endian};
+use crate::containers::{compressed, hdf5, msgpack};
 use crate::errors::damaged;
 use crate::limits;
 
@@ -15,6 +15,8 @@ use crate::limits;
 const SMALL: u64 = 1 << 20;
 const STREAMS_KEPT: usize = 3;
 const STEP: u64 = 1 << 20;
+/// A cursor reads ahead, and so comes back a little way. That must not start a long stream again.
+const LOOK_BACK: usize = 1 << 16;
 
 #[derive(Default)]
 struct Stream {
@@ -53,14 +55,19 @@ impl Files {
             let end = stream.start + stream.window.len() as u64;
             if offset >= end {
                 // The window grows with the position, so that a look at a header decodes little.
-                let size = (data.size() - end).min((offset + out.len() as u64).clamp(4096, STEP).next_multiple_of(8));
+                let size = data
+                    .size()
+                    .saturating_sub(end)
+                    .min((offset + out.len() as u64).clamp(4096, STEP).next_multiple_of(8));
                 let next = self.decode_next(data, &mut stream, size)?;
                 if next.is_empty() {
                     return Err(damaged("its compressed data is shorter than it says"));
                 } else if data.size() <= 16 * SMALL && !stream.window.is_empty() {
                     stream.window.extend(next);
                 } else {
-                    (stream.start, stream.window) = (end, next);
+                    stream.window.drain(..stream.window.len().saturating_sub(LOOK_BACK));
+                    stream.start = end - stream.window.len() as u64;
+                    stream.window.extend(next);
                 }
                 continue;
             }
@@ -76,18 +83,22 @@ impl Files {
     fn decode_next(&self, data: &Data, stream: &mut Stream, size: u64) -> Result<Vec<u8>> {
         match data {
             Data::Inflated { of, .. } => self.inflate(of, stream, size as usize),
-            Data::Varints { of, width, .. } => {
-                let (mut cursor, mut out) = (Cursor::new(self, of), Vec::new());
+            Data::Decoded { of, encoding, .. } if !matches!(encoding, Encoding::Snappy | Encoding::Lz4) => {
+                let mut cursor = Cursor::new(self, of);
+                let mut out = Vec::new();
                 cursor.seek(stream.consumed)?;
                 while (out.len() as u64) < size {
-                    let value = cursor.varint().map_err(|_| damaged("it holds fewer values than its shape needs"))?;
-                    out.extend(&value.to_le_bytes()[..usize::from(*width)]);
+                    decode_item(&mut cursor, *encoding, &mut out).map_err(|error| match error.code {
+                        "incomplete" => damaged("it holds fewer values than its shape needs"),
+                        _ => error,
+                    })?;
                 }
                 stream.consumed = cursor.position();
                 Ok(out)
             }
             _ if std::mem::replace(&mut stream.consumed, 1) > 0 => Ok(Vec::new()),
-            Data::Snappy { of, size } => {
+            Data::Decoded { of, encoding: Encoding::Lz4, .. } => compressed::lz4(self, of),
+            Data::Decoded { of, size, .. } => {
                 limits::check(of.size().max(*size), limits::DECODED_BYTES, "the size of a compressed block")?;
                 let mut out = vec![0; *size as usize];
                 let decoded = snap::raw::Decoder::new().decompress(&self.bytes(of, 0, of.size())?, &mut out);
@@ -137,4 +148,21 @@ impl Files {
         }
         Ok(out)
     }
+}
+
+fn decode_item(cursor: &mut Cursor, encoding: Encoding, out: &mut Vec<u8>) -> Result<()> {
+    match encoding {
+        Encoding::Varints { width } => out.extend(&cursor.varint()?.to_le_bytes()[..usize::from(width)]),
+        Encoding::MessagePack { width } => out.extend(&msgpack::element(cursor)?[..usize::from(width)]),
+        Encoding::Latin1 => match cursor.byte()? {
+            ascii @ 0..0x80 => out.push(ascii),
+            lead => out.push(lead << 6 | cursor.byte()? & 0x3f),
+        },
+        Encoding::Nibbles(nibble) => {
+            let byte = cursor.byte()?;
+            out.extend([byte & 0xf, byte >> 4].into_iter().flat_map(|bits| nibble.value(bits).to_le_bytes()));
+        }
+        Encoding::Snappy | Encoding::Lz4 => return Err(damaged("its compressed data does not decode")),
+    }
+    Ok(())
 }

@@ -18,11 +18,18 @@ use crate::limits;
 
 pub const MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
 
+/// MATLAB puts a block of its own first.
+pub fn starts(head: &[u8]) -> bool {
+    [0, 512].iter().any(|&at| head.get(at..).is_some_and(|rest| rest.starts_with(MAGIC)))
+}
+
 #[derive(Default)]
 pub struct Contents {
     pub variables: Vec<Variable>,
     /// Text attributes by `group path@name`; the root's path is empty.
     pub attributes: HashMap<String, Vec<String>>,
+    /// Attributes that are arrays of numbers, each with its size in bytes.
+    pub arrays: Vec<(String, u64)>,
     /// Why some of the file is not listed.
     pub loss: Option<Error>,
 }
@@ -119,6 +126,9 @@ impl Walk<'_> {
             if let Ok(texts) = attribute.read_strings().or_else(|_| number()) {
                 self.spend(path.len() + texts.iter().map(String::len).sum::<usize>())?;
                 self.contents.attributes.insert(format!("{path}@{}", attribute.name), texts);
+            } else if attribute.raw_data.len() > 128 {
+                self.spend(path.len() + attribute.name.len())?;
+                self.contents.arrays.push((format!("{path}@{}", attribute.name), attribute.raw_data.len() as u64));
             }
         }
         let (groups, datasets) = group.members().unwrap_or_else(|error| {

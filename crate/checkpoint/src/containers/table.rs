@@ -3,7 +3,7 @@
 use weightroom_core::Result;
 use weightroom_values::checksum::{self, Kind};
 
-use crate::bytes::{Cursor, Data, Files, little_endian, put_varint};
+use crate::bytes::{Cursor, Data, Encoding, Files, little_endian, put_varint};
 use crate::errors::{damaged, incomplete};
 use crate::limits;
 
@@ -61,7 +61,7 @@ fn block(files: &Files, table: &Data, offset: u64, size: u64) -> Result<Data> {
         1 => {
             let size = Cursor::new(files, &stored).varint()?;
             limits::check(size, stored.size().saturating_mul(32), "the size of a Snappy block, for its stored size,")?;
-            Ok(Data::Snappy { of: Box::new(stored), size })
+            Ok(Data::Decoded { of: Box::new(stored), encoding: Encoding::Snappy, size })
         }
         other => Err(damaged(format!("a block of its table has the unknown compression {other}"))),
     }

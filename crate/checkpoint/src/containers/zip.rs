@@ -3,6 +3,7 @@
 use weightroom_core::Result;
 use weightroom_values::checksum::Kind;
 
+use super::archive::{Archive, Member};
 use crate::bytes::{CHUNK, Cursor, Data, Files, little_endian};
 use crate::errors::{damaged, unsupported};
 use crate::limits;
@@ -17,18 +18,6 @@ pub const LOCATOR_64: &[u8] = b"PK\x06\x07";
 pub const SEE_ZIP64: u64 = 0xffff_ffff;
 /// The flag that says the sizes follow the data.
 pub const DEFERRED: u64 = 8;
-
-pub struct Member {
-    pub name: String,
-    pub data: Data,
-}
-
-#[derive(Default)]
-pub struct Archive {
-    pub members: Vec<Member>,
-    /// The directory is lost, and the last member may be cut short.
-    pub truncated: bool,
-}
 
 /// The fields that local and central headers share.
 struct Header {
@@ -67,7 +56,25 @@ pub fn read(files: &Files, archive: &Data) -> Result<Archive> {
         let stored = Data::Member { archive: Box::new(archive.clone()), header: header.offset, size: header.stored };
         members.push(member(header, stored)?);
     }
-    Ok(Archive { members, truncated: false })
+    Ok(finished(members, false))
+}
+
+/// PyTorch can be told not to compute checksums, and then writes zeros in their place.
+fn finished(members: Vec<Member>, truncated: bool) -> Archive {
+    let mut archive = Archive { members, truncated, lacks_checksums: false };
+    let checksums = archive.members.iter().filter_map(|member| match &member.data {
+        Data::Checked { of, crc, .. } if of.size() > 0 => Some(*crc),
+        _ => None,
+    });
+    if checksums.max() == Some(0) {
+        archive.lacks_checksums = true;
+        for member in &mut archive.members {
+            if let Data::Checked { of, .. } = &member.data {
+                member.data = (**of).clone();
+            }
+        }
+    }
+    archive
 }
 
 /// The number of members and where their directory starts.
@@ -151,7 +158,7 @@ fn salvage(files: &Files, archive: &Data) -> Result<Archive> {
         members.push(member(header, stored)?);
         limits::check(members.len() as u64, limits::VARIABLES + 100, "the number of members in the zip")?;
     }
-    Ok(Archive { members, truncated: true })
+    Ok(finished(members, true))
 }
 
 /// Looks for the record that ends a member, fills in `header` from it, and returns where the next member starts.

@@ -6,7 +6,7 @@ use weightroom_values::{DType, Quantised, decode};
 use crate::bytes::{Cursor, Data};
 use crate::errors::{damaged, unsupported};
 use crate::index::{Index, Variable};
-use crate::open::Context;
+use crate::pile::Context;
 use crate::{limits, roles, text};
 
 pub const MAGIC: &[u8] = b"GGUF";
@@ -52,6 +52,9 @@ pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
         };
         index.push(Variable::new(name, dtype, shape, body.part(offset, size))?)?;
     }
+    let padded = |variable: &Variable| variable.data.size().saturating_add(u64::from(alignment) - 1);
+    let used = index.variables.iter().map(padded).fold(0, u64::saturating_add);
+    context.unlisted("space between or after its tensors", body.size().saturating_sub(used));
     roles::from_names(&mut index.variables, false);
     Ok(index)
 }

@@ -5,12 +5,12 @@ use weightroom_core::keras::MODEL_CONFIG;
 
 use super::keras_config;
 use crate::bytes::Data;
-use crate::containers::zip::{Archive, Member};
+use crate::containers::archive::{Archive, Member};
 use crate::containers::{hdf5, json};
 use crate::description::Attachment;
 use crate::errors::{incomplete, unsupported};
 use crate::index::Index;
-use crate::open::{Context, names};
+use crate::pile::{Context, names};
 use crate::{roles, text};
 
 pub const WEIGHTS: &str = "model.weights.h5";
@@ -33,6 +33,10 @@ pub fn read_hdf5(context: &mut Context, file: &Data) -> Result<Index> {
     let mut index = read_archive(context, &unzipped)?;
     index.name = names::folder_name(context.path()).into();
     Ok(index)
+}
+
+pub fn is_archive(archive: &Archive) -> bool {
+    archive.get(WEIGHTS).is_some() || archive.names().take(2).eq([ABOUT, CONFIG])
 }
 
 pub fn read_archive(context: &mut Context, archive: &Archive) -> Result<Index> {
@@ -68,6 +72,9 @@ fn read_weights(context: &mut Context, file: &Data, mut index: Index) -> Result<
     let mut contents = hdf5::read(context.files, file)?;
     if let Some(loss) = contents.loss.take() {
         context.warn(loss);
+    }
+    for (name, bytes) in &contents.arrays {
+        context.unlisted(&format!("the attribute {name}"), *bytes);
     }
     for (key, texts) in &contents.attributes {
         if let Some(name) = key.strip_prefix('@').filter(|name| !name.starts_with("layer_names")) {

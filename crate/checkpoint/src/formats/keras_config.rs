@@ -8,7 +8,7 @@ use crate::bytes::{Cursor, Data, Files};
 use crate::containers::protobuf::Field;
 use crate::containers::{hdf5, json};
 use crate::index::Index;
-use crate::open::{Context, names};
+use crate::pile::{Context, names};
 
 /// A folder with more JSON files than this is searched only under the usual names.
 const CANDIDATES: usize = 16;

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use weightroom_core::Result;
 use weightroom_values::DType;
 
+use super::Sample;
 use super::constants::holds_weights;
 use super::onnx_tensor::{self, Externals, Tensor};
 use super::repeated::{Encoding, Repeated};
@@ -13,7 +14,7 @@ use crate::containers::protobuf::{self, Edit, Field};
 use crate::description::DescriptionKind;
 use crate::errors::incomplete;
 use crate::index::{Index, Variable};
-use crate::open::Context;
+use crate::pile::{Context, names};
 use crate::{limits, roles};
 
 mod model {
@@ -56,6 +57,13 @@ mod attribute {
 /// An attribute with more bytes of values than this is more than a setting.
 const SETTING_BYTES: u64 = 128;
 
+/// An IR version, and then a producer, a domain, a version, a graph or an opset. A SavedModel has version 1, and a
+/// Core ML model can only be told apart by its name.
+pub fn recognises(file: &Sample) -> bool {
+    matches!(file.head, [0x08, 2..=40, 0x12 | 0x1a | 0x22 | 0x28 | 0x32 | 0x3a | 0x42, ..])
+        && names::extension(file.path) != "mlmodel"
+}
+
 pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
     let mut cursor = Cursor::new(context.files, file);
     let mut walk = Walk {
@@ -74,7 +82,7 @@ pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
         reached = field.end;
         walk.model_field(cursor, field)
     });
-    let Walk { context, mut index, others, scales, .. } = walk;
+    let Walk { context, mut index, externals, others, scales, .. } = walk;
     match described {
         Ok(data) if has_graph && reached == file.size() => {
             index.descriptions.push(context.description(DescriptionKind::Onnx, data));
@@ -84,6 +92,7 @@ pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
             context.warn(incomplete("it stops in the middle of the model, so only the tensors before that are listed"))
         }
     }
+    report_external_leftovers(context, &externals, index.variables.iter().chain(others.iter().map(|other| &other.1)));
     // Two branches or two functions may use one name.
     let mut names: HashSet<String> = index.variables.iter().map(|variable| variable.name.clone()).collect();
     for (scope, mut variable) in others.into_iter().filter(|(_, variable)| !scales.contains(&variable.name)) {
@@ -94,6 +103,19 @@ pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
     }
     roles::from_names(&mut index.variables, false);
     Ok(index)
+}
+
+/// External files may be aligned to 64 KiB. Any more that is left over is not padding.
+fn report_external_leftovers<'a>(
+    context: &mut Context,
+    externals: &Externals,
+    variables: impl Iterator<Item = &'a Variable>,
+) {
+    const ALIGNMENT: u64 = 1 << 16;
+    let present =
+        externals.values().filter(|file| file.absence().is_none()).map(Data::size).fold(0, u64::saturating_add);
+    let used = variables.map(|variable| variable.data.size().next_multiple_of(ALIGNMENT)).fold(0, u64::saturating_add);
+    context.unlisted("a part of its external data", present.saturating_sub(used));
 }
 
 struct Walk<'a, 'b> {

@@ -11,7 +11,7 @@ use crate::containers::protobuf::{self, Edit, Field};
 use crate::errors::damaged;
 use crate::index::Variable;
 use crate::limits;
-use crate::open::{Context, Wanted};
+use crate::pile::{Context, Wanted};
 
 mod tensor {
     pub const DIMS: u64 = 1;
@@ -92,7 +92,8 @@ pub fn read(context: &mut Context, externals: &mut Externals, cursor: &mut Curso
         let parsed = external.get(key).map(|text| text.parse().ok().filter(|&number| number <= limits::ELEMENTS));
         parsed.map(|number| number.ok_or_else(|| damaged(format!("the {key} of {name} is not valid")))).transpose()
     };
-    let data = file.part(number("offset")?.unwrap_or(0), number("length")?.or(dtype.bytes(count)).unwrap_or(0));
+    let size = dtype.bytes(count).or(dtype.nibble().map(|_| count.div_ceil(2)));
+    let data = file.part(number("offset")?.unwrap_or(0), number("length")?.or(size).unwrap_or(0));
     let inlined = Data::Joined(vec![hollow.clone(), protobuf::delimited(RAW_DATA, data.clone())]);
     Ok(Tensor { variable: Variable::new(name, dtype, shape, data)?, hollow, inlined: Some(inlined) })
 }

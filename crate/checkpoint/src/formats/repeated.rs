@@ -3,7 +3,7 @@
 use weightroom_core::Result;
 use weightroom_values::DType;
 
-use crate::bytes::{Cursor, Data, TextLayout, strings};
+use crate::bytes::{self, Cursor, Data, TextLayout, strings};
 use crate::containers::protobuf::Field;
 use crate::errors::damaged;
 use crate::limits;
@@ -83,9 +83,15 @@ impl Repeated {
         let width = dtype.width() as u64;
         match self.encoding {
             Some(Encoding::Strings) | None if dtype == DType::String => Ok(data.text(TextLayout::Prefixed)),
+            // Types of less than a byte are packed into bytes first.
+            Some(Encoding::Varints) if dtype.nibble().is_some() && count.div_ceil(2) <= data.size() => {
+                let encoding = bytes::Encoding::Varints { width: 1 };
+                Ok(Data::Decoded { of: Box::new(data), encoding, size: count.div_ceil(2) })
+            }
             _ if matches!(dtype, DType::Opaque(_)) => Ok(data),
             Some(Encoding::Varints) if (1..=8).contains(&width) && count <= data.size() => {
-                Ok(Data::Varints { of: Box::new(data), width: width as u8, size: count * width })
+                let encoding = bytes::Encoding::Varints { width: width as u8 };
+                Ok(Data::Decoded { of: Box::new(data), encoding, size: count * width })
             }
             Some(Encoding::Raw) | None if dtype.bytes(count) == Some(data.size()) => Ok(data),
             _ => Err(damaged("the values of a tensor do not fit its type and shape")),

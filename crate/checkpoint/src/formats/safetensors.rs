@@ -13,7 +13,7 @@ use crate::bytes::{Data, little_endian};
 use crate::containers::json;
 use crate::errors::{FETCH_AGAIN, damaged, incomplete};
 use crate::index::{Index, Variable};
-use crate::open::Context;
+use crate::pile::Context;
 use crate::{limits, roles, text};
 
 pub const METADATA: &str = "__metadata__";
@@ -48,6 +48,11 @@ impl<'de> Visitor<'de> for Header {
         }
         Ok(self)
     }
+}
+
+/// The length of a header that is not absurd, and then its first brace.
+pub fn starts(head: &[u8]) -> bool {
+    matches!(head, [_, _, _, _, _, _, _, 0, b'{', ..])
 }
 
 pub fn read(context: &mut Context, file: &Data) -> Result<Index> {

@@ -4,14 +4,15 @@ use weightroom_core::{Error, Result};
 use weightroom_values::DType;
 
 use super::repeated::Encoding;
-use super::{tf_bundle, tf_v1};
-use crate::bytes::{Cursor, Data, Slice};
+use super::slices::Extents;
+use super::{Sample, tf_bundle, tf_v1};
+use crate::bytes::{Cursor, Data};
 use crate::containers::protobuf::Field;
 use crate::containers::table;
 use crate::errors::damaged;
-use crate::index::{Index, Variable};
+use crate::index::Index;
 use crate::limits;
-use crate::open::Context;
+use crate::pile::Context;
 
 const DTYPES: [(u64, DType); 16] = [
     (1, DType::F32),
@@ -85,6 +86,25 @@ pub fn number_of(dtype: DType) -> Option<u64> {
     DTYPES.iter().find(|entry| entry.1 == dtype).map(|entry| entry.0)
 }
 
+pub fn recognises(file: &Sample) -> bool {
+    let Sample { files, data, head, .. } = file;
+    // Reaching the end of a large compressed member would mean inflating all of it.
+    let can_reach_end = || data.size() < 16 << 20 || files.locate(data).is_ok_and(|span| span.is_some());
+    starts_as_table(head) || (can_reach_end() && files.tail(data, 8).is_ok_and(|tail| tail == table::MAGIC))
+}
+
+/// The empty key and the start of a bundle's or a V1 file's header, which is all that a truncated table has.
+fn starts_as_table(head: &[u8]) -> bool {
+    let Some(rest) = head.strip_prefix(&[0, 0]) else { return false };
+    let value = &rest[rest.iter().position(|&byte| byte < 0x80).map_or(rest.len(), |last| last + 1)..];
+    let inner = value.iter().skip(1).position(|&byte| byte < 0x80).and_then(|last| value.get(last + 2..));
+    matches!(
+        (value.first(), inner),
+        (Some(0x08), Some([0x1a, 0x02, 0x08, ..]))
+            | (Some(0x0a), Some([0x0a, _, 0x0a, ..] | [0x0a, 0x80..=0xff, _, 0x0a, ..]))
+    )
+}
+
 /// The value under the empty key tells the formats apart: in V1 its first field is a message.
 pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
     let mut first = None;
@@ -122,40 +142,6 @@ pub fn shape(cursor: &mut Cursor, message: Field) -> Result<Vec<u64>> {
     Ok(axes(cursor, message, 2)?.into_iter().map(|[size, _]| size.unwrap_or(0)).collect())
 }
 
-/// For each axis a start and a length; no length means the whole axis.
-pub type Extents = Vec<(u64, Option<u64>)>;
-
 pub fn extents(cursor: &mut Cursor, message: Field) -> Result<Extents> {
     Ok(axes(cursor, message, 1)?.into_iter().map(|[start, length]| (start.unwrap_or(0), length)).collect())
-}
-
-/// The corner and shape of a slice that lies within `whole`.
-pub fn place(extents: &Extents, whole: &[u64]) -> Result<(Vec<u64>, Vec<u64>)> {
-    let placed = extents.iter().zip(whole).map(|(&(start, length), &size)| {
-        let length = length.unwrap_or(size);
-        start.checked_add(length).filter(|&end| end <= size).map(|_| (start, length))
-    });
-    let placed: Option<(Vec<u64>, Vec<u64>)> = placed.collect();
-    placed.filter(|_| extents.len() == whole.len()).ok_or_else(|| damaged("a slice lies outside its variable"))
-}
-
-/// A variable from slices that cover it exactly once.
-pub fn assemble(name: String, dtype: DType, shape: Vec<u64>, mut slices: Vec<Slice>) -> Result<Variable> {
-    limits::check(slices.len() as u64, limits::SLICES, "the number of slices of one variable")?;
-    let count = |slice: &Slice| slice.shape.iter().product::<u64>();
-    let overlap = |a: &Slice, b: &Slice| {
-        let end = |slice: &Slice, axis: usize| slice.start[axis] + slice.shape[axis];
-        (0..shape.len()).all(|axis| a.start[axis].max(b.start[axis]) < end(a, axis).min(end(b, axis)))
-    };
-    let whole = Variable::count_of(&shape)?;
-    let disjoint = slices.iter().enumerate().all(|(at, a)| !slices[..at].iter().any(|b| overlap(a, b)));
-    let sized = slices.iter().all(|slice| dtype.bytes(count(slice)).is_none_or(|bytes| bytes == slice.data.size()));
-    if !disjoint || !sized || slices.iter().map(count).sum::<u64>() != whole {
-        return Err(damaged(format!("the slices of {name} do not add up to it")));
-    }
-    let data = match slices.len() {
-        1 => slices.remove(0).data,
-        _ => Data::Sliced { width: dtype.width() as u8, shape: shape.clone(), slices },
-    };
-    Variable::new(name, dtype, shape, data)
 }

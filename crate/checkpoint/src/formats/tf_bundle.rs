@@ -6,13 +6,15 @@ use weightroom_core::Result;
 use weightroom_values::DType;
 use weightroom_values::checksum::{self, Kind};
 
-use super::tensorflow::{self, Extents};
+use super::slices::{Extents, assemble, place};
+use super::tensorflow;
+use super::tf_pairing::{self, Pairing};
 use super::{keras_config, object_graph};
 use crate::bytes::{Cursor, Data, Slice, TextLayout, strings};
 use crate::containers::{protobuf, table};
 use crate::errors::{damaged, unsupported};
 use crate::index::{Index, Variable};
-use crate::open::{Context, Wanted, names};
+use crate::pile::{Context, Wanted, names};
 use crate::{limits, roles, text};
 
 #[derive(Default)]
@@ -85,13 +87,13 @@ pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
             let part = slices.get(&slice_key(&name, extents));
             let part = part.filter(|part| part.dtype == entry.dtype && part.slices.is_empty());
             let part = part.ok_or_else(|| damaged(format!("a slice of {name} is not in its index")))?;
-            let (start, shape) = tensorflow::place(extents, &entry.shape)?;
+            let (start, shape) = place(extents, &entry.shape)?;
             Ok(Slice { start, shape, data: part.data(&shards[&part.shard]) })
         });
         let parts = parts.collect::<Result<Vec<_>>>()?;
         index.push(match parts.is_empty() {
             true => Variable::new(name, dtype, entry.shape.clone(), entry.data(&shards[&entry.shard]))?,
-            false => tensorflow::assemble(name, dtype, entry.shape, parts)?,
+            false => assemble(name, dtype, entry.shape, parts)?,
         })?;
     }
     if let Err(error) = apply_graph(context, &mut index) {
@@ -112,7 +114,7 @@ fn find_shards(context: &mut Context, count: u64, entries: Vec<&Entry>) -> Resul
     if by_shard.last_key_value().is_some_and(|(&last, _)| last >= count) {
         return Err(damaged("a variable lies in a data file that its header does not count"));
     }
-    let (prefix, files) = (names::bundle_prefix(names::file_name(context.path())), context.files);
+    let prefix = names::bundle_prefix(names::file_name(context.path()));
     let mut shards = BTreeMap::new();
     for number in 0..count {
         let name = format!("{prefix}.data-{number:05}-of-{count:05}");
@@ -120,14 +122,39 @@ fn find_shards(context: &mut Context, count: u64, entries: Vec<&Entry>) -> Resul
             context.claim_if_present(&name);
             continue;
         };
-        // The checksum of a small tensor tells the right file from one that only has the right name or size.
-        let probe = entries.iter().filter(|entry| entry.size > 0).min_by_key(|entry| (entry.size < 16, entry.size));
-        let fits =
-            |shard: &Data| probe.is_some_and(|probe| files.intact(&probe.data(shard), 1 << 20) == Ok(Some(true)));
-        let size = entries.iter().map(|entry| entry.offset + entry.size).max();
-        shards.insert(number, context.companion(&name, Wanted { size, fits: Some(&fits) }));
+        shards.insert(number, find_shard(context, &name, entries));
     }
     Ok(shards)
+}
+
+/// Checksums tell the right file from one that only has the right name or size.
+fn find_shard(context: &mut Context, name: &str, entries: &[&Entry]) -> Data {
+    let files = context.files;
+    let needed = entries.iter().map(|entry| entry.offset + entry.size).max().unwrap_or(0);
+    let judge =
+        |shard: &Data| tf_pairing::judge(files, entries.iter().map(|entry| entry.data(shard)), shard.size(), needed);
+    let wanted = Wanted { size: Some(needed), fits: Some(&|shard| judge(shard) == Pairing::Proven) };
+    let Some(item) = context.candidate(name, wanted).filter(|item| item.failed_download().is_none()) else {
+        return context.companion(name, wanted);
+    };
+    let pairing = judge(&item.data);
+    let size = item.data.size();
+    if matches!(pairing, Pairing::Proven | Pairing::Plausible) {
+        // A writer may align its tensors.
+        if size > needed.next_multiple_of(64) {
+            context.unlisted(&format!("the end of {name}"), size - needed);
+        }
+        return context.companion(name, wanted);
+    }
+    let index_name = names::file_name(context.path());
+    let data_name = names::file_name(&item.path);
+    context.claim(name, wanted);
+    if pairing == Pairing::TooShort {
+        context.report(&item.path, tf_pairing::too_short(index_name, size, needed));
+        return item.data.clone();
+    }
+    context.warn(tf_pairing::mismatch(&pairing, index_name, data_name, size, needed));
+    if pairing == Pairing::Wrong { Data::missing(name) } else { item.data.clone() }
 }
 
 fn apply_graph(context: &Context, index: &mut Index) -> Result<()> {

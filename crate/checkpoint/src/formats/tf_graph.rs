@@ -2,15 +2,15 @@
 
 use weightroom_core::Result;
 
-use super::constants::holds_weights;
 use super::repeated::Repeated;
 use super::tensorflow::{self, tensor};
-use crate::bytes::{Cursor, Data};
+use super::{Sample, constants};
+use crate::bytes::{Cursor, Data, Files};
 use crate::containers::protobuf::{self, Edit, Field};
 use crate::description::DescriptionKind;
-use crate::errors::incomplete;
+use crate::errors::{damaged, incomplete};
 use crate::index::{Index, Variable};
-use crate::open::Context;
+use crate::pile::{Context, names};
 use crate::roles;
 
 mod graph {
@@ -24,6 +24,9 @@ mod node {
     pub const ATTR: u64 = 5;
 }
 
+const SAVED_MODEL_META_GRAPHS: u64 = 2;
+const META_GRAPH_GRAPH: u64 = 2;
+const VARIABLE_OPS: [&str; 3] = ["Variable", "VariableV2", "VarHandleOp"];
 const LIBRARY_FUNCTION: u64 = 1;
 const FUNCTION_SIGNATURE: u64 = 1;
 const FUNCTION_NODE: u64 = 3;
@@ -63,6 +66,43 @@ pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
     Ok(index)
 }
 
+/// The graph of a SavedModel's first `MetaGraphDef`.
+fn saved_graph(files: &Files, file: &Data) -> Result<Data> {
+    let mut first = None;
+    protobuf::rewrite_file(&mut Cursor::new(files, file), &mut |cursor, field| {
+        if field.number == SAVED_MODEL_META_GRAPHS {
+            field.each(cursor, META_GRAPH_GRAPH, &mut |cursor, graph| {
+                first.get_or_insert_with(|| graph.data(cursor));
+                Ok(())
+            })?;
+        }
+        Ok(Edit::Keep)
+    })?;
+    first.ok_or_else(|| damaged("it has no graph"))
+}
+
+/// A SavedModel with no variables, whose weights are then in its graph. One that is cut short is taken too, so that
+/// it is called incomplete.
+pub fn is_frozen_saved_model(file: &Sample) -> bool {
+    let is_frozen = || -> Result<bool> {
+        let data = saved_graph(file.files, file.data)?;
+        let mut has_variables = false;
+        Field::whole(&data).each(&mut Cursor::new(file.files, &data), graph::NODE, &mut |cursor, node| {
+            has_variables = has_variables || VARIABLE_OPS.contains(&node.text_of(cursor, node::OP)?.as_str());
+            Ok(())
+        })?;
+        Ok(!has_variables)
+    };
+    // Version 1, and then a `MetaGraphDef`.
+    file.head.starts_with(b"\x08\x01\x12") && is_frozen().unwrap_or_else(|error| error.code == "incomplete")
+}
+
+pub fn read_saved_model(context: &mut Context, file: &Data) -> Result<Index> {
+    let mut index = read(context, &saved_graph(context.files, file)?)?;
+    index.name = names::folder_name(context.path()).into();
+    Ok(index)
+}
+
 /// The bodies of loops and branches can hold weights too. They stay whole in the description.
 fn read_library(cursor: &mut Cursor, library: Field, index: &mut Index) -> Result<()> {
     library.each(cursor, LIBRARY_FUNCTION, &mut |cursor, function| {
@@ -83,9 +123,7 @@ fn read_node(cursor: &mut Cursor, message: Field, scope: &str, index: &mut Index
     message.rewrite_at(cursor, &[node::ATTR, ENTRY_VALUE, ATTR_TENSOR], &mut |cursor, field| {
         let (variable, hollow) = read_tensor(cursor, field, name.clone())?;
         let is_left_out = variable.dtype.is_float() && variable.count() > 1;
-        if holds_weights(&variable) {
-            index.push(variable)?;
-        }
+        constants::add(cursor.files, index, variable)?;
         Ok(hollow.filter(|_| is_left_out).into())
     })
 }

@@ -6,13 +6,14 @@ use weightroom_core::Result;
 use weightroom_values::DType;
 
 use super::repeated::Repeated;
+use super::slices::{assemble, place};
 use super::tensorflow;
 use crate::bytes::{Cursor, Data, Slice};
 use crate::containers::protobuf::{self, Field};
 use crate::containers::table;
 use crate::errors::damaged;
 use crate::index::{Index, Variable};
-use crate::open::{Context, names};
+use crate::pile::{Context, names};
 use crate::{limits, roles};
 
 #[derive(Default)]
@@ -37,7 +38,7 @@ pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
     for name in listed.order {
         let (dtype, shape, slices) =
             listed.variables.remove(&name).ok_or_else(|| damaged(format!("it lists {name} twice")))?;
-        index.push(tensorflow::assemble(name, dtype, shape, slices)?)?;
+        index.push(assemble(name, dtype, shape, slices)?)?;
     }
     roles::from_names(&mut index.variables, true);
     index.name = names::file_name(context.path()).into();
@@ -78,7 +79,7 @@ impl Listed {
         })?;
         let (dtype, whole, slices) =
             self.variables.get_mut(&name).ok_or_else(|| damaged(format!("it holds {name} without listing it")))?;
-        let (start, shape) = tensorflow::place(&extents, whole)?;
+        let (start, shape) = place(&extents, whole)?;
         let data = values.finish(cursor, *dtype, shape.iter().product())?;
         slices.push(Slice { start, shape, data });
         limits::check(slices.len() as u64, limits::SLICES, "the number of slices of one variable")

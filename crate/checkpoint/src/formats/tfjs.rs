@@ -10,7 +10,7 @@ use crate::containers::json;
 use crate::description::DescriptionKind;
 use crate::errors::damaged;
 use crate::index::{Index, Variable};
-use crate::open::{Context, Wanted};
+use crate::pile::{Context, Wanted};
 use crate::{limits, roles};
 
 /// The groups of a model.json or of a bare manifest.
@@ -27,6 +27,9 @@ pub fn read(context: &mut Context, document: &Value) -> Result<Index> {
         let mut shards: Vec<Data> =
             paths.iter().map(|path| context.companion(&json::plain(path), Wanted::default())).collect();
         let weights = json::items(&group["weights"]);
+        if let Some(renamed) = find_renamed(context, weights, paths, &shards) {
+            shards = renamed;
+        }
         let (mut variables, needed) = cut(context.files, weights, &Data::joined(shards.clone()))?;
         let present = Data::Joined(shards.clone());
         if needed > present.size() || present.absence().is_some() {
@@ -55,6 +58,18 @@ pub fn read(context: &mut Context, document: &Value) -> Result<Index> {
             .extend(document.get(field).filter(|value| !value.is_null()).map(|value| (key.into(), json::plain(value))));
     }
     Ok(index)
+}
+
+/// The group's files with a stray in the place of the one that is missing, if a stray has just the size for that.
+fn find_renamed(context: &mut Context, weights: &[Value], paths: &[Value], shards: &[Data]) -> Option<Vec<Data>> {
+    let missing: Vec<usize> = (0..shards.len()).filter(|&at| shards[at].absence().is_some()).collect();
+    let [missing] = missing[..] else { return None };
+    let name = json::plain(&paths[missing]);
+    let (_, needed) = cut(context.files, weights, &shards[missing]).ok()?;
+    let present: u64 = shards.iter().filter(|shard| shard.absence().is_none()).map(Data::size).sum();
+    let mut shards = shards.to_vec();
+    shards[missing] = context.renamed_companion(&name, needed.checked_sub(present)?)?;
+    Some(shards)
 }
 
 /// The variables of one group, and how many bytes they take.

@@ -1,61 +1,76 @@
-//! Walks what a PyTorch pickle holds: nested containers, modules, optimizer state and plain values.
+//! Walks what a pickle holds: nested containers, modules, optimizer state and plain values.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 use weightroom_core::Result;
 use weightroom_values::decode;
 
+use super::torch_modules::attribute;
 use super::torch_nesting;
-use super::torch_tensors::{Storage, Storages, key_text};
+use super::torch_tensors::{Storage, Storages, View, key_text};
+use crate::bytes::Data;
+use crate::containers::pickle::numpy::{Array, Element};
 use crate::containers::pickle::{Call, Id, Object, Pickle};
 use crate::errors::unsupported;
-use crate::index::{Index, PlainValue, Role, Variable};
-use crate::open::{Context, names};
+use crate::index::{Index, PlainValue, Variable};
+use crate::pile::{Context, names};
 use crate::roles::{self, Parameter, TorchEvidence};
 use crate::{DType, limits, text};
 
 const GROUPS: &str = "param_groups.";
 /// Room for all the indices or names of a group's parameters.
 const GROUP_ITEMS: usize = 100_000;
-const VALUES_KEPT: usize = 10_000;
-/// The most numbers, strings and lists in one attribute of a module.
-const ATTRIBUTE_ITEMS: usize = 100;
 /// A longer list of plain values is shown as one.
 const SHORT_LIST: usize = 8;
+/// Fewer bytes than this that belong to no array are not worth a notice.
+const FEW_BYTES: u64 = 1024;
+/// A list of this many floats may well be weights.
+const MANY_FLOATS: usize = 10_000;
 
-pub fn index(context: &mut Context, pickle: &Pickle, storages: Storages) -> Result<Index> {
-    let (index, evidence, active) = (Index::new("pytorch"), TorchEvidence::default(), Vec::new());
+/// All that the pickle holds, with `name` before its names.
+pub fn index(context: &mut Context, pickle: &Pickle, storages: &Storages, name: &str) -> Result<Index> {
     let mut walk = Walk {
         context,
         pickle,
         storages,
-        index,
-        evidence,
-        active,
+        index: Index::new("pytorch"),
+        evidence: TorchEvidence::default(),
+        active: Vec::new(),
         holder: None,
         modules: Vec::new(),
+        used_bytes: HashSet::new(),
         steps: 0,
         text_bytes: 0,
     };
-    walk.visit(pickle.root, "", "")?;
+    walk.visit(pickle.root, name, "")?;
+    for id in pickle.ids().filter(|id| !walk.used_bytes.contains(id)) {
+        if let Object::Bytes(data) | Object::Latin1(data) = pickle.get(id)
+            && data.size() >= FEW_BYTES
+        {
+            walk.context.unlisted("bytes in its pickle", data.size());
+        }
+    }
     roles::of_pytorch(&mut walk.index.variables, &walk.evidence);
     torch_nesting::record(pickle, &mut walk.index);
     Ok(walk.index)
 }
 
-struct Walk<'a, 'b> {
-    context: &'a mut Context<'b>,
-    pickle: &'a Pickle,
-    storages: Storages<'a>,
-    index: Index,
-    evidence: TorchEvidence,
+/// `torch_modules` and `torch_rebuild` have the rest of its methods.
+pub(super) struct Walk<'a, 'b> {
+    pub context: &'a mut Context<'b>,
+    pub pickle: &'a Pickle,
+    pub storages: &'a Storages,
+    pub index: Index,
+    pub evidence: TorchEvidence,
     /// The containers being visited, to stop at cycles.
-    active: Vec<Id>,
+    pub active: Vec<Id>,
     /// The name of the outermost module being visited.
-    holder: Option<String>,
+    pub holder: Option<String>,
     /// That module and those inside it, parents first.
-    modules: Vec<Value>,
+    pub modules: Vec<Value>,
+    /// The objects that hold the values of an array, or the source of a class.
+    pub used_bytes: HashSet<Id>,
     steps: u64,
     text_bytes: u64,
 }
@@ -64,9 +79,9 @@ pub fn below(name: &str, key: &str) -> String {
     if name.is_empty() { key.into() } else { format!("{name}.{key}") }
 }
 
-impl Walk<'_, '_> {
+impl<'a> Walk<'a, '_> {
     /// Shared containers can describe far more than the file holds, so every step is counted.
-    fn spend(&mut self, steps: usize, name: &str) -> Result<()> {
+    pub fn spend(&mut self, steps: usize, name: &str) -> Result<()> {
         self.steps += steps as u64;
         self.text_bytes += name.len() as u64;
         limits::check(name.len() as u64, limits::NAME_BYTES, "the length of a name")?;
@@ -74,7 +89,15 @@ impl Walk<'_, '_> {
         limits::check(self.steps, limits::OBJECTS, "the number of objects in its pickle")
     }
 
-    fn entries(&mut self, dict: Option<Id>) -> Result<Vec<(String, Id)>> {
+    /// The same for values that had to be copied out of the pickle.
+    pub fn spend_memory(&mut self, data: &Data) -> Result<()> {
+        if let Data::Inline(bytes) = data {
+            self.text_bytes += bytes.len() as u64;
+        }
+        self.spend(0, "")
+    }
+
+    pub fn entries(&mut self, dict: Option<Id>) -> Result<Vec<(String, Id)>> {
         let pairs = dict.map(|dict| self.pickle.pairs(dict)).unwrap_or_default();
         let mut entries = Vec::new();
         for (position, (key, value)) in pairs.into_iter().enumerate() {
@@ -86,7 +109,7 @@ impl Walk<'_, '_> {
     }
 
     /// `parent` names the container, which for a `state_dict` is the model that the tensor belongs to.
-    fn visit(&mut self, id: Id, name: &str, parent: &str) -> Result<()> {
+    pub fn visit(&mut self, id: Id, name: &str, parent: &str) -> Result<()> {
         self.spend(1, name)?;
         limits::check(self.active.len() as u64, limits::NESTING, "the nesting of its objects")?;
         if self.active.contains(&id) {
@@ -97,10 +120,14 @@ impl Walk<'_, '_> {
             Object::List(items) | Object::Tuple(items) => self.list(items, name)?,
             Object::Dict(_) => self.dict(id, name)?,
             Object::Call(call) => self.call(id, call, name, parent)?,
-            Object::Persistent(_) => {
-                if let Some(storage) = Storage::parse(self.pickle, id) {
-                    self.add(self.storages.whole(name, &storage)?, parent)?;
+            Object::Persistent(key) => {
+                let described = key_text(self.pickle, *key).and_then(|key| self.storages.tensors.get(&key)).cloned();
+                if let Some(view) = described.or_else(|| Storage::parse(self.pickle, id).map(View::whole)) {
+                    self.add(self.storages.variable(name, view)?, parent)?;
                 }
+            }
+            Object::Bytes(data) | Object::Latin1(data) => {
+                self.value(name, Some(format!("<{} of bytes>", text::size(data.size()))));
             }
             _ => self.value(name, self.plain(id)),
         }
@@ -121,20 +148,16 @@ impl Walk<'_, '_> {
     }
 
     fn value(&mut self, name: &str, value: Option<String>) {
-        let values = &mut self.index.values;
-        let is_setting = name.contains(GROUPS);
-        match value {
-            Some(value) if values.len() < VALUES_KEPT || (is_setting && values.len() < 2 * VALUES_KEPT) => {
-                values.push(PlainValue { name: name.into(), value })
-            }
-            Some(_) if values.len() == VALUES_KEPT => {
-                values.push(PlainValue { name: "...".into(), value: "Further values are not shown.".into() });
-            }
-            _ => {}
+        let Some(value) = value else { return };
+        // An optimizer's settings come after its state, and must not be crowded out by it.
+        if name.contains(GROUPS) && (limits::VALUES + 1..2 * limits::VALUES).contains(&self.index.values.len()) {
+            self.index.values.push(PlainValue { name: name.into(), value });
+        } else {
+            self.index.push_value(name, &value);
         }
     }
 
-    fn add(&mut self, mut variable: Variable, parent: &str) -> Result<()> {
+    pub fn add(&mut self, mut variable: Variable, parent: &str) -> Result<()> {
         if variable.name.is_empty() {
             variable.name = names::stem(self.context.path()).into();
         }
@@ -155,8 +178,11 @@ impl Walk<'_, '_> {
             return Ok(());
         }
         if items.len() > SHORT_LIST && items.iter().all(is_plain) {
-            let shown = text::joined(items[..SHORT_LIST].iter().filter_map(|&item| self.plain(item)), ", ");
-            self.value(name, Some(format!("[{shown}, ... {} in all]", items.len())));
+            let shown: Vec<String> = items[..SHORT_LIST].iter().filter_map(|&item| self.plain(item)).collect();
+            self.value(name, Some(text::abridged_list(&shown, items.len() as u64)));
+            if items.len() >= MANY_FLOATS && matches!(self.pickle.get(items[0]), Object::Float(_)) {
+                self.context.unlisted(&format!("the list {name}"), 8 * items.len() as u64);
+            }
             return Ok(());
         }
         items.iter().enumerate().try_for_each(|(at, &item)| self.visit(item, &below(name, &at.to_string()), name))
@@ -198,138 +224,115 @@ impl Walk<'_, '_> {
     }
 
     /// Old files name a module's class through a persistent id that also holds its source.
-    fn class(&self, call: &Call) -> &str {
-        let id = match self.pickle.get(call.callee) {
-            Object::Persistent(description) => self.pickle.items(*description).get(1).copied(),
+    pub fn class(&mut self, call: &Call) -> &'a str {
+        let pickle = self.pickle;
+        let id = match pickle.get(call.callee) {
+            Object::Persistent(description) => {
+                // The class, its file and its source, after a tag in all but the first format.
+                let last_three = pickle.items(*description).last_chunk();
+                self.used_bytes.extend(last_three.map(|&[_, _, source]| source));
+                last_three.map(|&[class, _, _]| class)
+            }
             _ => Some(call.callee),
         };
-        id.and_then(|id| self.pickle.text(id)).filter(|name| name.len() < 1024).unwrap_or("object")
+        id.and_then(|id| pickle.text(id)).filter(|name| name.len() < 1024).unwrap_or("object")
     }
 
     fn call(&mut self, id: Id, call: &Call, name: &str, parent: &str) -> Result<()> {
-        let (pickle, class) = (self.pickle, self.class(call).to_string());
-        let (mut function, mut arguments) =
-            (class.rsplit('.').next().unwrap_or_default(), pickle.items(call.arguments));
+        let pickle = self.pickle;
+        if let Some(array) = Array::parse(pickle, call) {
+            return self.array(array, name, parent);
+        }
+        if let Some((dtype, bytes)) = numpy_scalar(pickle, call) {
+            self.value(name, Some(decode::text(dtype, &bytes)));
+            return Ok(());
+        }
+        let class = self.class(call);
+        let mut function = class.rsplit('.').next().unwrap_or_default();
+        let mut arguments = pickle.items(call.arguments);
         if let ("_rebuild_from_type" | "_rebuild_from_type_v2", &[inner, _, inner_arguments, ..]) =
             (function, arguments)
         {
             function = pickle.text(inner).and_then(|name| name.rsplit('.').next()).unwrap_or_default();
             arguments = pickle.items(inner_arguments);
         }
+        let state_items = call.state.map_or(&[][..], |state| pickle.items(state));
         match (function, arguments) {
-            ("_rebuild_tensor" | "_rebuild_tensor_v2" | "_rebuild_tensor_v3" | "_rebuild_qtensor", _) => {
-                self.add(self.storages.tensor(name, pickle, function, arguments)?, parent)
+            ("_rebuild_tensor" | "_rebuild_tensor_v2" | "_rebuild_tensor_v3", _) => {
+                let variable = self.dense_tensor(name, function, arguments)?;
+                self.add(variable, parent)
             }
-            ("_rebuild_parameter" | "_rebuild_parameter_with_state" | "Parameter", &[tensor, ..]) => {
-                self.visit(tensor, name, parent)
+            ("_rebuild_qtensor", _) => {
+                let variable = self.quantised_tensor(name, arguments)?;
+                self.add(variable, parent)
             }
-            ("Size" | "set" | "frozenset", _) => self.list(pickle.items(id), name),
-            _ if function.starts_with("_rebuild_") => {
+            // Before PyTorch 0.4, a parameter's tensor could be the first item of its state.
+            ("Parameter" | "Variable", _) if class.starts_with("torch.") && !state_items.is_empty() => {
+                self.visit(state_items[0], name, parent)
+            }
+            (
+                "_rebuild_parameter" | "_rebuild_parameter_with_state" | "Parameter" | "restore_type_tag",
+                &[inner, ..],
+            )
+            | ("_rebuild_device_tensor_from_numpy" | "_rebuild_device_tensor_from_cpu_tensor", &[inner, ..]) => {
+                self.visit(inner, name, parent)
+            }
+            ("OptimizedModule", &[compiled, ..]) => self.visit(compiled, &below(name, "_orig_mod"), parent),
+            ("Size" | "set" | "frozenset" | "build_tensorlist" | "build_intlist", _) => {
+                self.list(pickle.items(id), name)
+            }
+            _ if function.starts_with("_rebuild_") && class.starts_with("torch.") => {
                 self.context
                     .warn_about(name, unsupported(format!("it is not a dense tensor with values ({function})")));
                 Ok(())
             }
-            _ if self.is_module(call)? => {
-                self.holder = Some(name.into());
-                self.module(call, name)?;
-                self.holder = None;
-                let modules = Value::Array(std::mem::take(&mut self.modules));
-                self.index.metadata.entry("torch_modules".into()).or_insert_with(|| modules.to_string());
+            ("dtype", _) if let Some(element) = Element::parse(pickle, id) => {
+                self.value(name, Some(element.code));
                 Ok(())
             }
-            // What is set on an OrderedDict afterwards is `_metadata`, which is not content.
-            _ if function == "OrderedDict" || !call.pairs.is_empty() => self.dict(id, name),
-            _ if !call.items.is_empty() => self.list(&call.items, name),
-            _ => match call.state.filter(|_| !class.starts_with("numpy.")) {
-                Some(state) => self.visit(state, name, parent),
-                None if class.starts_with("numpy.") => {
-                    let scalar = numpy_scalar(pickle, call).map(|(dtype, bytes)| decode::text(dtype, &bytes));
-                    self.value(name, scalar.or(Some("<a NumPy object, which is not listed as a tensor>".into())));
-                    Ok(())
-                }
-                None => {
-                    self.value(name, Some(format!("<{class}>")));
-                    self.list(arguments, name)
-                }
-            },
+            _ => self.object(id, call, name, parent),
         }
     }
 
-    fn is_module(&mut self, call: &Call) -> Result<bool> {
-        Ok(self.entries(call.state)?.iter().any(|(key, _)| key == "_modules"))
+    /// An instance of a class that has no meaning here, which may still hold tensors.
+    fn object(&mut self, id: Id, call: &Call, name: &str, parent: &str) -> Result<()> {
+        if let Some(state) = self.module_state(call)? {
+            return self.outermost_module(call, state, name);
+        }
+        let class = self.class(call);
+        // What is set on an OrderedDict afterwards is `_metadata`, which is not content.
+        if class.ends_with(".OrderedDict") || !call.pairs.is_empty() {
+            self.dict(id, name)
+        } else if !call.items.is_empty() {
+            self.list(&call.items, name)
+        } else if let Some(state) = call.state {
+            self.visit(self.without_type_name(class, state), name, parent)
+        } else {
+            self.value(name, Some(format!("<{class}>")));
+            self.list(self.pickle.items(call.arguments), name)
+        }
     }
 
-    /// Lists a module's tensors as its `state_dict` would, and records its class and plain attributes.
-    fn module(&mut self, call: &Call, name: &str) -> Result<()> {
-        let state = self.entries(call.state)?;
-        let field = |key: &str| state.iter().find(|entry| entry.0 == key).map(|entry| entry.1);
-        let pickle = self.pickle;
-        let unsaved = field("_non_persistent_buffers_set").map_or(&[][..], |set| pickle.items(set));
-        for (key, role) in [("_parameters", Role::Weight), ("_buffers", Role::Buffer)] {
-            for (key, tensor) in self.entries(field(key))? {
-                self.spend(unsaved.len(), "")?;
-                if !matches!(pickle.get(tensor), Object::None)
-                    && !unsaved.iter().any(|&id| pickle.text(id) == Some(&key))
-                {
-                    let first = self.index.variables.len();
-                    self.visit(tensor, &below(name, &key), name)?;
-                    self.evidence.declared.extend((first..self.index.variables.len()).map(|position| (position, role)));
-                }
-            }
+    /// An object of TorchScript's, such as a quantised layer's weight and bias, is pickled with its type's name.
+    fn without_type_name(&self, class: &str, state: Id) -> Id {
+        match self.pickle.items(state) {
+            &[content, _type_name] if class.ends_with(".ScriptObject") => content,
+            _ => state,
         }
-        let mut attributes = Map::new();
-        for (key, id) in state.iter().filter(|(key, _)| !key.starts_with('_')) {
-            let mut room = ATTRIBUTE_ITEMS;
-            if let Some(value) = attribute(pickle, *id, &mut room) {
-                attributes.insert(key.clone(), value);
-            }
-            self.spend(SHORT_LIST * (ATTRIBUTE_ITEMS - room), "")?;
-        }
-        self.modules.push(json!({ "name": name, "class": self.class(call), "attributes": attributes }));
-        for (key, id) in self.entries(field("_modules"))? {
-            if let (Object::Call(child), false) = (pickle.get(id), self.active.contains(&id)) {
-                self.active.push(id);
-                limits::check(self.active.len() as u64, limits::NESTING, "the nesting of its modules")?;
-                self.spend(100, &below(name, &key))?;
-                self.module(child, &below(name, &key))?;
-                self.active.pop();
-            }
-        }
-        Ok(())
     }
 }
 
-/// A plain value as JSON, if it has no more than `room` parts. A function or a dtype gives its name.
-fn attribute(pickle: &Pickle, id: Id, room: &mut usize) -> Option<Value> {
-    *room = room.checked_sub(1)?;
-    let mut list = |items: &[Id]| items.iter().map(|&item| attribute(pickle, item, room)).collect();
-    match pickle.get(id) {
-        Object::None => Some(Value::Null),
-        Object::Bool(flag) => Some((*flag).into()),
-        Object::Int(number) => i64::try_from(*number).ok().map(Value::from),
-        Object::Float(number) if number.is_finite() => Some((*number).into()),
-        // JSON would make these null, which stands for None.
-        Object::Float(number) => Some(number.to_string().into()),
-        Object::Text(text) | Object::Global(text) if text.len() <= 256 => Some(text.as_ref().into()),
-        Object::List(items) | Object::Tuple(items) => list(items),
-        Object::Call(call) if pickle.text(call.callee) == Some("torch.Size") => list(pickle.items(id)),
-        Object::Call(call) => {
-            let (dtype, bytes) = numpy_scalar(pickle, call)?;
-            serde_json::from_slice(decode::text(dtype, &bytes).as_bytes()).ok()
-        }
-        _ => None,
-    }
-}
-
-/// A NumPy scalar, such as a best accuracy, is a dtype and its bytes as Latin-1 text.
+/// A NumPy scalar, such as a best accuracy, is a dtype and its bytes.
 pub fn numpy_scalar(pickle: &Pickle, call: &Call) -> Option<(DType, Vec<u8>)> {
-    let first_argument = |id: Id| match pickle.get(id) {
-        Object::Call(call) => pickle.text(*pickle.items(call.arguments).first()?).filter(|text| text.len() <= 16),
-        _ => None,
-    };
     pickle.text(call.callee).filter(|function| function.starts_with("numpy.") && function.ends_with(".scalar"))?;
     let &[dtype, bytes] = pickle.items(call.arguments).first_chunk()?;
-    let bytes: Vec<u8> = first_argument(bytes)?.chars().map(|letter| letter as u8).collect();
-    let dtype = DType::parse(&format!("{}{}", first_argument(dtype)?.get(..1)?, bytes.len() * 8));
-    (dtype.width() > 0).then_some((dtype, bytes))
+    let Element { code, width, .. } = Element::parse(pickle, dtype).filter(|element| element.width <= 16)?;
+    let dtype = match code.get(1..2)? {
+        "b" if width == 1 => DType::Bool,
+        letter => DType::parse(&format!("{letter}{}", width * 8)),
+    };
+    match pickle.bytes(bytes, width)? {
+        (_, Data::Inline(bytes)) if dtype.width() > 0 => Some((dtype, bytes)),
+        _ => None,
+    }
 }

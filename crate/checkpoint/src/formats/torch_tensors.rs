@@ -1,17 +1,21 @@
 //! Tensors as a PyTorch pickle describes them: views of storages.
 
-use weightroom_core::Result;
-use weightroom_values::DType;
+use std::cell::RefCell;
+use std::collections::HashMap;
 
-use crate::bytes::Data;
+use weightroom_core::{Error, Result};
+use weightroom_values::{DType, decode};
+
 use crate::bytes::gather::c_strides;
+use crate::bytes::{Absence, Data, Files};
 use crate::containers::pickle::{Id, Object, Pickle};
 use crate::errors::damaged;
-use crate::index::Variable;
-use crate::limits;
+use crate::index::{Quantisation, Variable};
+use crate::pile::Context;
+use crate::{limits, text};
 
 /// Each type with its storage class, if it has one, and its name in `torch`.
-pub const DTYPES: [(DType, &str, &str); 17] = [
+pub const DTYPES: [(DType, &str, &str); 21] = [
     (DType::F32, "FloatStorage", "float32"),
     (DType::F64, "DoubleStorage", "float64"),
     (DType::F16, "HalfStorage", "float16"),
@@ -24,28 +28,43 @@ pub const DTYPES: [(DType, &str, &str); 17] = [
     (DType::Bool, "BoolStorage", "bool"),
     (DType::C64, "ComplexFloatStorage", "complex64"),
     (DType::C128, "ComplexDoubleStorage", "complex128"),
+    (DType::C32, "", "complex32"),
     (DType::U16, "", "uint16"),
     (DType::U32, "", "uint32"),
     (DType::U64, "", "uint64"),
     (DType::F8E4M3, "", "float8_e4m3fn"),
     (DType::F8E5M2, "", "float8_e5m2"),
+    (DType::F8E4M3Fnuz, "", "float8_e4m3fnuz"),
+    (DType::F8E5M2Fnuz, "", "float8_e5m2fnuz"),
+    (DType::F8E8M0, "", "float8_e8m0fnu"),
 ];
 
-fn dtype_named(pickle: &Pickle, id: Id) -> Option<DType> {
+pub fn dtype_named(pickle: &Pickle, id: Id) -> Option<DType> {
     Some(match pickle.text(id)?.rsplit('.').next().filter(|name| !name.is_empty())? {
         "UntypedStorage" | "QUInt8Storage" => DType::U8,
         "QInt8Storage" => DType::I8,
         "QInt32Storage" => DType::I32,
-        name => {
-            DTYPES.iter().find(|entry| entry.1 == name || entry.2 == name).map_or(DType::opaque(name), |entry| entry.0)
-        }
+        name => match DTYPES.iter().find(|entry| entry.1 == name || entry.2 == name) {
+            Some(entry) => entry.0,
+            None => DType::opaque(name.trim_end_matches("Storage")),
+        },
     })
+}
+
+/// The bytes of one element, also of the types that do not decode.
+fn width_of(dtype: DType) -> u64 {
+    match dtype.name() {
+        "bits16" => 2,
+        "bcomplex32" => 4,
+        _ => dtype.width().max(1) as u64,
+    }
 }
 
 /// A dict key or a storage key.
 pub fn key_text(pickle: &Pickle, id: Id) -> Option<String> {
     match pickle.get(id) {
         Object::Text(text) => Some(text.to_string()),
+        Object::Bytes(data) if let Data::Inline(bytes) = &**data => str::from_utf8(bytes).ok().map(String::from),
         Object::Int(number) => Some(number.to_string()),
         Object::Float(number) => Some(format!("{number:?}")),
         Object::Bool(flag) => Some(if *flag { "True" } else { "False" }.into()),
@@ -54,12 +73,13 @@ pub fn key_text(pickle: &Pickle, id: Id) -> Option<String> {
     }
 }
 
+#[derive(Clone)]
 pub struct Storage {
     pub key: String,
-    dtype: DType,
-    count: u64,
+    pub dtype: DType,
+    pub count: u64,
     /// Old files can describe a storage as a part of another, this many elements in.
-    skipped: u64,
+    pub skipped: u64,
 }
 
 impl Storage {
@@ -72,66 +92,125 @@ impl Storage {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.count.saturating_mul(self.dtype.width().max(1) as u64)
+        self.count.saturating_mul(width_of(self.dtype))
     }
 }
 
-pub struct Storages<'a> {
-    pub big_endian: bool,
-    pub find: &'a dyn Fn(&str) -> Result<Data>,
+/// The offset and the strides count elements.
+#[derive(Clone)]
+pub struct View {
+    pub storage: Storage,
+    pub dtype: DType,
+    pub offset: u64,
+    pub shape: Vec<u64>,
+    pub strides: Vec<u64>,
 }
 
-impl Storages<'_> {
+impl View {
     /// A storage that was saved by itself.
-    pub fn whole(&self, name: &str, storage: &Storage) -> Result<Variable> {
-        self.view(name, storage, storage.dtype, 0, vec![storage.count], vec![1])
+    pub fn whole(storage: Storage) -> Self {
+        Self { dtype: storage.dtype, offset: 0, shape: vec![storage.count], strides: vec![1], storage }
+    }
+}
+
+/// The storages of one file by their keys, and which of them a variable has used.
+#[derive(Default)]
+pub struct Storages {
+    stored: HashMap<String, Data>,
+    /// What to call each that is still unused.
+    unused: RefCell<HashMap<String, String>>,
+    pub big_endian: bool,
+    /// Why a storage may be absent from a file that is not damaged.
+    pub absence: Option<Absence>,
+    /// The first format describes its tensors outside the pickle, which has only these keys.
+    pub tensors: HashMap<String, View>,
+}
+
+fn malformed(name: &str) -> Error {
+    damaged(format!("the description of {name} is malformed"))
+}
+
+impl Storages {
+    pub fn new(stored: HashMap<String, Data>) -> Self {
+        let unused = stored.keys().map(|key| (key.clone(), format!("storage {key}"))).collect();
+        Self { stored, unused: RefCell::new(unused), ..Self::default() }
     }
 
-    /// From the arguments of `_rebuild_tensor` and its successors.
-    pub fn tensor(&self, name: &str, pickle: &Pickle, function: &str, arguments: &[Id]) -> Result<Variable> {
-        let malformed = || damaged(format!("the description of {name} is malformed"));
-        let [storage, offset, shape, strides, rest @ ..] = arguments else { return Err(malformed()) };
-        let storage = Storage::parse(pickle, *storage).ok_or_else(malformed)?;
-        let numbers = |id: Id| {
-            limits::check(pickle.items(id).len() as u64, limits::RANK, "a tensor's rank")?;
-            pickle.items(id).iter().map(|&item| pickle.count(item).ok_or_else(malformed)).collect::<Result<Vec<_>>>()
-        };
+    pub fn peek(&self, key: &str) -> Option<&Data> {
+        self.stored.get(key)
+    }
+
+    pub fn take(&self, key: &str) -> Result<Data> {
+        self.unused.borrow_mut().remove(key);
+        match (self.stored.get(key), &self.absence) {
+            (Some(data), _) => Ok(data.clone()),
+            (None, Some(why)) => Ok(Data::Absent { why: why.clone(), size: u64::MAX }),
+            (None, None) => Err(damaged(format!("the storage {key} is not in the file"))),
+        }
+    }
+
+    /// Gives a storage the name of a tensor that is passed over, in case no other uses it.
+    pub fn name_unused(&self, key: &str, name: &str) {
+        if let Some(called) = self.unused.borrow_mut().get_mut(key) {
+            *called = name.into();
+        }
+    }
+
+    pub fn report_unused(&self, context: &mut Context) {
+        let mut unused: Vec<(String, String)> = self.unused.take().into_iter().collect();
+        text::sort(&mut unused, |a, b| text::natural(&a.0, &b.0));
+        for (key, name) in unused {
+            context.unlisted(&name, self.stored[&key].size());
+        }
+    }
+
+    /// From the arguments of `_rebuild_tensor` and its successors, less the first, which gave `storage`.
+    pub fn tensor(
+        &self,
+        name: &str,
+        pickle: &Pickle,
+        function: &str,
+        storage: Storage,
+        arguments: &[Id],
+    ) -> Result<Variable> {
+        let [offset, shape, strides, rest @ ..] = arguments else { return Err(malformed(name)) };
+        limits::check(pickle.items(*shape).len() as u64, limits::RANK, "a tensor's rank")?;
         let dtype = match function {
-            "_rebuild_tensor_v3" => rest.get(2).and_then(|&id| dtype_named(pickle, id)).ok_or_else(malformed)?,
-            _ => storage.dtype,
+            "_rebuild_tensor_v3" => rest.get(2).and_then(|&id| dtype_named(pickle, id)),
+            _ => Some(storage.dtype),
         };
-        let offset = pickle.count(*offset).ok_or_else(malformed)?;
-        let mut variable = self.view(name, &storage, dtype, offset, numbers(*shape)?, numbers(*strides)?)?;
+        let (Some(dtype), Some(offset), Some(shape), Some(strides)) =
+            (dtype, pickle.count(*offset), pickle.counts(*shape), pickle.counts(*strides))
+        else {
+            return Err(malformed(name));
+        };
+        if matches!(dtype.name(), "quint4x2" | "quint2x4") {
+            // Several elements share a byte, which strides cannot describe.
+            return Variable::new(name.into(), dtype, shape, self.take(&storage.key)?);
+        }
+        let mut variable = self.variable(name, View { storage, dtype, offset, shape, strides })?;
         let flagged = |flag| rest.last().is_some_and(|&flags| pickle.entry(flags, flag).is_some());
-        if function == "_rebuild_qtensor" {
-            variable.meaning.note = Some("A quantised tensor: these are its stored integers, before scaling.".into());
-        } else if flagged("conj") || flagged("neg") {
+        if flagged("conj") || flagged("neg") {
             variable.meaning.note = Some("PyTorch conjugates or negates these stored values as it loads them.".into());
         }
         Ok(variable)
     }
 
-    fn view(
-        &self,
-        name: &str,
-        storage: &Storage,
-        dtype: DType,
-        offset: u64,
-        shape: Vec<u64>,
-        strides: Vec<u64>,
-    ) -> Result<Variable> {
-        let (count, width) = (Variable::count_of(&shape)?, dtype.width().max(1) as u64);
+    pub fn variable(&self, name: &str, view: View) -> Result<Variable> {
+        let View { storage, dtype, offset, shape, strides } = view;
+        let count = Variable::count_of(&shape)?;
+        let width = width_of(dtype);
         let reach = shape.iter().zip(&strides).map(|(length, stride)| length.saturating_sub(1).saturating_mul(*stride));
         let extent = if count == 0 { 0 } else { reach.fold(1, u64::saturating_add) };
-        let (start, size) =
-            (offset.saturating_add(storage.skipped).saturating_mul(width), extent.saturating_mul(width));
+        let start = offset.saturating_add(storage.skipped).saturating_mul(width);
+        let size = extent.saturating_mul(width);
         if strides.len() != shape.len() || (count > 0 && start.saturating_add(size) > storage.bytes()) {
             return Err(damaged(format!("{name} reaches outside its storage")));
         }
         limits::check(size, limits::ELEMENTS * 16, "the size of a storage")?;
         let most = size.saturating_mul(limits::EXPANSION).max(limits::DECODED_BYTES);
         limits::check(count * width, most, "the size of an expanded view, for its storage,")?;
-        let mut data = (self.find)(&storage.key)?.part(start, size);
+        let mut data = self.take(&storage.key)?.part(start, size);
         if self.big_endian {
             data = data.swapped(dtype);
         }
@@ -144,4 +223,47 @@ impl Storages<'_> {
         }
         Variable::new(name.into(), dtype, shape, data)
     }
+}
+
+/// One of a quantised tensor's two parameters: a number, a list of them or a tensor of them.
+pub enum Parameter {
+    Numbers(Vec<f64>),
+    Tensor(Box<Variable>),
+}
+
+impl Parameter {
+    pub fn plain(pickle: &Pickle, id: Id) -> Option<Self> {
+        let number = |&id: &Id| match pickle.get(id) {
+            Object::Float(number) => Some(*number),
+            Object::Int(number) => Some(*number as f64),
+            _ => None,
+        };
+        let items = if let Object::List(items) = pickle.get(id) { items } else { std::slice::from_ref(&id) };
+        items.iter().map(number).collect::<Option<_>>().map(Self::Numbers)
+    }
+
+    fn numbers(self, files: &Files) -> Result<Vec<f64>> {
+        match self {
+            Self::Numbers(numbers) => Ok(numbers),
+            Self::Tensor(tensor) => {
+                limits::check(tensor.count(), limits::OBJECTS, "the number of scales of one tensor")?;
+                let mut numbers = vec![0.0; tensor.count() as usize];
+                decode::numbers(tensor.dtype, &files.header(&tensor.data)?, &mut numbers);
+                Ok(numbers)
+            }
+        }
+    }
+}
+
+/// Nothing if the zero points are fractions, as they are for embeddings.
+pub fn quantisation(
+    files: &Files,
+    scales: Parameter,
+    zero_points: Parameter,
+    axis: Option<u64>,
+) -> Result<Option<Quantisation>> {
+    let scales = scales.numbers(files)?;
+    let whole = |number: f64| (number.fract() == 0.0).then_some(number as i64);
+    let zero_points: Option<_> = zero_points.numbers(files)?.into_iter().map(whole).collect();
+    Ok(zero_points.map(|zero_points| Quantisation { scales, zero_points, axis }))
 }

@@ -2,10 +2,10 @@
 
 use weightroom_core::metadata;
 
-use super::{Context, names};
 use crate::description::{Description, DescriptionKind};
 use crate::formats::keras_config;
 use crate::index::Index;
+use crate::pile::{Context, names};
 use crate::text;
 
 const CONFIGS: [&str; 2] = ["config.json", "preprocessor_config.json"];

@@ -2,29 +2,31 @@
 
 use weightroom_core::Error;
 
-use super::context::Item;
-use super::names::{self, Shard};
-use super::sniff::Kind;
+use super::unreadable;
 use crate::bytes::Files;
-use crate::errors::{FETCH_AGAIN, incomplete};
-use crate::text;
-
-const MODEL_EXTENSIONS: [&str; 12] =
-    ["safetensors", "pt", "pth", "ckpt", "index", "h5", "hdf5", "keras", "npy", "npz", "gguf", "onnx"];
-
-fn is_hidden(item: &Item) -> bool {
-    names::file_name(&item.path).starts_with("._") || item.path.contains("__MACOSX/") || item.path.contains(".git/")
-}
+use crate::errors::incomplete;
+use crate::pile::names::{self, Shard};
+use crate::pile::{Item, Kind};
+use crate::{formats, text};
 
 /// Whether the name promises weights, so that failing to open matters even beside files that did open.
 pub fn looks_like_model(item: &Item) -> bool {
     let name = names::plain(&item.path);
-    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-    // Folders hold all kinds of .bin, .tar and .pkl files, so these count only when they are plainly not what they say.
-    let is_stand_in = matches!(item.kind, Kind::LfsPointer | Kind::WebPage | Kind::Empty);
-    let may_be_model = ["bin", "tar", "pkl"].contains(&extension) || is_manifest(&name);
-    let promises = MODEL_EXTENSIONS.contains(&extension) || (is_stand_in && may_be_model);
-    !is_hidden(item) && (promises || is_data_shard(&name) || names::is_unfinished(&item.path))
+    let extension = names::extension(&item.path);
+    // Folders hold all kinds of files with these endings, so they count only when they are plainly not what they say.
+    let may_be_model = ["bin", "tar", "pkl", "pb", "joblib"].contains(&extension.as_str()) || is_manifest(&name);
+    let promises = formats::is_promised_by(&extension) || (may_be_model && item.failed_download().is_some());
+    let is_part = is_data_shard(&name) || extension == "distcp";
+    !names::is_hidden(&item.path) && (promises || is_part || names::is_unfinished(&item.path))
+}
+
+/// Such a file can start like anything, and is read only through the file that names it.
+pub fn holds_bare_values(path: &str) -> bool {
+    is_data_shard(&names::plain(path)) || names::extension(path) == "distcp" || is_unzipped_storage(path)
+}
+
+fn is_unzipped_storage(path: &str) -> bool {
+    matches!(names::folder_name(path), "data" | "constants") && text::is_number(names::file_name(path))
 }
 
 /// TensorFlow.js's list of weights, or a list of shards.
@@ -69,23 +71,8 @@ pub fn diagnose(files: &Files, item: &Item) -> Error {
     let is_text = head.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
     let other = |what: &str| Error::new("not-a-checkpoint", format!("{name} {what}"));
     match item.kind {
-        _ if is_hidden(item) => other("is a system file. Open the file that holds the weights."),
-        Kind::Empty => Error::new(
-            "empty",
-            format!("{name} is empty (0 bytes), so the download or save is incomplete. {FETCH_AGAIN}"),
-        ),
-        Kind::LfsPointer => Error::new(
-            "lfs-pointer",
-            format!(
-                "{name} is a Git LFS pointer, not the model itself. Run `git lfs pull`, or use the site's download button."
-            ),
-        ),
-        Kind::WebPage => Error::new(
-            "web-page",
-            format!(
-                "{name} is a web page (HTML), not a model. Download the file again from its direct or \"raw\" link, signing in if need be."
-            ),
-        ),
+        _ if names::is_hidden(&item.path) => other("is a system file. Open the file that holds the weights."),
+        _ if let Some(failure) = item.failed_download() => failure,
         Kind::State => needs_bundle(
             format!("{name} is only TensorFlow's note of which step is the latest."),
             &latest_prefix(files, item).unwrap_or_else(|| "NAME".into()),
@@ -97,12 +84,20 @@ pub fn diagnose(files: &Files, item: &Item) -> Error {
                 names::bundle_prefix(name)
             ),
         ),
+        _ if names::extension(&item.path) == "distcp" => Error::new(
+            "missing-file",
+            format!(
+                "{name} holds chunks of a distributed PyTorch checkpoint without their names. Those are in .metadata, \
+                 which is missing: add the whole folder, since file managers hide that file."
+            ),
+        ),
         _ if plain.ends_with(".meta") && head.starts_with(b"\n") => {
             needs_bundle(format!("{name} holds TensorFlow's graph and no values."), &names::bundle_prefix(name))
         }
         _ if plain.starts_with("saved_model.pb") => {
             needs_bundle(format!("{name} holds a SavedModel's graph and no variables."), "variables/variables")
         }
+        _ if let Some(known) = unreadable::identify(&item.path, &head) => known,
         _ if names::is_unfinished(&item.path) => {
             incomplete("its name says that the browser has not finished downloading it")
         }
@@ -128,15 +123,16 @@ pub fn diagnose(files: &Files, item: &Item) -> Error {
                 "{name} looks like TensorFlow.js weights, which have no names or shapes. Add its model.json, which is missing."
             ),
         ),
-        _ if head.starts_with(b"\x1f\x8b") || head.get(257..262) == Some(b"ustar") => {
-            other("is a gzip or tar archive. Unpack it and open what is inside.")
-        }
+        Kind::Zip | Kind::Tar => other(
+            "is an archive inside another, or one of too many files to be a checkpoint. Unpack it and open the weights.",
+        ),
         Kind::Json => {
             other("is JSON, but not a TensorFlow.js model or a shard index. Open the file that holds the weights.")
         }
         _ => other(
             "is not a checkpoint in a format that Weightroom knows, or its start is damaged. It opens TensorFlow, Keras, \
-             PyTorch, safetensors, NumPy, TensorFlow.js, GGUF and ONNX files.",
+             PyTorch, safetensors, NumPy, pickle, joblib, PaddlePaddle, Flax, burn, TensorFlow Lite, TensorFlow.js, GGUF \
+             and ONNX files.",
         ),
     }
 }

@@ -1,28 +1,26 @@
 //! From a drop of files, in any order, to checkpoints and problems.
 
 mod beside;
-mod context;
 mod diagnose;
+mod finish;
 mod leftovers;
-pub(crate) mod names;
+mod order;
 mod read;
+mod replaced;
 mod sniff;
+mod unreadable;
 
-use std::collections::{HashMap, HashSet};
-
-use weightroom_core::Error;
-
-pub(crate) use self::context::{Context, Wanted};
-use self::context::{Item, Pile};
+use self::order::Found;
 use self::read::Content;
-use self::sniff::Kind;
-use crate::bytes::{Absence, Data, FileId, Files};
-use crate::errors::{explain, incomplete};
-use crate::index::{Index, Origin, Problem};
+use crate::bytes::{Data, FileId, Files};
+use crate::containers::archive::Archive;
+use crate::errors::explain;
+use crate::index::{Index, Problem};
+use crate::pile::{Context, Item, Pile, RENAMED_FILE, WRONG_PAIR, names};
 use crate::text;
 
-/// A zip of more files than this is a data set, not a zipped checkpoint.
-const ZIPPED_FILES: usize = 1000;
+/// An archive of more files than this is a data set, not a packed checkpoint.
+const ARCHIVED_FILES: usize = 5000;
 
 pub struct Input {
     pub id: FileId,
@@ -41,61 +39,82 @@ pub struct Opened {
 struct Opening<'a> {
     files: &'a Files,
     pile: Pile,
+    /// How many of the pile's files were dropped. The rest are members of archives.
+    dropped: usize,
     opened: Opened,
-    /// The path of each checkpoint's main file.
-    paths: Vec<String>,
+    /// The main file of each checkpoint.
+    mains: Vec<usize>,
     /// Failures of files that may only be strays, reported if nothing else comes of the drop.
     quiet: Vec<Problem>,
 }
 
 pub fn open(files: &Files, inputs: Vec<Input>) -> Opened {
-    let mut opening =
-        Opening { files, pile: Pile::default(), opened: Opened::default(), paths: Vec::new(), quiet: Vec::new() };
+    let mut opening = Opening {
+        files,
+        pile: Pile::default(),
+        dropped: 0,
+        opened: Opened::default(),
+        mains: Vec::new(),
+        quiet: Vec::new(),
+    };
     files.expect(2 * inputs.len() as u64);
     for Input { id, path } in inputs {
         opening.add(id, path.replace('\\', "/"), files.whole(id));
         files.advance(1);
     }
-    let dropped = opening.pile.items.len();
+    opening.dropped = opening.pile.items.len();
     opening.read_from(0);
-    opening.read_from(dropped);
-    opening.order();
-    leftovers::report(files, &opening.pile, opening.quiet, &mut opening.opened);
-    opening.opened
+    opening.read_from(opening.dropped);
+
+    let Opening { mut pile, dropped, mut opened, mains, quiet, .. } = opening;
+    let outdated = replaced::forget(files, &mut pile, &mut opened);
+    let mut found = Vec::new();
+    for (position, (index, main)) in opened.checkpoints.drain(..).zip(mains).enumerate() {
+        let Item { id, path, .. } = &pile.items[main];
+        let archive = if main < dropped { None } else { pile.items.iter().find(|item| item.id == *id) };
+        if !outdated.contains(&position) {
+            found.push(Found { index, path: path.clone(), archive: archive.map(|item| item.path.clone()) });
+        }
+    }
+    opened.checkpoints = order::order(files, &pile, found);
+    leftovers::report_members(files, &pile, dropped, &mut opened.checkpoints);
+    leftovers::report(files, &pile, quiet, &mut opened);
+    opened
 }
 
 impl Opening<'_> {
     fn add(&mut self, id: FileId, path: String, data: Data) {
-        match sniff::sniff(self.files, &data) {
-            Ok(kind) => self.pile.add(Item { id, path, data, kind, claimed: false }),
+        match sniff::identify(self.files, &path, data) {
+            Ok((kind, data)) => self.pile.add(Item { id, path, data, kind, claimed: false }),
             Err(error) => self.opened.unopened.push(Problem::new(&path, explain(names::file_name(&path), error))),
         }
     }
 
     fn read_from(&mut self, first: usize) {
         let items = &self.pile.items[first..];
-        // Raw values can start like anything, so files that others name are read only after those.
-        let rank = |at: usize| (diagnose::is_data_shard(&names::plain(&items[at].path)), items[at].kind);
-        let ranks: Vec<_> = (0..items.len()).map(rank).collect();
+        // A loose file may pair with any folder's, so those in folders choose first.
+        let rank = |item: &Item| (diagnose::holds_bare_values(&item.path), item.kind, !item.path.contains('/'));
+        let ranks: Vec<_> = items.iter().map(rank).collect();
         let order = text::order_by(items.len(), &|a, b| {
             ranks[a].cmp(&ranks[b]).then_with(|| items[a].path.cmp(&items[b].path))
         });
         for at in order {
-            if !self.pile.items[first + at].claimed && !ranks[at].0 && ranks[at].1 < Kind::State {
-                self.read(first + at, first == 0);
+            let (is_bare, kind, _) = ranks[at];
+            if !self.pile.items[first + at].claimed && !is_bare && kind.is_readable() {
+                self.read(first + at);
             }
             self.files.advance(1);
         }
     }
 
-    fn read(&mut self, at: usize, may_unzip: bool) {
+    fn read(&mut self, at: usize) {
         let mut context = Context::new(self.files, &self.pile, at);
-        let (content, path) = (read::read(&mut context), context.path().to_string());
-        let (mut checkpoint, mut members) = (None, Vec::new());
-        match content {
-            Ok(Content::Checkpoint(index)) => checkpoint = finish(&mut context, *index),
-            Ok(Content::Bundle(archive)) if may_unzip && archive.members.len() <= ZIPPED_FILES => {
-                members = archive.members
+        let mut checkpoint = None;
+        let mut folder = Archive::default();
+        match read::read(&mut context) {
+            Ok(Content::Checkpoint(index)) => checkpoint = finish::finish(&mut context, *index),
+            Ok(Content::Folder(archive)) if at < self.dropped && archive.members.len() <= ARCHIVED_FILES => {
+                folder = archive;
             }
             Ok(_) if context.problems.is_empty() => return,
             Ok(_) => {}
@@ -104,144 +123,33 @@ impl Opening<'_> {
                 if context.missing.is_empty() && context.problems.iter().all(|problem| problem.code == "damaged") {
                     context.warn(error);
                 }
-                report_missing(&mut context);
+                finish::report_missing(&mut context);
             }
         }
         let Context { used, attached, missing, mut problems, .. } = context;
-        let incomplete = !missing.is_empty() || (used.len() > 1 && !problems.is_empty() && checkpoint.is_none());
-        let stray = problems.iter().all(|problem| leftovers::may_pass_over(&self.pile.items[at], problem));
+        let has_wrong_file = problems.iter().any(|problem| matches!(problem.code.as_str(), WRONG_PAIR | RENAMED_FILE));
+        let has_broken_file =
+            used.len() > 1 && problems.iter().any(|problem| checkpoint.is_none() || problem.code == "incomplete");
+        let waits = !missing.is_empty() || has_wrong_file || has_broken_file;
+        let is_stray = problems.iter().all(|problem| leftovers::may_pass_over(&self.pile.items[at], problem));
         for &at in used.iter().chain(&attached) {
             self.pile.items[at].claimed = true;
-            self.opened.waiting.extend(incomplete.then_some(self.pile.items[at].id));
+            if waits {
+                self.opened.waiting.push(self.pile.items[at].id);
+            }
         }
         match checkpoint {
             Some(index) => {
                 self.opened.checkpoints.push(Index { problems, ..index });
-                self.paths.push(path.clone());
+                self.mains.push(at);
             }
-            None if stray => self.quiet.append(&mut problems),
+            None if is_stray => self.quiet.append(&mut problems),
             None => self.opened.unopened.append(&mut problems),
         }
-        for member in members.into_iter().filter(|member| !member.name.ends_with('/')) {
-            self.add(self.pile.items[at].id, format!("{path}/{}", member.name), member.data);
+        let Item { id, path, .. } = &self.pile.items[at];
+        let (id, path) = (*id, path.clone());
+        for member in folder.members.into_iter().filter(|member| !member.name.ends_with('/')) {
+            self.add(id, format!("{path}/{}", member.name), member.data);
         }
     }
-
-    /// The latest step first: the one that a `checkpoint` file names, then by the numbers in otherwise equal paths.
-    fn order(&mut self) {
-        let states = self.pile.items.iter().filter(|item| item.kind == Kind::State);
-        let latest =
-            states.filter_map(|item| Some(names::beside(&item.path, &diagnose::latest_prefix(self.files, item)?)));
-        let latest: HashSet<String> = latest.collect();
-        let mut uses: HashMap<String, usize> = HashMap::new();
-        self.opened.checkpoints.iter().for_each(|index| *uses.entry(index.name.clone()).or_default() += 1);
-        let mut keyed = Vec::new();
-        for (mut index, path) in self.opened.checkpoints.drain(..).zip(&self.paths) {
-            if uses[&index.name] > 1 {
-                let folder = names::folder_name(path);
-                index.name =
-                    if folder.is_empty() { names::file_name(path).into() } else { format!("{folder}/{}", index.name) };
-            }
-            let named = latest.contains(path) || latest.contains(&names::beside(path, &names::bundle_prefix(path)));
-            keyed.push(((!named, path.replace(|letter: char| letter.is_ascii_digit(), "")), path, index));
-        }
-        text::sort(&mut keyed, |a, b| a.0.cmp(&b.0).then_with(|| text::natural(b.1, a.1)));
-        self.opened.checkpoints = keyed.into_iter().map(|(_, _, index)| index).collect();
-    }
-}
-
-fn report_missing(context: &mut Context) {
-    let (name, missing) = (names::file_name(context.path()), text::some_of(&context.missing));
-    let message = match context.missing.len() {
-        0 => return,
-        1 => format!("{name} needs {missing}, which is missing. Add that file; it should be in the same folder."),
-        _ => format!("{name} needs {missing}, which are missing. Add those files; they should be in the same folder."),
-    };
-    context.warn(Error::new("missing-file", message));
-}
-
-fn report_unlisted(context: &mut Context) {
-    if context.unlisted.is_empty() {
-        return;
-    }
-    let bytes = context.unlisted.iter().fold(0u64, |sum, (_, bytes)| sum.saturating_add(*bytes));
-    let mut seen = HashSet::new();
-    let parts: Vec<&String> = context.unlisted.iter().map(|(what, _)| what).filter(|what| seen.insert(*what)).collect();
-    let message = format!(
-        "{} holds {} that no variable uses: {}. An export leaves that out, so keep this file if you need it.",
-        names::file_name(context.path()),
-        text::size(bytes),
-        text::some_of(&parts)
-    );
-    context.warn(Error::new("unlisted", message));
-}
-
-/// Says how much of a truncated checkpoint is left. `subject` is the file or files that should hold the rest.
-fn report_cuts(context: &mut Context, index: &Index, subject: &str) {
-    let cut =
-        index.variables.iter().filter(|variable| variable.data.absence() == Some(&Absence::CutOff)).count() as u64;
-    let all = index.variables.len() as u64;
-    let tally = format!(
-        "Of its {}, {} intact.",
-        text::counted(all, "variable"),
-        match all - cut {
-            0 => "none is".into(),
-            1 => "1 is".into(),
-            intact => format!("{} are", text::grouped(intact)),
-        }
-    );
-    if cut > 0 && !context.problems.iter().any(|problem| matches!(problem.code.as_str(), "incomplete" | "empty")) {
-        context.report(subject, incomplete("some variables lie past its end"));
-    }
-    let last = context.problems.iter_mut().rfind(|problem| problem.code == "incomplete");
-    if let Some(problem) = last.filter(|problem| cut > 0 && !problem.message.ends_with("intact.")) {
-        problem.message = format!("{} {tally}", problem.message);
-    }
-}
-
-/// Completes an index, or gives nothing if it is not worth showing.
-fn finish(context: &mut Context, mut index: Index) -> Option<Index> {
-    let (items, path) = (&context.pile.items, context.path());
-    let smallest = context.used[1..].iter().min_by_key(|&&at| items[at].data.size());
-    report_cuts(context, &index, smallest.map_or(path, |&at| &items[at].path));
-    report_missing(context);
-    let mut seen = HashSet::new();
-    for variable in &mut index.variables {
-        if !seen.insert(variable.name.clone()) {
-            let message =
-                format!("Two variables are called {}, so the later one is listed with a number.", variable.name);
-            context.warn_about(&variable.name, Error::new("duplicate-name", message));
-            variable.name = format!("{} ({})", variable.name, seen.len() + 1);
-            seen.insert(variable.name.clone());
-            index.original = None;
-        }
-    }
-    let stored =
-        || index.variables.iter().filter(|variable| variable.data.size() > 0).map(|variable| variable.data.absence());
-    if stored().next().is_some() && stored().all(|absence| matches!(absence, Some(Absence::File(_)))) {
-        return None;
-    }
-    let may_be_empty = context.problems.is_empty()
-        && (index.format == "safetensors" || diagnose::looks_like_model(&items[context.current]));
-    if index.variables.is_empty() && !(may_be_empty && index.format != "onnx") {
-        if context.problems.is_empty() {
-            let message =
-                format!("{} holds no stored tensors. Open the file that has the weights.", names::file_name(path));
-            context.warn(Error::new("not-a-checkpoint", message));
-        }
-        return None;
-    }
-    if index.name.is_empty() {
-        index.name = names::stem(path).into();
-    }
-    beside::add_descriptions(context, &mut index);
-    report_unlisted(context);
-    let mut seen = HashSet::new();
-    for item in context.used.iter().chain(&context.attached).map(|&at| &items[at]).filter(|item| seen.insert(item.id)) {
-        match context.files.fingerprint(item.id) {
-            Ok(fingerprint) => index.files.push(Origin { id: item.id, path: item.path.clone(), fingerprint }),
-            Err(error) => context.problems.push(Problem::new(&item.path, error)),
-        }
-    }
-    Some(index)
 }

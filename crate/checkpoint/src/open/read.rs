@@ -5,20 +5,21 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use weightroom_core::{Error, Result};
 
-use super::context::{Context, Wanted};
 use super::diagnose::{diagnose, is_manifest};
-use super::names::{self, Shard};
-use super::sniff::Kind;
-use crate::containers::{json, zip};
+use super::finish::report_cuts;
+use crate::containers::archive::Archive;
+use crate::containers::{json, table, tar, zip};
 use crate::errors::{damaged, incomplete};
-use crate::formats::{gguf, keras, numpy, onnx, pytorch, safetensors, tensorflow, tf_graph, tfjs};
+use crate::formats::{ARCHIVES, FILES, tfjs};
 use crate::index::Index;
+use crate::pile::names::{self, Shard};
+use crate::pile::{Context, Kind, Wanted};
 use crate::{limits, roles};
 
 pub enum Content {
     Checkpoint(Box<Index>),
-    /// A zip of other files.
-    Bundle(zip::Archive),
+    /// An archive of other files.
+    Folder(Archive),
     Other,
 }
 
@@ -30,11 +31,12 @@ pub fn read(context: &mut Context) -> Result<Content> {
     }
     let name = names::split_copy(names::file_name(&item.path)).0;
     let shard = Shard::parse(&name).filter(|shard| shard.count > 1 && !shard.before.ends_with(".data-"));
-    let Some(shard) = shard.filter(|_| item.kind < Kind::State) else { return read_one(context) };
+    let Some(shard) = shard else { return read_one(context) };
     limits::check(shard.count, limits::SHARDS, "the number of shards")?;
     // Most writers count from 1, and some from 0.
     let from_zero = context.claim_if_present(&shard.sibling(0));
-    let to_count = context.claim_if_present(&shard.sibling(shard.count)) || !(from_zero || item.kind == Kind::Table);
+    let is_tensorflow = context.files.tail(&item.data, 8)? == table::MAGIC;
+    let to_count = context.claim_if_present(&shard.sibling(shard.count)) || !(from_zero || is_tensorflow);
     let numbers = u64::from(!from_zero && to_count)..shard.count + u64::from(to_count);
     let mut index = join(context, numbers.map(|number| shard.sibling(number)).collect())?;
     index.name = shard.before.trim_end_matches(['-', '_', '.']).into();
@@ -43,37 +45,25 @@ pub fn read(context: &mut Context) -> Result<Content> {
 
 fn read_one(context: &mut Context) -> Result<Content> {
     let item = &context.pile.items[context.current];
-    let reader = match item.kind {
-        Kind::Table => tensorflow::read,
-        Kind::Onnx => onnx::read,
-        Kind::TfGraph => tf_graph::read,
-        Kind::Safetensors => safetensors::read,
-        Kind::Hdf5 => keras::read_hdf5,
-        Kind::Gguf => gguf::read,
-        Kind::Npy => numpy::read_array,
-        Kind::Pickle => pytorch::read_legacy,
-        Kind::Zip => return read_zip(context, zip::read(context.files, &item.data)?),
+    let archive = match item.kind {
+        Kind::Format(row) => return Ok(Content::Checkpoint(Box::new((FILES[row].read)(context, &item.data)?))),
+        Kind::Zip => zip::read(context.files, &item.data)?,
+        Kind::Tar => tar::read(context.files, &item.data)?,
         _ => return Ok(Content::Other),
     };
-    reader(context, &item.data).map(|index| Content::Checkpoint(Box::new(index)))
-}
-
-fn read_zip(context: &mut Context, archive: zip::Archive) -> Result<Content> {
-    let names = || archive.members.iter().map(|member| member.name.as_str());
     if archive.truncated {
-        context.warn(incomplete(
-            "the directory at the end of its zip is missing, so only what comes before the cut is listed",
-        ));
+        let end = if item.kind == Kind::Zip { "directory at the end of its zip" } else { "end of its tar" };
+        context.warn(incomplete(format!("the {end} is missing, so only what comes before the cut is listed")));
     }
-    let is_keras = names().any(|name| name == keras::WEIGHTS) || names().take(2).eq(["metadata.json", keras::CONFIG]);
-    let index = match pytorch::folder(&archive) {
-        Some(folder) => pytorch::read_archive(context, &archive, folder)?,
-        None if is_keras => keras::read_archive(context, &archive)?,
-        None if names().all(|name| name.ends_with(".npy") || name.ends_with('/')) => {
-            numpy::read_archive(context, &archive)?
-        }
-        None => return Ok(Content::Bundle(archive)),
+    let Some(format) = ARCHIVES.iter().find(|format| (format.recognises)(&archive)) else {
+        return Ok(Content::Folder(archive));
     };
+    let index = (format.read)(context, &archive)?;
+    if archive.lacks_checksums {
+        let name = names::file_name(&item.path);
+        let message = format!("{name} was saved without checksums, so damage to its values cannot be noticed.");
+        context.warn(Error::new("no-checksums", message));
+    }
     Ok(Content::Checkpoint(Box::new(index)))
 }
 
@@ -117,7 +107,7 @@ fn join(context: &mut Context, shards: Vec<String>) -> Result<Index> {
         context.current = found;
         match read_one(context) {
             Ok(Content::Checkpoint(mut shard)) => {
-                super::report_cuts(context, &shard, context.path());
+                report_cuts(context, &shard, context.path());
                 let whole = joined.get_or_insert_with(|| Index::new(&shard.format));
                 shard.variables.drain(..).try_for_each(|variable| whole.push(variable))?;
                 whole.values.append(&mut shard.values);

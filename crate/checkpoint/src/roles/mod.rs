@@ -2,6 +2,7 @@
 
 mod keras2;
 mod keras3;
+mod named_slots;
 mod names;
 mod positions;
 mod pytorch;
@@ -39,6 +40,7 @@ pub fn from_names(variables: &mut [Variable], tensorflow: bool) {
     tf2::assign(variables);
     keras3::assign(variables, &Contents::default(), &Value::Null);
     pytorch::from_names(variables);
+    named_slots::assign(variables);
     names::assign(variables, tensorflow);
 }
 

@@ -80,6 +80,7 @@ impl Owners {
 pub fn assign(variables: &mut [Variable], tensorflow: bool) {
     let owners = Owners::new(variables);
     suffixed_slots(variables, &owners, tensorflow);
+    ownerless_slots(variables, &owners);
     for position in 0..variables.len() {
         if variables[position].role() != Role::Weight {
             continue;
@@ -150,6 +151,31 @@ fn suffixed_slots(variables: &mut [Variable], owners: &Owners, any_word: bool) {
     }
 }
 
+/// `<owner>/Adam` is still a slot when its owner has been left out, if `Adam_1` is there too. An optimizer
+/// with one slot must be in use elsewhere in the file.
+fn ownerless_slots(variables: &mut [Variable], owners: &Owners) {
+    let slots = variables.iter().filter_map(|variable| variable.meaning.slot.as_ref());
+    let in_use: HashSet<String> = slots.map(|slot| text::split_counter(&slot.name).0.into()).collect();
+    let trained: HashSet<String> = variables.iter().filter_map(|variable| variable.meaning.owner.clone()).collect();
+    for position in 0..variables.len() {
+        let Variable { name, shape, meaning, .. } = &variables[position];
+        let Some((owner, word)) = name.rsplit_once('/').filter(|_| meaning.role == Role::Weight) else { continue };
+        let base = text::split_counter(word).0;
+        if !(OPTIMIZERS.contains(&base) || base == AVERAGE) || owners.0.contains_key(owner) || trained.contains(name) {
+            continue;
+        }
+        let pair = [format!("{owner}/{base}"), format!("{owner}/{base}_1")];
+        let has_one_slot = matches!(base, "Momentum" | "Adagrad" | "ProximalAdagrad" | AVERAGE);
+        if (has_one_slot && in_use.contains(base))
+            || pair.iter().all(|slot| owners.exactly(slot, shape, variables).is_some())
+        {
+            let (owner, word) = (owner.to_string(), word.to_string());
+            make_slot(&mut variables[position], None, &word, "");
+            variables[position].meaning.note = Some(format!("Its weight, {owner}, is not in this file."));
+        }
+    }
+}
+
 fn leaf(name: &str) -> &str {
     let name = stem(name);
     name.strip_suffix(":0").unwrap_or(name).rsplit(['/', '.']).next().unwrap_or_default().trim_start_matches('_')
@@ -166,8 +192,11 @@ fn plain_role(variable: &Variable) -> Role {
         || variable.dtype.is_complex()
         || (matches!(variable.dtype, DType::Opaque(_)) && variable.dtype.name() != "variant");
     // Quantised models keep their weights as integers.
-    let quantised =
-        variable.dtype != DType::String && ["weight", "kernel", "bias"].iter().any(|word| leaf(name).contains(word));
+    let has_weight_name = ["weight", "kernel", "bias"].iter().any(|word| leaf(name).contains(word));
+    let quantised = meaning.quantisation.is_some() || (variable.dtype != DType::String && has_weight_name);
+    // PaddlePaddle's and Flax's running statistics.
+    let is_statistic =
+        name.ends_with("._mean") || name.ends_with("._variance") || name.split('/').any(|part| part == "batch_stats");
     let is_metric = name.contains("keras_api/metrics/") || name.starts_with("metrics/");
     let is_mask = name.ends_with("attn.bias") && variable.shape.len() == 4;
     match () {
@@ -175,7 +204,7 @@ fn plain_role(variable: &Variable) -> Role {
         () if single && is_called(&COUNTERS) => Role::Counter,
         () if single && meaning.paths.is_empty() && is_called(&SCORES) => Role::Metadata,
         () if single && is_called(&SETTINGS) => Role::Optimizer,
-        () if is_called(&BUFFERS) || is_metric || is_mask || !(trainable || quantised) => Role::Buffer,
+        () if is_called(&BUFFERS) || is_statistic || is_metric || is_mask || !(trainable || quantised) => Role::Buffer,
         () => Role::Weight,
     }
 }

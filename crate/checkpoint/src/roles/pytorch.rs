@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::positions::{self, Owners};
-use super::{link, names};
+use super::{link, named_slots, names};
 use crate::index::{Role, Variable};
 use crate::text;
 
@@ -48,6 +48,7 @@ pub fn of_pytorch(variables: &mut [Variable], evidence: &TorchEvidence) {
         }
     }
     from_names(variables);
+    named_slots::assign(variables);
     names::assign(variables, false);
     evidence.declared.iter().for_each(|&(at, role)| variables[at].meaning.role = role);
 }

@@ -4,7 +4,7 @@ use weightroom_checkpoint::export::Options;
 use weightroom_checkpoint::{edit, view};
 
 use crate::disk::{Disk, FORMATS, Folder};
-use crate::fixtures::{ONE_OF_EACH, essential, file, floats, folder, names, open};
+use crate::fixtures::{ONE_OF_EACH, essential, file, floats, folder, further_cases, names, open};
 
 const LFS: &str =
     "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a214614ab2935c943f9e0ff69d22e\nsize 12345\n";
@@ -218,5 +218,66 @@ fn a_flipped_bit_fails_every_whole_read_of_its_variable() {
         for format in FORMATS {
             assert_eq!(disk.export(&one, format, &Options::default()).unwrap_err().code, "checksum");
         }
+    }
+}
+
+#[test]
+fn a_cut_file_of_a_further_format_is_incomplete_or_has_lost_nothing() {
+    let mut wrong = Vec::new();
+    for case in further_cases() {
+        let (whole, original) = (folder(&case), open(&case));
+        let largest = (0..whole.len()).max_by_key(|&at| whole[at].1.len()).unwrap();
+        for step in 1..12 {
+            let mut files = whole.clone();
+            files[largest].1.truncate(whole[largest].1.len() * step / 12);
+            let disk = Disk::open(files);
+            let is_whole = disk.opened.checkpoints.first().is_some_and(|index| {
+                let same = |name: &&str| disk.values(index, name) == original.values(original.first(), name);
+                names(original.first()).iter().all(same)
+            });
+            if !is_whole && !disk.problems().iter().any(|problem| problem.code == "incomplete") {
+                wrong.push(format!("{case} at {step}/12: {:?}", disk.problems()));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn further_formats_are_known_by_their_content() {
+    for case in further_cases().iter().filter(|case| folder(case).len() == 1 && open(case).problems().is_empty()) {
+        for name in ["model", "model.bin", "model.json", "model.pt"] {
+            assert_opens_as(case, renamed(folder(case), |_| name.into()));
+        }
+    }
+}
+
+#[test]
+fn a_part_of_a_pytorch_folder_names_the_rest() {
+    let only = |case, ending: &str| keeping(case, |path| path.ends_with(ending));
+    assert_problem(only("pytorch-distributed", ".metadata"), "missing-file", "__0_0.distcp");
+    assert_problem(only("pytorch-distributed", ".distcp"), "missing-file", ".metadata");
+    assert_problem(only("pytorch-unzipped", "data.pkl"), "missing-file", "data/0");
+    assert_problem(keeping("pytorch-unzipped", |path| !path.ends_with("data/3")), "missing-file", "data/3");
+    assert_problem(keeping("pytorch-distributed-shards", |path| !path.contains("__1")), "missing-file", "__1_0.distcp");
+}
+
+#[test]
+fn a_sound_file_that_is_not_read_is_called_what_it_is() {
+    let padded = |start: &[u8]| [start, &[7; 100]].concat();
+    for (name, bytes, mentions) in [
+        ("model.joblib", padded(b"BZh91AY&SY"), "bzip2"),
+        ("model.pt", padded(b"\xfd7zXZ\0"), "xz"),
+        ("model.pte", padded(b"\x1c\0\0\0ET12"), "ExecuTorch"),
+        ("model.mlmodel", padded(b"\x08\x04\x12\x7f"), "Core ML"),
+        ("deploy.caffemodel", padded(b"\x0a\x05LeNet\xa2\x06"), "Caffe"),
+        ("inference.pdiparams", vec![0; 100], "PaddlePaddle"),
+        ("model.bin", padded(b"\x03f32\x03i32\x40burn_core::record::file::BinFileRecorder"), "bincode"),
+        ("history.pkl", b"\x80\x04}\x94.".into(), "no stored tensors"),
+    ] {
+        let disk = Disk::open(file(name, bytes));
+        let [problem] = disk.problems()[..] else { panic!("{name}: {:?}", disk.problems()) };
+        assert!(problem.code == "not-a-checkpoint" && problem.message.contains(mentions), "{problem:?}");
+        assert!(!problem.message.contains("damaged"), "{problem:?}");
     }
 }

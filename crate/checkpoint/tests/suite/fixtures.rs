@@ -1,4 +1,4 @@
-//! tests/fixtures/checkpoints, and small files made on the spot.
+//! tests/fixtures/checkpoints and tests/fixtures/formats, and small files made on the spot.
 
 use std::path::{Path, PathBuf};
 
@@ -33,17 +33,33 @@ pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/checkpoints")
+/// The cases of formats that can also be written, and of those that are only read.
+const ROOTS: [&str; 2] = ["checkpoints", "formats"];
+
+fn root(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures").join(name)
+}
+
+fn cases_in(name: &str) -> Vec<String> {
+    let entries = root(name).read_dir().unwrap().map(Result::unwrap);
+    let folders = entries.filter(|entry| entry.path().join("expected.json").exists());
+    let mut cases: Vec<String> = folders.map(|entry| entry.file_name().into_string().unwrap()).collect();
+    cases.sort();
+    cases
 }
 
 pub fn cases() -> Vec<String> {
-    let entries = root().read_dir().unwrap().map(Result::unwrap);
-    entries.filter(|entry| entry.path().is_dir()).map(|entry| entry.file_name().into_string().unwrap()).collect()
+    cases_in(ROOTS[0])
+}
+
+/// The cases of tests/fixtures/formats.
+pub fn further_cases() -> Vec<String> {
+    cases_in(ROOTS[1])
 }
 
 fn read(case: &str, path: &str) -> Vec<u8> {
-    std::fs::read(root().join(case).join(path)).unwrap()
+    let folder = ROOTS.iter().map(|name| root(name).join(case)).find(|folder| folder.exists()).unwrap();
+    std::fs::read(folder.join(path)).unwrap()
 }
 
 pub fn expected(case: &str) -> Value {

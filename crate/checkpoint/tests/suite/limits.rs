@@ -75,3 +75,25 @@ fn an_unknown_gguf_type_lists_and_says_why_it_has_no_statistics() {
     let error = weightroom_checkpoint::view::stats(&disk.files(), disk.first(), "w", false).unwrap_err();
     assert_eq!(error.code, "unsupported");
 }
+
+#[test]
+fn further_formats_have_limits_too() {
+    assert_past_limit("a.msgpack", b"\x81\xa1a".repeat(100), "nesting");
+    assert_past_limit("a.bpk", b"NRUB\x01\0\xff\xff\xff\x7f".into(), "header");
+    // A root table whose only field, the buffers, is a list of 2^31 tables.
+    let vtable = b"\x10\0\x08\0\0\0\0\0\0\0\0\0\x04\0\0\0";
+    let model = [&b"\x18\0\0\0TFL3"[..], vtable, b"\x10\0\0\0\x04\0\0\0\0\0\0\x80"].concat();
+    assert_past_limit("a.tflite", model, "length of a list");
+
+    let field = |number: u8, payload: &[u8]| {
+        let length = payload.len() as u16;
+        [&[number << 3 | 2, length as u8 | 0x80, (length >> 7) as u8], payload].concat()
+    };
+    // A graph in an attribute of a node of a graph, and so on.
+    let graph = (0..100).fold(Vec::new(), |graph, _| field(1, &field(5, &field(6, &graph))));
+    assert_past_limit("a.onnx", [&b"\x08\x09"[..], &field(7, &graph)].concat(), "nesting");
+    // A constant of 2^40 floats that gives none of them.
+    let tensor = [&b"\x08\x01"[..], &field(2, &field(2, b"\x08\x80\x80\x80\x80\x80\x20"))].concat();
+    let node = [field(1, b"w"), field(2, b"Const"), field(5, &field(2, &field(8, &tensor)))].concat();
+    assert_past_limit("a.pb", field(1, &node), "repeats one value");
+}

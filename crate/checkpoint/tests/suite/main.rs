@@ -1,11 +1,15 @@
 //! The crate through its public interface, on files that the frameworks wrote. One binary, which links once.
 
+mod accounting;
+mod archives;
 mod bad_input;
+mod descriptions;
 mod disk;
 mod edits;
 mod fixtures;
 mod limits;
 mod mutations;
+mod pairing;
 mod reading;
 mod retention;
 mod round_trips;

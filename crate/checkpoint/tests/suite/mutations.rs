@@ -1,12 +1,15 @@
 //! No change to a file makes anything panic, and none that a checksum covers passes for the saved values.
 
+use std::cell::Cell;
+
 use proptest::prelude::*;
 use proptest::sample::Index as Place;
 use proptest::test_runner::TestRunner;
+use weightroom_checkpoint::view;
 use weightroom_values::checksum::{self, Kind};
 
 use crate::disk::{Disk, Folder};
-use crate::fixtures::{ONE_OF_EACH, essential, names, open, seeded};
+use crate::fixtures::{ONE_OF_EACH, essential, further_cases, names, open, seeded};
 
 /// Where to write, and what.
 fn changes() -> impl Strategy<Value = Vec<(Place, Place, Vec<u8>)>> {
@@ -74,5 +77,31 @@ fn where_there_are_checksums_a_read_is_right_or_fails() {
             Ok(())
         });
         outcome.unwrap_or_else(|failure| panic!("{case}: {failure}"));
+    }
+}
+
+/// A mutation test proves little if its files never get past the first check, or always do.
+#[test]
+fn changed_files_of_each_further_format_both_open_and_fail() {
+    const ROUNDS: u32 = 40;
+    // The Keras cases add no parser.
+    for case in further_cases().into_iter().filter(|case| !case.starts_with("keras")) {
+        let whole: Folder = essential(&case).into_iter().filter(|(_, bytes)| !bytes.is_empty()).collect();
+        let opened = Cell::new(0);
+        let noticed = Cell::new(0);
+        let outcome = TestRunner::new(seeded(ROUNDS)).run(&changes(), |changes| {
+            let disk = Disk::open(changed(whole.clone(), changes));
+            disk.exercise();
+            let checked = disk.opened.checkpoints.iter().flat_map(|index| view::verify(&disk.files(), index));
+            let is_noticed = !disk.opened.unopened.is_empty() || checked.count() > 0;
+            opened.set(opened.get() + u32::from(!disk.opened.checkpoints.is_empty()));
+            noticed.set(noticed.get() + u32::from(is_noticed));
+            Ok(())
+        });
+        outcome.unwrap_or_else(|failure| panic!("{case}: {failure}"));
+        println!("{case}: {} opened, {} noticed", opened.get(), noticed.get());
+        // One checksum covers the whole of these.
+        let is_sealed = case.ends_with("zlib") || case.ends_with("gzip");
+        assert!((opened.get() >= 2 || is_sealed) && noticed.get() >= 2, "{case}");
     }
 }

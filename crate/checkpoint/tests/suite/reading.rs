@@ -3,10 +3,11 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use weightroom_checkpoint::{DType, Index, Role, SlotKind, edit, view};
+use weightroom_checkpoint::{DType, Index, Role, SlotKind, Variable, edit, view};
 
-use crate::disk::Disk;
-use crate::fixtures::{cases, expected, floats, open};
+use crate::archives::{gzip, tar, zip};
+use crate::disk::{Disk, Folder};
+use crate::fixtures::{cases, expected, file, floats, folder, further_cases, names, open};
 
 fn sha256(disk: &Disk, index: &Index, name: &str) -> String {
     format!("{:x}", Sha256::digest(&disk.values(index, name).unwrap()[0]))
@@ -22,6 +23,11 @@ fn check_values(disk: &Disk, name: &str, want: &Value) {
     if let Some(hash) = want["dequantized_sha256"].as_str() {
         assert_eq!(sha256(disk, &edit::cast(index, DType::F32), name), hash, "{name}");
     }
+    if let Some(hash) = want["dequantised_sha256"].as_str() {
+        let variable = index.get(name).unwrap();
+        let real = Variable::new(name.into(), DType::F32, variable.shape.clone(), variable.dequantised().unwrap());
+        assert_eq!(sha256(disk, &Index { variables: vec![real.unwrap()], ..Index::default() }, name), hash, "{name}");
+    }
     let stats = json!(view::stats(&disk.files(), index, name, false).unwrap());
     assert_eq!([&stats["nan"], &stats["inf"]], [&want["nan"], &want["inf"]], "{name}");
     let scale = ["min", "max"].iter().filter_map(|end| want[end].as_f64()).fold(0.0, |most, end| end.abs().max(most));
@@ -35,12 +41,18 @@ fn check_values(disk: &Disk, name: &str, want: &Value) {
 
 #[test]
 fn names_types_roles_and_values_match() {
-    for case in cases() {
+    for case in [cases(), further_cases()].concat() {
         println!("{case}");
         let (disk, want) = (open(&case), expected(&case));
         let (index, variables) = (disk.first(), want["variables"].as_array().unwrap());
-        assert!(disk.problems().is_empty(), "{:?}", disk.problems());
-        assert_eq!((index.format.as_str(), index.variables.len()), (want["format"].as_str().unwrap(), variables.len()));
+        let codes: Vec<&str> = disk.problems().iter().map(|problem| problem.code.as_str()).collect();
+        assert_eq!(&json!(codes), want.get("problems").unwrap_or(&json!([])), "{:?}", disk.problems());
+        assert_eq!(
+            (index.format.as_str(), index.variables.len()),
+            (want["format"].as_str().unwrap(), variables.len()),
+            "{:?}",
+            names(index)
+        );
         for want in variables {
             let name = want["name"].as_str().unwrap();
             let variable = index.get(name).unwrap();
@@ -51,7 +63,8 @@ fn names_types_roles_and_values_match() {
             }
             check_values(&disk, name, want);
         }
-        assert!(view::verify(&disk.files(), index).iter().all(|problem| problem.code == "not-finite"));
+        let found = view::verify(&disk.files(), index);
+        assert!(found.iter().all(|problem| problem.code == "not-finite" || index.problems.contains(problem)));
     }
 }
 
@@ -109,4 +122,64 @@ fn an_hdf5_dataset_without_a_value_is_empty() {
     assert_eq!(disk.first().get("nothing").unwrap().shape, [0]);
     assert_eq!(disk.values(disk.first(), "nothing").unwrap(), [[0u8; 0]]);
     assert!(disk.problems().is_empty(), "{:?}", disk.problems());
+}
+
+#[test]
+fn plain_values_of_every_format_are_shown() {
+    for (case, name, value) in [
+        ("pickle-protocol-0", "loss", "0.25"),
+        ("pickle-protocol-5", "loss", "0.25"),
+        ("pickle-python-2-gzip", "rate", "0.5"),
+        ("flax-train-state", "step", "3"),
+        ("burn-bpk", "epoch", "3"),
+        ("tf-frozen-graph", "factor", "0.5"),
+        ("tf-frozen-graph", "shape", "[-1, 1]"),
+        ("pytorch-distributed", "optimizer.param_groups.0.lr", "0.001"),
+        ("pytorch-unusual-children", "linear.scale", "1.0"),
+        ("pytorch-quantised", "0._packed_params._packed_params.0.q_zero_point", "0"),
+    ] {
+        let disk = open(case);
+        let found = disk.first().values.iter().find(|found| found.name == name);
+        assert_eq!(found.map(|found| found.value.as_str()), Some(value), "{case}: {:?}", disk.first().values);
+    }
+}
+
+#[test]
+fn slots_whose_weight_is_not_in_the_file_are_still_slots() {
+    let tensor = |name| (name, &[1][..], &[0.0][..]);
+    let disk = Disk::open(floats("a.safetensors", &["W/Adam", "W/Adam_1", "people/Momentum"].map(tensor)));
+    let roles: Vec<Role> = disk.first().variables.iter().map(|variable| variable.role()).collect();
+    assert_eq!(roles, [Role::Slot, Role::Slot, Role::Weight]);
+    assert_eq!(disk.first().variables[1].meaning.slot.as_ref().unwrap().kind, SlotKind::SecondMoment);
+}
+
+#[test]
+fn of_several_checkpoints_in_an_archive_the_model_comes_first() {
+    let members = [
+        floats("actor.optimizer.pth", &[("state.0.exp_avg", &[3], &[0.0; 3])]),
+        floats("entropy.pth", &[("log_coefficient", &[1], &[0.0])]),
+        floats("policy.pth", &[("actor.weight", &[3], &[0.0; 3])]),
+    ];
+    for archive in [zip(&members.concat()), tar(&members.concat())] {
+        let disk = Disk::open(file("agent.zip", archive));
+        let order: Vec<&str> = disk.opened.checkpoints.iter().map(|index| index.name.as_str()).collect();
+        assert_eq!(order, ["policy", "entropy", "actor.optimizer"]);
+    }
+}
+
+#[test]
+fn a_folder_opens_from_inside_a_zip_or_a_compressed_tar() {
+    for case in ["tf1-adam", "pytorch-unzipped", "pytorch-distributed", "keras3-unzipped", "onnx-external-data"] {
+        let long = "a-folder-with-a-long-name/".repeat(5);
+        let inside: Folder = folder(case).into_iter().map(|(path, bytes)| (format!("{long}{path}"), bytes)).collect();
+        let original = open(case);
+        for archive in [zip(&inside), gzip(&tar(&inside))] {
+            let disk = Disk::open(file("download", archive));
+            assert!(disk.problems().is_empty(), "{case}: {:?}", disk.problems());
+            assert_eq!(names(disk.first()), names(original.first()));
+            for name in names(disk.first()) {
+                assert_eq!(disk.values(disk.first(), name), original.values(original.first(), name));
+            }
+        }
+    }
 }

@@ -19,9 +19,15 @@ pub fn folder_name(path: &str) -> &str {
     file_name(folder(path).trim_end_matches('/'))
 }
 
+/// A name without the ending that a compressor added.
+pub fn uncompressed(name: &str) -> &str {
+    let shortened = [".gz", ".z", ".lz4"].into_iter().find_map(|ending| name.strip_suffix(ending));
+    shortened.filter(|name| !name.is_empty()).unwrap_or(name)
+}
+
 /// The file name without its extension.
 pub fn stem(path: &str) -> &str {
-    let name = file_name(path);
+    let name = uncompressed(file_name(path));
     let stem = name.strip_suffix(".weights.h5").or(name.rsplit_once('.').map(|(stem, _)| stem));
     stem.filter(|stem| !stem.is_empty()).unwrap_or(name)
 }
@@ -54,9 +60,20 @@ fn without_appended(name: &str) -> &str {
     APPENDED.into_iter().find(appended).map_or(name, |ending| &name[..name.len() - ending.len()])
 }
 
+/// What follows the last dot, in lower case and without accidents.
+pub fn extension(path: &str) -> String {
+    uncompressed(&plain(path)).rsplit_once('.').map_or("", |(_, extension)| extension).into()
+}
+
 /// The same for every accident of one name.
 pub fn plain(path: &str) -> String {
     split_copy(without_appended(file_name(path))).0.to_lowercase()
+}
+
+/// What an operating system or Git keeps for itself.
+pub fn is_hidden(path: &str) -> bool {
+    let name = file_name(path);
+    name.starts_with("._") || name == ".DS_Store" || path.contains("__MACOSX/") || path.contains(".git/")
 }
 
 pub fn is_unfinished(path: &str) -> bool {

@@ -1,44 +1,16 @@
 //! What a reader is given: the other files of the drop, and a place to report problems that are not fatal.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use weightroom_core::Error;
 
-use super::names;
-use super::sniff::Kind;
-use crate::bytes::{Data, FileId, Files};
-use crate::containers::zip::{Archive, Member};
+use super::{Item, Kind, Pile, names};
+use crate::bytes::{Data, Files};
+use crate::containers::archive::{Archive, Member};
 use crate::description::{Description, DescriptionKind};
 use crate::errors::{explain, incomplete};
 use crate::index::Problem;
 use crate::text;
-
-pub struct Item {
-    /// For a member of a zip, the zip's.
-    pub id: FileId,
-    pub path: String,
-    pub data: Data,
-    pub kind: Kind,
-    /// It is part of a checkpoint, or has been reported.
-    pub claimed: bool,
-}
-
-#[derive(Default)]
-pub struct Pile {
-    pub items: Vec<Item>,
-    by_name: HashMap<String, Vec<usize>>,
-    by_size: HashMap<u64, Vec<usize>>,
-    by_folder: HashMap<String, Vec<usize>>,
-}
-
-impl Pile {
-    pub fn add(&mut self, item: Item) {
-        self.by_name.entry(names::plain(&item.path)).or_default().push(self.items.len());
-        self.by_size.entry(item.data.size()).or_default().push(self.items.len());
-        self.by_folder.entry(names::folder(&item.path).into()).or_default().push(self.items.len());
-        self.items.push(item);
-    }
-}
 
 /// What is known about a companion besides its name.
 #[derive(Clone, Copy, Default)]
@@ -50,23 +22,29 @@ pub struct Wanted<'a> {
 
 pub struct Context<'a> {
     pub files: &'a Files,
-    pub(super) pile: &'a Pile,
+    pub pile: &'a Pile,
     /// The file being read.
-    pub(super) current: usize,
+    pub current: usize,
     /// All the files of this checkpoint so far.
-    pub(super) used: Vec<usize>,
+    pub used: Vec<usize>,
     /// Those of its files that hold no values.
-    pub(super) attached: Vec<usize>,
+    pub attached: Vec<usize>,
     /// What it holds that no variable uses, each with its size in bytes.
-    pub(super) unlisted: Vec<(String, u64)>,
-    pub(super) missing: Vec<String>,
-    pub(super) problems: Vec<Problem>,
+    pub unlisted: Vec<(String, u64)>,
+    pub missing: Vec<String>,
+    pub problems: Vec<Problem>,
+    /// The problems that already say how many variables are intact.
+    pub tallied: HashSet<usize>,
 }
+
+/// The codes of problems that the right file would put right.
+pub const WRONG_PAIR: &str = "wrong-pair";
+pub const RENAMED_FILE: &str = "renamed-file";
 
 const PROBLEMS_KEPT: usize = 200;
 
 impl<'a> Context<'a> {
-    pub(super) fn new(files: &'a Files, pile: &'a Pile, current: usize) -> Self {
+    pub fn new(files: &'a Files, pile: &'a Pile, current: usize) -> Self {
         Self {
             files,
             pile,
@@ -76,6 +54,7 @@ impl<'a> Context<'a> {
             unlisted: Vec::new(),
             missing: Vec::new(),
             problems: Vec::new(),
+            tallied: HashSet::new(),
         }
     }
 
@@ -116,7 +95,7 @@ impl<'a> Context<'a> {
         let mut archive = Archive::default();
         for (at, item) in self.pile.items.iter().enumerate() {
             let Some(name) = item.path.strip_prefix(names::folder(self.path())) else { continue };
-            if belongs(name) && !names::file_name(name).starts_with("._") {
+            if belongs(name) && !names::is_hidden(name) {
                 archive.members.push(Member { name: name.into(), data: item.data.clone() });
                 self.attached.push(at);
             }
@@ -151,7 +130,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    pub(super) fn report(&mut self, path: &str, error: Error) {
+    pub fn report(&mut self, path: &str, error: Error) {
         let problem = Problem::new(path, explain(names::file_name(path), error));
         if self.problems.len() < PROBLEMS_KEPT && !self.problems.contains(&problem) {
             self.problems.push(problem);
@@ -169,6 +148,35 @@ impl<'a> Context<'a> {
         data.clone()
     }
 
+    /// The file that [`Self::companion`] would give, without laying claim to it.
+    pub fn candidate(&self, name: &str, wanted: Wanted) -> Option<&'a Item> {
+        self.find(name, wanted).map(|at| &self.pile.items[at])
+    }
+
+    /// Takes a file under another name for `name`, if it is the only stray that has exactly this size.
+    pub fn renamed_companion(&mut self, name: &str, size: u64) -> Option<Data> {
+        let listed = self.missing.iter().position(|missing| missing == name)?;
+        let folder = names::folder(self.path());
+        let is_stray = |at: &&usize| {
+            let item = &self.pile.items[**at];
+            let is_near = folder.is_empty() || [folder, ""].contains(&names::folder(&item.path));
+            is_near && !item.claimed && !self.used.contains(at) && item.kind != Kind::Empty
+        };
+        let strays: Vec<&usize> = self.pile.by_size.get(&size)?.iter().filter(is_stray).collect();
+        let [&found] = strays[..] else { return None };
+        let Item { path, data, .. } = &self.pile.items[found];
+        let message = format!(
+            "{} needs {name}, which is missing, so {} is used: it has exactly the right size. If that is another \
+             model's file, these values are wrong: add {name}.",
+            names::file_name(self.path()),
+            names::file_name(path)
+        );
+        self.missing.remove(listed);
+        self.used.push(found);
+        self.warn(Error::new(RENAMED_FILE, message));
+        Some(data.clone())
+    }
+
     /// For a file that belongs here but holds nothing needed.
     pub fn claim_if_present(&mut self, name: &str) -> bool {
         let found = self.find(name, Wanted::default());
@@ -176,16 +184,15 @@ impl<'a> Context<'a> {
         found.is_some()
     }
 
-    pub(super) fn claim(&mut self, name: &str, wanted: Wanted) -> Option<usize> {
+    pub fn claim(&mut self, name: &str, wanted: Wanted) -> Option<usize> {
         let Some(found) = self.find(name, wanted) else {
             self.missing.push(name.into());
             return None;
         };
         self.used.push(found);
         let item = &self.pile.items[found];
-        if matches!(item.kind, Kind::LfsPointer | Kind::WebPage) || (item.kind == Kind::Empty && wanted.size != Some(0))
-        {
-            self.report(&item.path, super::diagnose::diagnose(self.files, item));
+        if let Some(failure) = item.failed_download().filter(|_| item.kind != Kind::Empty || wanted.size != Some(0)) {
+            self.report(&item.path, failure);
         }
         (!matches!(item.kind, Kind::LfsPointer | Kind::WebPage)).then_some(found)
     }

@@ -1,0 +1,109 @@
+//! The calls in a pickle that make a tensor or a NumPy array.
+
+use weightroom_core::Result;
+
+use super::torch_objects::{Walk, below};
+use super::torch_tensors::{self, Parameter, Storage, Storages};
+use super::{numpy, pytorch};
+use crate::bytes::Cursor;
+use crate::containers::pickle::numpy::Array;
+use crate::containers::pickle::{self, Id, Object};
+use crate::errors::{damaged, unsupported};
+use crate::index::{Role, Variable};
+use crate::text;
+
+/// Outside `torch.save`, a storage is pickled as a call of this on a whole file of the older format.
+const LOAD_FROM_BYTES: &str = "torch.storage._load_from_bytes";
+/// How many of a quantised tensor's scales become a plain value.
+const SCALES_SHOWN: usize = 4096;
+
+impl Walk<'_, '_> {
+    pub(super) fn dense_tensor(&mut self, name: &str, function: &str, arguments: &[Id]) -> Result<Variable> {
+        let malformed = || damaged(format!("the description of {name} is malformed"));
+        let (&storage, arguments) = arguments.split_first().ok_or_else(malformed)?;
+        if let Some(storage) = Storage::parse(self.pickle, storage) {
+            return self.storages.tensor(name, self.pickle, function, storage, arguments);
+        }
+        let (storages, storage) = self.embedded_storage(storage)?.ok_or_else(malformed)?;
+        storages.tensor(name, self.pickle, function, storage, arguments)
+    }
+
+    fn embedded_storage(&mut self, id: Id) -> Result<Option<(Storages, Storage)>> {
+        let pickle = self.pickle;
+        let call = pickle.call(id).filter(|call| pickle.text(call.callee) == Some(LOAD_FROM_BYTES));
+        let Some(&argument) = call.and_then(|call| pickle.items(call.arguments).first()) else { return Ok(None) };
+        let size = pickle.byte_count(self.context.files, argument)?;
+        let Some((holder, data)) = pickle.bytes(argument, size) else { return Ok(None) };
+        self.used_bytes.insert(holder);
+        let mut cursor = Cursor::new(self.context.files, &data);
+        if !pytorch::is_legacy_magic(&pickle::read(&mut cursor)?) {
+            return Ok(None);
+        }
+        let (content, storages) = pytorch::legacy_parts(&mut cursor)?;
+        self.spend(content.ids().count(), "")?;
+        Ok(Storage::parse(&content, content.root).map(|storage| (storages, storage)))
+    }
+
+    /// Its stored integers, with the scales and zero points that give them their meaning.
+    pub(super) fn quantised_tensor(&mut self, name: &str, arguments: &[Id]) -> Result<Variable> {
+        const SCHEME: usize = 4;
+        let mut variable = self.dense_tensor(name, "_rebuild_qtensor", arguments)?;
+        let scheme = arguments.get(SCHEME).map_or(&[][..], |&scheme| self.pickle.items(scheme));
+        let [_kind, scales, zero_points, axis @ ..] = scheme else {
+            return Err(damaged(format!("the scales of {name} are malformed")));
+        };
+        let scales = self.parameter(name, *scales)?;
+        let zero_points = self.parameter(name, *zero_points)?;
+        let axis = axis.first().and_then(|&axis| self.pickle.count(axis));
+        match torch_tensors::quantisation(self.context.files, scales, zero_points, axis) {
+            Ok(Some(quantisation)) if variable.dtype.width() > 0 => {
+                self.spend(quantisation.scales.len(), "")?;
+                let shown = |numbers: Vec<String>| match &numbers[..] {
+                    [only] => only.clone(),
+                    all => text::abridged_list(&all[..all.len().min(SCALES_SHOWN)], all.len() as u64),
+                };
+                let scales = quantisation.scales.iter().map(|scale| format!("{scale:?}")).collect();
+                let zero_points = quantisation.zero_points.iter().map(i64::to_string).collect();
+                self.index.push_value(&below(name, "q_scale"), &shown(scales));
+                self.index.push_value(&below(name, "q_zero_point"), &shown(zero_points));
+                variable.set_quantisation(quantisation)?;
+            }
+            Err(error) if error.code == "file-changed" => return Err(error),
+            Err(error) => self.context.warn_about(name, error),
+            Ok(_) => {
+                let cause = "its scheme of quantisation is not read, so only its stored integers are listed";
+                self.context.warn_about(name, unsupported(cause));
+            }
+        }
+        Ok(variable)
+    }
+
+    fn parameter(&mut self, name: &str, id: Id) -> Result<Parameter> {
+        if let Some(numbers) = Parameter::plain(self.pickle, id) {
+            return Ok(numbers);
+        }
+        let arguments = self.pickle.call(id).map_or(&[][..], |call| self.pickle.items(call.arguments));
+        self.dense_tensor(name, "_rebuild_tensor_v2", arguments).map(Box::new).map(Parameter::Tensor)
+    }
+
+    pub(super) fn array(&mut self, array: Array, name: &str, parent: &str) -> Result<()> {
+        let Array { element, shape, order, values } = array;
+        if element.holds_objects {
+            return match self.pickle.get(values) {
+                Object::List(items) if shape.is_empty() && items.len() == 1 => self.visit(items[0], name, parent),
+                _ => self.visit(values, name, parent),
+            };
+        }
+        let size = Variable::count_of(&shape)?.saturating_mul(element.width);
+        let malformed = || damaged(format!("the values of {name} do not fit its type and shape"));
+        let (holder, data) = self.pickle.bytes(values, size).ok_or_else(malformed)?;
+        self.used_bytes.insert(holder);
+        self.spend_memory(&data)?;
+        let mut variable = numpy::variable(name, &element.code, shape, order, &data)?;
+        variable.meaning.numpy = true;
+        if variable.dtype.name().starts_with("numpy_") {
+            variable.meaning.role = Role::Buffer;
+        }
+        self.add(variable, parent)
+    }
+}
