@@ -40,9 +40,24 @@ test("a second drop completes the first", async ({ blank }) => {
   expect(result).toEqual([["missing-file"], [], 2]);
 });
 
+test("the right half of a TensorFlow pair takes the place of the wrong one", async ({ blank }) => {
+  const result = await blank.evaluate(async () => {
+    const [data, index] = await caseFiles("checkpoints/tf-every-dtype");
+    const other = (await caseFiles("checkpoints/tf1-softmax-mnist")).find(({ name }) => name.includes(".data-"));
+    const first = await wr.open([new File([index], "m.index"), new File([other as File], "m.data-00000-of-00001")]);
+    const second = await wr.open([...first.waiting, new File([data], "m.data-00000-of-00001")]);
+    const codes = first.problems.map(({ code }) => code);
+    return [codes, first.checkpoints.length, second.problems, second.waiting, second.checkpoints.length];
+  });
+  expect(result).toEqual([["wrong-pair"], 0, [], [], 1]);
+});
+
 test("changed bytes never stop the module", async ({ blank }) => {
   const cases = ["gguf-quantised", "keras3-weights-h5", "keras2-weights-h5", "npz-compressed", "onnx-initializers"];
   cases.push("pytorch-legacy-views", "pytorch-views", "safetensors-every-dtype", "tf1-v1-partitioned");
+  const further = ["burn-bpk", "burn-mpk-lists", "flax-train-state", "joblib-plain", "pickle-protocol-2"];
+  further.push("pytorch-tar", "tf-frozen-graph", "tflite-int8", "tflite-sparse");
+  const folders = [...cases.map((name) => `checkpoints/${name}`), ...further.map((name) => `formats/${name}`)];
   const crashes = await blank.evaluate(async (cases) => {
     let state = 1;
     const below = (limit: number) => {
@@ -51,7 +66,7 @@ test("changed bytes never stop the module", async ({ blank }) => {
     };
     const crashes: string[] = [];
     for (const name of cases) {
-      const file = (await caseFiles(`checkpoints/${name}`)).at(-1) as File;
+      const file = (await caseFiles(name)).at(-1) as File;
       for (let round = 0; round < 40; round++) {
         const bytes = new Uint8Array(await file.arrayBuffer());
         const at = below(bytes.length);
@@ -63,7 +78,7 @@ test("changed bytes never stop the module", async ({ blank }) => {
       }
     }
     return crashes;
-  }, cases);
+  }, folders);
   expect(crashes).toEqual([]);
 });
 

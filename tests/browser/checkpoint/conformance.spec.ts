@@ -6,8 +6,10 @@ import { expect, FIXTURES, openBlank, serveSite, test } from "../support";
 const SHARED = join(FIXTURES, "../../../shared/corpus");
 const CORPORA = {
   fixtures: join(FIXTURES, "checkpoints"),
+  "the further formats": join(FIXTURES, "formats"),
   "the generated corpus": join(SHARED, "generated"),
   "the public corpus": join(SHARED, "public"),
+  "the faults corpus": join(SHARED, "faults/reading"),
 };
 
 type Expected = { format: string; variables: ({ name: string; dtype: string } & Record<string, unknown>)[] };

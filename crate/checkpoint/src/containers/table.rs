@@ -1,5 +1,7 @@
 //! TensorFlow's sorted key-value table, which is LevelDB's.
 
+use std::ops::ControlFlow;
+
 use weightroom_core::Result;
 use weightroom_values::checksum::{self, Kind};
 
@@ -15,10 +17,15 @@ const BLOCK_BYTES: usize = 256 << 10;
 const RESTART_INTERVAL: usize = 16;
 
 /// Takes a key, a cursor at its value, and where the value ends.
-pub type Visit<'a> = dyn FnMut(&[u8], &mut Cursor, u64) -> Result<()> + 'a;
+pub type Visit<'a, T = ()> = dyn FnMut(&[u8], &mut Cursor, u64) -> Result<T> + 'a;
 
 /// With `verify`, each block's checksum is checked first. Without, values are left unread and carry that checksum.
 pub fn entries(files: &Files, table: &Data, verify: bool, visit: &mut Visit) -> Result<()> {
+    entries_while(files, table, verify, &mut |key, cursor, end| visit(key, cursor, end).map(ControlFlow::Continue))
+}
+
+/// Like [`entries`], until the visitor has seen enough.
+pub fn entries_while(files: &Files, table: &Data, verify: bool, visit: &mut Visit<ControlFlow<()>>) -> Result<()> {
     if table.size() < FOOTER || files.tail(table, 8)? != MAGIC {
         return Err(incomplete("its last part, which says where everything is, is missing"));
     }
@@ -47,6 +54,7 @@ pub fn entries(files: &Files, table: &Data, verify: bool, visit: &mut Visit) -> 
             visit(key, cursor, end)
         })
     })
+    .map(drop)
 }
 
 fn block(files: &Files, table: &Data, offset: u64, size: u64) -> Result<Data> {
@@ -67,7 +75,7 @@ fn block(files: &Files, table: &Data, offset: u64, size: u64) -> Result<Data> {
     }
 }
 
-fn block_entries(files: &Files, block: &Data, visit: &mut Visit) -> Result<()> {
+fn block_entries(files: &Files, block: &Data, visit: &mut Visit<ControlFlow<()>>) -> Result<ControlFlow<()>> {
     let malformed = || damaged("a block of its table is malformed");
     let restarts = little_endian(&files.tail(block, 4)?);
     let end = block.size().checked_sub(4 * restarts + 4).ok_or_else(malformed)?;
@@ -80,10 +88,12 @@ fn block_entries(files: &Files, block: &Data, visit: &mut Visit) -> Result<()> {
         }
         key.truncate(shared as usize);
         key.extend(cursor.take(fresh)?);
-        visit(&key, &mut cursor, value_end)?;
+        if visit(&key, &mut cursor, value_end)?.is_break() {
+            return Ok(ControlFlow::Break(()));
+        }
         cursor.seek(value_end)?;
     }
-    Ok(())
+    Ok(ControlFlow::Continue(()))
 }
 
 #[derive(Default)]

@@ -12,9 +12,9 @@ use crate::index::{Index, Variable};
 use crate::pile::Context;
 use crate::roles;
 
-/// A map of `metadata` and `item`, where the metadata starts with the type of its floats.
+/// A map of `metadata`, `item` and in later versions a marker. The metadata starts with the type of its floats.
 pub fn starts(head: &[u8]) -> bool {
-    head.starts_with(b"\x82\xa8metadata\x85\xa5float")
+    matches!(head, [0x82 | 0x83, rest @ ..] if rest.starts_with(b"\xa8metadata\x85\xa5float"))
 }
 
 pub fn read(context: &mut Context, file: &Data) -> Result<Index> {

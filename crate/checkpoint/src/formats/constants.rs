@@ -7,6 +7,8 @@ use crate::bytes::Files;
 use crate::index::{Index, Variable};
 use crate::{limits, text};
 
+pub const SPARSE_NOTE: &str = "The file stores this as a sparse tensor. The zeros are filled in here.";
+
 /// Whether a constant is worth listing. A scalar is a setting, and so is a short list of integers: a shape or axes.
 pub fn holds_weights(constant: &Variable) -> bool {
     if constant.dtype.is_float() || constant.dtype.is_complex() {

@@ -26,6 +26,7 @@ mod tf_pairing;
 mod tf_v1;
 pub mod tfjs;
 mod tflite;
+mod tflite_sparse;
 mod torch_distributed;
 mod torch_export;
 mod torch_modules;

@@ -22,13 +22,21 @@ pub fn read_array(context: &mut Context, file: &Data) -> Result<Index> {
 }
 
 pub fn is_archive(archive: &Archive) -> bool {
-    archive.names().all(|name| name.ends_with(".npy") || name.ends_with('/'))
+    let mut others = archive.names().filter(|name| !name.ends_with(".npy") && !name.ends_with('/')).peekable();
+    // People add notes and settings to an .npz. With anything else in it, it is a zipped folder.
+    let is_note =
+        |name: &str| [".txt", ".json", ".md", ".yaml", ".yml", ".csv"].iter().any(|ending| name.ends_with(ending));
+    let starts_with_array = archive.names().next().is_some_and(|name| name.ends_with(".npy"));
+    others.peek().is_none() || (starts_with_array && others.all(is_note))
 }
 
 pub fn read_archive(context: &mut Context, archive: &Archive) -> Result<Index> {
     let mut index = Index::new("npz");
     for member in &archive.members {
-        let Some(name) = member.name.strip_suffix(".npy") else { continue };
+        let Some(name) = member.name.strip_suffix(".npy") else {
+            context.unlisted(&member.name, member.data.size());
+            continue;
+        };
         match add_array(context, &member.data, name, &mut index) {
             Ok(()) => {}
             Err(error) if archive.truncated && error.code == "incomplete" => {}

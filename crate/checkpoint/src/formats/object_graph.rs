@@ -19,6 +19,11 @@ pub const SAVE_COUNTER: &str = "save_counter/.ATTRIBUTES/VARIABLE_VALUE";
 const PATHS_KEPT: usize = 32;
 const HOLDERS_KEPT: usize = 4;
 
+// The fields of a `TrackableObject`.
+const CHILDREN: u64 = 1;
+const NODE_ATTRIBUTES: u64 = 2;
+const SLOT_VARIABLES: u64 = 3;
+
 pub fn escape(component: &str) -> String {
     component.replace('.', "..").replace('/', ".S")
 }
@@ -70,9 +75,9 @@ fn parse(files: &Files, graph: &Data) -> Result<Vec<Node>> {
         let mut node = Node::default();
         message.fields(cursor, &mut |cursor, field| {
             match field.number {
-                1 => node.children.push(record(cursor, field)?),
-                2 => node.attributes.push(record(cursor, field)?),
-                3 => node.slots.push(record(cursor, field)?),
+                CHILDREN => node.children.push(record(cursor, field)?),
+                NODE_ATTRIBUTES => node.attributes.push(record(cursor, field)?),
+                SLOT_VARIABLES => node.slots.push(record(cursor, field)?),
                 _ => {}
             }
             records += 1;

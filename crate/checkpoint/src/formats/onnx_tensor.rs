@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use weightroom_core::Result;
 use weightroom_values::DType;
 
+use super::constants::SPARSE_NOTE;
 use super::repeated::{Encoding, Repeated};
 use crate::bytes::{Cursor, Data};
 use crate::containers::protobuf::{self, Edit, Field};
@@ -128,7 +129,7 @@ pub fn read_sparse(
     }
     let data = Data::Scattered { parts: Box::new([values.data, indices.data]), width: width as u8, shape: axes };
     let mut variable = Variable::new(values.name, values.dtype, shape, data)?;
-    variable.meaning.note = Some("The file stores this as a sparse tensor. The zeros are filled in here.".into());
+    variable.meaning.note = Some(SPARSE_NOTE.into());
     Ok(variable)
 }
 

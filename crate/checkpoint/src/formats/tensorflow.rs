@@ -1,6 +1,8 @@
 //! What TensorFlow's two formats share: the table, dtype numbers, shapes and slices.
 
-use weightroom_core::{Error, Result};
+use std::ops::ControlFlow;
+
+use weightroom_core::Result;
 use weightroom_values::DType;
 
 use super::repeated::Encoding;
@@ -32,6 +34,9 @@ const DTYPES: [(u64, DType); 16] = [
     (22, DType::U32),
     (23, DType::U64),
 ];
+
+const SHAPE_DIM: u64 = 2;
+const SLICE_EXTENT: u64 = 1;
 
 /// The fields of a `TensorProto`.
 pub mod tensor {
@@ -107,15 +112,15 @@ fn starts_as_table(head: &[u8]) -> bool {
 
 /// The value under the empty key tells the formats apart: in V1 its first field is a message.
 pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
-    let mut first = None;
-    let stopped = table::entries(context.files, file, false, &mut |key, cursor, _| {
-        first = Some((key.is_empty(), cursor.byte()?));
-        Err(Error::new("found", ""))
-    });
-    match first {
-        Some((true, 0x0a)) => tf_v1::read(context, file),
-        Some(_) => tf_bundle::read(context, file),
-        None => Err(stopped.err().unwrap_or_else(|| damaged("its table is empty"))),
+    let mut is_v1 = None;
+    table::entries_while(context.files, file, false, &mut |key, cursor, _| {
+        is_v1 = Some(key.is_empty() && cursor.byte()? == 0x0a);
+        Ok(ControlFlow::Break(()))
+    })?;
+    match is_v1 {
+        Some(true) => tf_v1::read(context, file),
+        Some(false) => tf_bundle::read(context, file),
+        None => Err(damaged("its table is empty")),
     }
 }
 
@@ -139,9 +144,9 @@ fn axes(cursor: &mut Cursor, message: Field, number: u64) -> Result<Vec<[Option<
 }
 
 pub fn shape(cursor: &mut Cursor, message: Field) -> Result<Vec<u64>> {
-    Ok(axes(cursor, message, 2)?.into_iter().map(|[size, _]| size.unwrap_or(0)).collect())
+    Ok(axes(cursor, message, SHAPE_DIM)?.into_iter().map(|[size, _]| size.unwrap_or(0)).collect())
 }
 
 pub fn extents(cursor: &mut Cursor, message: Field) -> Result<Extents> {
-    Ok(axes(cursor, message, 1)?.into_iter().map(|[start, length]| (start.unwrap_or(0), length)).collect())
+    Ok(axes(cursor, message, SLICE_EXTENT)?.into_iter().map(|[start, length]| (start.unwrap_or(0), length)).collect())
 }

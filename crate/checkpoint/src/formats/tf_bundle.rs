@@ -17,6 +17,22 @@ use crate::index::{Index, Variable};
 use crate::pile::{Context, Wanted, names};
 use crate::{limits, roles, text};
 
+mod header {
+    pub const NUM_SHARDS: u64 = 1;
+    pub const ENDIANNESS: u64 = 2;
+    pub const BIG: u64 = 1;
+}
+
+mod entry {
+    pub const DTYPE: u64 = 1;
+    pub const SHAPE: u64 = 2;
+    pub const SHARD_ID: u64 = 3;
+    pub const OFFSET: u64 = 4;
+    pub const SIZE: u64 = 5;
+    pub const CRC32C: u64 = 6;
+    pub const SLICES: u64 = 7;
+}
+
 #[derive(Default)]
 struct Entry {
     dtype: u64,
@@ -33,13 +49,13 @@ impl Entry {
         let mut entry = Self::default();
         protobuf::fields(cursor, end, &mut |cursor, field| {
             match field.number {
-                1 => entry.dtype = field.value,
-                2 => entry.shape = tensorflow::shape(cursor, field)?,
-                3 => entry.shard = field.value,
-                4 => entry.offset = field.value,
-                5 => entry.size = field.value,
-                6 => entry.crc = checksum::unmask(field.value as u32),
-                7 => entry.slices.push(tensorflow::extents(cursor, field)?),
+                entry::DTYPE => entry.dtype = field.value,
+                entry::SHAPE => entry.shape = tensorflow::shape(cursor, field)?,
+                entry::SHARD_ID => entry.shard = field.value,
+                entry::OFFSET => entry.offset = field.value,
+                entry::SIZE => entry.size = field.value,
+                entry::CRC32C => entry.crc = checksum::unmask(field.value as u32),
+                entry::SLICES => entry.slices.push(tensorflow::extents(cursor, field)?),
                 _ => {}
             }
             limits::check(entry.slices.len() as u64, limits::SLICES, "the number of slices of one variable")
@@ -63,11 +79,12 @@ pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
     table::entries(context.files, file, true, &mut |key, cursor, end| {
         match key.first() {
             None => protobuf::fields(cursor, end, &mut |_, field| match (field.number, field.value) {
-                (2, 1) => Err(unsupported("it was written on a big-endian machine")),
-                (number, value) => {
-                    shard_count = if number == 1 { Some(value) } else { shard_count };
+                (header::ENDIANNESS, header::BIG) => Err(unsupported("it was written on a big-endian machine")),
+                (header::NUM_SHARDS, count) => {
+                    shard_count = Some(count);
                     Ok(())
                 }
+                _ => Ok(()),
             })?,
             Some(0) => drop(slices.insert(key.to_vec(), Entry::parse(cursor, end)?)),
             Some(_) => entries.push((text::lossy(key), Entry::parse(cursor, end)?)),

@@ -1,6 +1,6 @@
 //! A frozen TensorFlow graph: a `GraphDef` whose weights are `Const` nodes.
 
-use weightroom_core::Result;
+use weightroom_core::{Error, Result};
 
 use super::repeated::Repeated;
 use super::tensorflow::{self, tensor};
@@ -11,7 +11,7 @@ use crate::description::DescriptionKind;
 use crate::errors::{damaged, incomplete};
 use crate::index::{Index, Variable};
 use crate::pile::{Context, names};
-use crate::roles;
+use crate::{roles, text};
 
 mod graph {
     pub const NODE: u64 = 1;
@@ -47,6 +47,10 @@ pub fn starts(head: &[u8]) -> bool {
 
 pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
     let mut index = Index::new("tf-graph");
+    let variables = count_variables(context.files, file).unwrap_or(0);
+    if variables > 0 {
+        report_variables(context, variables)?;
+    }
     let described = protobuf::rewrite_file(&mut Cursor::new(context.files, file), &mut |cursor, field| {
         match field.number {
             graph::NODE => return read_node(cursor, field, "", &mut index),
@@ -64,6 +68,31 @@ pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
     }
     roles::from_names(&mut index.variables, false);
     Ok(index)
+}
+
+fn count_variables(files: &Files, graph: &Data) -> Result<u64> {
+    let mut count = 0;
+    Field::whole(graph).each(&mut Cursor::new(files, graph), graph::NODE, &mut |cursor, node| {
+        count += u64::from(VARIABLE_OPS.contains(&node.text_of(cursor, node::OP)?.as_str()));
+        Ok(())
+    })?;
+    Ok(count)
+}
+
+/// The constants of a graph that is not frozen include the initial values, which could pass for trained ones.
+fn report_variables(context: &mut Context, count: u64) -> Result<()> {
+    let name = names::file_name(context.path());
+    let cause = format!(
+        "{name} is a graph that is not frozen, and has no values for its {}.",
+        text::counted(count, "variable")
+    );
+    let is_checkpoint = |other: &str| ["index", "ckpt"].contains(&names::extension(other).as_str());
+    if context.neighbours().any(|other| other != name && is_checkpoint(other)) {
+        return Err(Error::new("not-a-checkpoint", cause));
+    }
+    let remedy = "Only its constants and initial values are listed. Open its checkpoint for the trained weights.";
+    context.warn(Error::new("not-frozen", format!("{cause} {remedy}")));
+    Ok(())
 }
 
 /// The graph of a SavedModel's first `MetaGraphDef`.
@@ -84,17 +113,9 @@ fn saved_graph(files: &Files, file: &Data) -> Result<Data> {
 /// A SavedModel with no variables, whose weights are then in its graph. One that is cut short is taken too, so that
 /// it is called incomplete.
 pub fn is_frozen_saved_model(file: &Sample) -> bool {
-    let is_frozen = || -> Result<bool> {
-        let data = saved_graph(file.files, file.data)?;
-        let mut has_variables = false;
-        Field::whole(&data).each(&mut Cursor::new(file.files, &data), graph::NODE, &mut |cursor, node| {
-            has_variables = has_variables || VARIABLE_OPS.contains(&node.text_of(cursor, node::OP)?.as_str());
-            Ok(())
-        })?;
-        Ok(!has_variables)
-    };
+    let is_frozen = || Ok(count_variables(file.files, &saved_graph(file.files, file.data)?)? == 0);
     // Version 1, and then a `MetaGraphDef`.
-    file.head.starts_with(b"\x08\x01\x12") && is_frozen().unwrap_or_else(|error| error.code == "incomplete")
+    file.head.starts_with(b"\x08\x01\x12") && is_frozen().unwrap_or_else(|error: Error| error.code == "incomplete")
 }
 
 pub fn read_saved_model(context: &mut Context, file: &Data) -> Result<Index> {

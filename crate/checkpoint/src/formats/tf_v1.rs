@@ -16,6 +16,25 @@ use crate::index::{Index, Variable};
 use crate::pile::{Context, names};
 use crate::{limits, roles};
 
+// The fields of `SavedTensorSlices`, and the list within its first.
+const META: u64 = 1;
+const DATA: u64 = 2;
+const META_TENSOR: u64 = 1;
+
+/// `SavedSliceMeta`.
+mod declared {
+    pub const NAME: u64 = 1;
+    pub const SHAPE: u64 = 2;
+    pub const TYPE: u64 = 3;
+}
+
+/// `SavedSlice`.
+mod saved {
+    pub const NAME: u64 = 1;
+    pub const SLICE: u64 = 2;
+    pub const DATA: u64 = 3;
+}
+
 #[derive(Default)]
 struct Listed {
     order: Vec<String>,
@@ -26,11 +45,10 @@ pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
     let mut listed = Listed::default();
     table::entries(context.files, file, false, &mut |key, cursor, end| {
         protobuf::fields(cursor, end, &mut |cursor, field| match field.number {
-            1 if key.is_empty() => field.fields(cursor, &mut |cursor, field| match field.number {
-                1 => listed.declare(cursor, field),
-                _ => Ok(()),
-            }),
-            2 => listed.add_slice(cursor, field),
+            META if key.is_empty() => {
+                field.each(cursor, META_TENSOR, &mut |cursor, field| listed.declare(cursor, field))
+            }
+            DATA => listed.add_slice(cursor, field),
             _ => Ok(()),
         })
     })?;
@@ -50,9 +68,9 @@ impl Listed {
         let (mut name, mut shape, mut dtype) = (String::new(), Vec::new(), 0);
         message.fields(cursor, &mut |cursor, field| {
             match field.number {
-                1 => name = field.text(cursor)?,
-                2 => shape = tensorflow::shape(cursor, field)?,
-                3 => dtype = field.value,
+                declared::NAME => name = field.text(cursor)?,
+                declared::SHAPE => shape = tensorflow::shape(cursor, field)?,
+                declared::TYPE => dtype = field.value,
                 _ => {}
             }
             Ok(())
@@ -67,9 +85,9 @@ impl Listed {
         let (mut name, mut extents, mut values) = (String::new(), Vec::new(), Repeated::default());
         message.fields(cursor, &mut |cursor, field| {
             match field.number {
-                1 => name = field.text(cursor)?,
-                2 => extents = tensorflow::extents(cursor, field)?,
-                3 => field.fields(cursor, &mut |cursor, field| match tensorflow::encoding(field.number) {
+                saved::NAME => name = field.text(cursor)?,
+                saved::SLICE => extents = tensorflow::extents(cursor, field)?,
+                saved::DATA => field.fields(cursor, &mut |cursor, field| match tensorflow::encoding(field.number) {
                     Some(encoding) => values.add(cursor, field, encoding),
                     None => Ok(()),
                 })?,

@@ -5,6 +5,8 @@ use std::collections::HashSet;
 use weightroom_core::Result;
 use weightroom_values::DType;
 
+use super::constants::SPARSE_NOTE;
+use super::tflite_sparse;
 use crate::bytes::{Cursor, Data, Files, TextLayout, little_endian, strings};
 use crate::containers::flatbuffer::{Reader, Table};
 use crate::containers::zip;
@@ -17,6 +19,7 @@ mod model {
     pub const SUBGRAPHS: u64 = 2;
     pub const DESCRIPTION: u64 = 3;
     pub const BUFFERS: u64 = 4;
+    pub const METADATA_BUFFER: u64 = 5;
     pub const METADATA: u64 = 6;
 }
 
@@ -144,20 +147,26 @@ impl Model<'_> {
         let known = DTYPES.get(number as usize);
         let dtype = known.map_or_else(|| DType::opaque(&format!("tflite_{number}")), |name| DType::parse(name));
         self.spend(name.len() as u64)?;
+        let sparsity = self.reader.table(table, tensor::SPARSITY)?;
         if dtype == DType::String {
             self.spend(data.size())?;
             data = prefixed_strings(&self.files.header(&data)?).ok_or_else(|| damaged("its strings are malformed"))?;
-        } else if self.reader.table(table, tensor::SPARSITY)?.is_some() {
-            let stored = data.size() / dtype.width().max(1) as u64;
-            let mut variable = Variable::new(name, dtype, vec![stored], data)?;
-            let shape = text::shape(&shape);
-            variable.meaning.note = Some(format!("These are only the stored values of a sparse {shape} tensor."));
-            return Ok(Some(variable));
+        } else if let Some(sparsity) = sparsity.filter(|_| dtype.width() > 0) {
+            let positions = tflite_sparse::positions(&mut self.reader, sparsity, &shape)?;
+            self.spend(8 * positions.len() as u64)?;
+            let values = data.part(0, (positions.len() * dtype.width()) as u64);
+            let positions = Data::Inline(positions.into_iter().flat_map(u64::to_le_bytes).collect());
+            data = Data::Scattered {
+                parts: Box::new([values, positions]),
+                width: dtype.width() as u8,
+                shape: vec![count],
+            };
         } else if let Some(size) = dtype.bytes(count).filter(|&size| size < data.size()) {
             // The interpreter allows a buffer that is padded.
             data = data.part(0, size);
         }
         let mut variable = Variable::new(name, dtype, shape, data)?;
+        variable.meaning.note = sparsity.map(|_| SPARSE_NOTE.into());
         if let Some(parameters) = self.reader.table(table, tensor::QUANTIZATION)? {
             self.add_quantisation(parameters, &mut variable)?;
         }
@@ -193,6 +202,8 @@ impl Model<'_> {
         if !description.is_empty() {
             index.metadata.insert("description".into(), description);
         }
+        let listed = self.reader.numbers(root, model::METADATA_BUFFER, 4)?;
+        self.used.extend(listed.into_iter().map(|number| number as usize));
         for table in self.reader.tables(root, model::METADATA)? {
             let name = self.reader.text(table, METADATA_NAME)?;
             let data = self.buffer(table, METADATA_BUFFER)?;

@@ -9,6 +9,9 @@ use crate::pile::names::{self, Shard};
 use crate::pile::{Item, Kind};
 use crate::{formats, text};
 
+const FORMATS: &str = "Weightroom opens TensorFlow, Keras, PyTorch, safetensors, NumPy, pickle, joblib, PaddlePaddle, \
+                       Flax, burn, TensorFlow Lite, TensorFlow.js, GGUF and ONNX files.";
+
 /// Whether the name promises weights, so that failing to open matters even beside files that did open.
 pub fn looks_like_model(item: &Item) -> bool {
     let name = names::plain(&item.path);
@@ -129,10 +132,10 @@ pub fn diagnose(files: &Files, item: &Item) -> Error {
         Kind::Json => {
             other("is JSON, but not a TensorFlow.js model or a shard index. Open the file that holds the weights.")
         }
-        _ => other(
-            "is not a checkpoint in a format that Weightroom knows, or its start is damaged. It opens TensorFlow, Keras, \
-             PyTorch, safetensors, NumPy, pickle, joblib, PaddlePaddle, Flax, burn, TensorFlow Lite, TensorFlow.js, GGUF \
-             and ONNX files.",
-        ),
+        _ if is_text => other(&format!("is text, and not a checkpoint. {FORMATS}")),
+        _ if looks_like_model(item) => {
+            other(&format!("is not a checkpoint in a format that Weightroom knows, or its start is damaged. {FORMATS}"))
+        }
+        _ => other(&format!("is not a checkpoint in a format that Weightroom knows. {FORMATS}")),
     }
 }

@@ -58,3 +58,9 @@ fn a_pickle_of_nothing_but_bytes_is_not_said_to_hold_nothing() {
     let disk = Disk::open(file("booster.pkl", pickle));
     assert!(disk.problems()[0].message.contains("holds 2 kB (bytes in its pickle)"), "{:?}", disk.problems());
 }
+
+#[test]
+fn a_note_inside_an_npz() {
+    let members = [folder("npy-plain"), file("notes.txt", "Trained on Tuesday.")].concat();
+    assert_unlisted(file("model.npz", zip(&members)), "notes.txt");
+}

@@ -183,3 +183,22 @@ fn a_folder_opens_from_inside_a_zip_or_a_compressed_tar() {
         }
     }
 }
+
+#[test]
+fn a_graph_that_is_not_frozen_gives_way_to_its_checkpoint() {
+    let disk = Disk::open([folder("tf-unfrozen-graph"), folder("tf-every-dtype")].concat());
+    assert_eq!((disk.opened.checkpoints.len(), disk.first().format.as_str()), (1, "tf-bundle"));
+    assert!(disk.problems().is_empty(), "{:?}", disk.problems());
+}
+
+#[test]
+fn an_exported_program_opens_in_each_of_its_layouts() {
+    let saved = folder("pytorch-state-dict").remove(0).1;
+    let before_2_8 = [file("serialized_exported_program.json", "{}"), file("serialized_state_dict.pt", saved.clone())];
+    let in_2_8 = [file("m/archive_format", "pt2"), file("m/data/weights/model.pt", saved)];
+    for files in [file("m.pt2", zip(&before_2_8.concat())), file("m.pt2", zip(&in_2_8.concat())), in_2_8.concat()] {
+        let disk = Disk::open(files);
+        assert!(disk.problems().is_empty() && disk.opened.checkpoints.len() == 1, "{:?}", disk.problems());
+        assert_eq!(names(disk.first()), names(open("pytorch-state-dict").first()));
+    }
+}
