@@ -5,13 +5,14 @@ use std::collections::HashMap;
 use weightroom_core::Result;
 use weightroom_values::DType;
 
+use super::constants::SPARSE_NOTE;
 use super::repeated::{Encoding, Repeated};
 use crate::bytes::{Cursor, Data};
 use crate::containers::protobuf::{self, Edit, Field};
 use crate::errors::damaged;
 use crate::index::Variable;
 use crate::limits;
-use crate::open::{Context, Wanted};
+use crate::pile::{Context, Wanted};
 
 mod tensor {
     pub const DIMS: u64 = 1;
@@ -92,7 +93,8 @@ pub fn read(context: &mut Context, externals: &mut Externals, cursor: &mut Curso
         let parsed = external.get(key).map(|text| text.parse().ok().filter(|&number| number <= limits::ELEMENTS));
         parsed.map(|number| number.ok_or_else(|| damaged(format!("the {key} of {name} is not valid")))).transpose()
     };
-    let data = file.part(number("offset")?.unwrap_or(0), number("length")?.or(dtype.bytes(count)).unwrap_or(0));
+    let size = dtype.bytes(count).or(dtype.nibble().map(|_| count.div_ceil(2)));
+    let data = file.part(number("offset")?.unwrap_or(0), number("length")?.or(size).unwrap_or(0));
     let inlined = Data::Joined(vec![hollow.clone(), protobuf::delimited(RAW_DATA, data.clone())]);
     Ok(Tensor { variable: Variable::new(name, dtype, shape, data)?, hollow, inlined: Some(inlined) })
 }
@@ -127,7 +129,7 @@ pub fn read_sparse(
     }
     let data = Data::Scattered { parts: Box::new([values.data, indices.data]), width: width as u8, shape: axes };
     let mut variable = Variable::new(values.name, values.dtype, shape, data)?;
-    variable.meaning.note = Some("The file stores this as a sparse tensor. The zeros are filled in here.".into());
+    variable.meaning.note = Some(SPARSE_NOTE.into());
     Ok(variable)
 }
 
