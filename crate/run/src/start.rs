@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use weightroom_core::dataset::{Dataset, Examples, Expected, Inputs, Targets, Task};
+use weightroom_core::schedule::Schedule;
 use weightroom_core::shapes::count;
 use weightroom_core::state::{Source, State};
 use weightroom_core::{Error, Result};
@@ -276,9 +277,12 @@ fn import(options: &Options, source: &Source, mut given: Option<&mut Given>, ser
     let mut run = Run { origin: Some(imported.origin), schedule_start: imported.schedule_start, ..Run::new(imported.step, record) };
     let (recorded, settings) = (imported.settings, &mut run.settings);
     settings.optimizer = recorded.optimizer.unwrap_or(settings.optimizer);
-    settings.schedule = recorded.schedule.unwrap_or(settings.schedule.clone());
     settings.clipping = recorded.clipping.unwrap_or_default();
-    settings.layer_settings = recorded.layer_settings.unwrap_or_default();
+    // The schedule and the layers' own rates were set for the recorded optimizer, and would override another's rate.
+    if options.settings.get("optimizer").is_none_or(serde_json::Value::is_null) {
+        settings.schedule = recorded.schedule.unwrap_or(Schedule::Constant);
+        settings.layer_settings = recorded.layer_settings.unwrap_or_default();
+    }
     run.configure(&options.settings)?;
 
     let mut saved = Saved { model: imported.model, run, state: imported.state };
