@@ -22,6 +22,7 @@ test("the samples are a regression and a series, and each column's use can be ch
 
 test("a task that does not fit can be taken back, and the classes put in another order", async ({ app }) => {
   await ui.describeRun(app, { model: "MLP", data: table() });
+  await expect(app.getByLabel("Task")).toHaveValue("Classes");
   await app.getByLabel("Task").selectOption("Numbers");
   await expect(ui.region(app, "Data").getByRole("alert")).toContainText('"ash" is not a number');
   await expect(ui.button(app, "Start training")).toBeDisabled();
