@@ -59,7 +59,7 @@ def identities(variables: list[dict[str, Any]]) -> dict[str, Identity]:
     return {it["name"]: (it["dtype"], it["shape"], it.get("strings_base64", it.get("sha256"))) for it in variables}
 
 
-def saved(fixture: str) -> dict[str, Identity]:
+def saved(fixture: str | Path) -> dict[str, Identity]:
     """What a fixture's own framework read from it."""
     return identities(json.loads((FIXTURES / fixture / "expected.json").read_text(encoding="utf-8"))["variables"])
 
@@ -80,8 +80,11 @@ class Exports(unittest.TestCase):
         else:
             self.assertEqual(exported, source)
 
-    def check_snippets(self, export_format: str) -> None:
+    def check_snippets(self, export_format: str, unless: Callable[[Path], bool] = lambda _: False) -> None:
         for folder in self.folders(f"edited/**/{export_format}"):
+            if unless(folder):
+                print(f"{folder.relative_to(EXPORTS)} is not run: {unless.__doc__}")
+                continue
             with self.subTest(folder):
                 loaded = run_snippet(folder).keys() & {"tensor", "tensors", "checkpoint", "model", "session"}
                 self.assertTrue(loaded)

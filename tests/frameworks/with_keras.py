@@ -25,7 +25,7 @@ def datasets(path: Path) -> dict[str, Identity]:
     found: dict[str, Identity] = {}
 
     def visit(name: str, item: h5py.Group | h5py.Dataset) -> None:
-        if isinstance(item, h5py.Dataset):
+        if isinstance(item, h5py.Dataset) and item.shape is not None:
             values = np.asarray(item[()])
             is_bf16 = item.attrs.get("dtype") == "bfloat16"
             found[name] = array_identity(values.view(ml_dtypes.bfloat16) if is_bf16 else values)

@@ -12,7 +12,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 import tf_keras
-from exports import EXPORTS, FIXTURES, Exports, about, array_identity, exported_file, run_snippet, source_files
+from exports import EXPORTS, FIXTURES, Exports, about, array_identity, exported_file, run_snippet, saved, source_files
 from with_keras import datasets
 
 # A TF2 export writes its own.
@@ -35,6 +35,11 @@ def description(path: Path) -> dict[str, Any]:
         return {key: json.loads(file.attrs[key]) for key in ("model_config", "training_config") if key in file.attrs}
 
 
+def has_lambda(folder: Path) -> bool:
+    """Loading such a layer runs code from the file."""
+    return "Lambda" in str(description(exported_file(folder)))
+
+
 def loaded_weights(path: Path) -> list[Any] | None:
     """Nothing for weights alone, or for a model with a Lambda layer, whose code must not run."""
     described = description(path)
@@ -50,7 +55,11 @@ class OwnFormat(Exports):
     def test_bundles(self) -> None:
         for folder in self.folders("own/**/tf-bundle"):
             with self.subTest(folder):
-                source = bundle(str(source_files(folder)[0]).removesuffix(".index"))
+                try:
+                    source = bundle(str(source_files(folder)[0]).removesuffix(".index"))
+                except tf.errors.UnimplementedError:
+                    # Only a graph restores a V1 file's slices. The case's maker recorded what one got.
+                    source = saved(Path(about(folder)["source"]))
                 (index,) = folder.glob("*.index")
                 self.assertEqual(bundle(str(index).removesuffix(".index")), source)
                 has_graph = any(Path(about(folder)["source"]).rglob("saved_model.pb"))
@@ -71,4 +80,4 @@ class OwnFormat(Exports):
 
     def test_the_snippets_of_edited_exports_run(self) -> None:
         self.check_snippets("tf-bundle")
-        self.check_snippets("keras")
+        self.check_snippets("keras", unless=has_lambda)

@@ -11,7 +11,7 @@ use super::writer::Writer;
 use super::zip;
 use crate::formats::keras::{CONFIG, MODEL, OPTIMIZER, TOP_LEVEL, WEIGHTS};
 use crate::index::{Index, Variable};
-use crate::text;
+use crate::{DType, text};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -56,12 +56,18 @@ fn has_fitting_config(index: &Index, variables: &[Variable]) -> bool {
     index.metadata.contains_key(MODEL_CONFIG) && !index.has_other_weights(variables)
 }
 
+/// Only Keras 3's own files can have it.
+pub fn has_bf16(variables: &[Variable]) -> bool {
+    variables.iter().any(|variable| variable.dtype == DType::Bf16)
+}
+
 /// Whether the file describes the model too, so that `load_model` opens it.
 pub fn keeps_config(index: &Index, variables: &[Variable]) -> bool {
     match Kind::of(index, variables) {
         Kind::Archive => true,
         Kind::Listed => {
-            has_fitting_config(index, variables) && variables.iter().any(|it| inside(&it.name, MODEL).is_some())
+            let is_whole_model = variables.iter().any(|variable| inside(&variable.name, MODEL).is_some());
+            is_whole_model && has_fitting_config(index, variables) && !has_bf16(variables)
         }
         Kind::Weights | Kind::Plain => false,
     }

@@ -162,7 +162,10 @@ fn warn_of_layers(job: &Job, notes: &mut Vec<String>) {
     if !is_own || job.keeps_config() {
         return;
     }
-    if index.metadata.contains_key(MODEL_CONFIG) && index.has_other_weights(&job.variables) {
+    let kind = (job.format == Format::Keras).then(|| keras::Kind::of(index, &job.variables));
+    if kind == Some(keras::Kind::Listed) && keras::has_bf16(&job.variables) {
+        notes.push("Keras cannot load bf16 from this kind of file. Cast to f16 or f32 instead.".into());
+    } else if index.metadata.contains_key(MODEL_CONFIG) && index.has_other_weights(&job.variables) {
         notes.push(
             "These are no longer the weights that the source's layers need, so the layers are left out and the file \
              will not load as a whole model. Load its weights into a model of your own."
@@ -170,7 +173,7 @@ fn warn_of_layers(job: &Job, notes: &mut Vec<String>) {
         );
     } else if index.format == "tfjs" && !index.metadata.contains_key(MODEL_CONFIG) {
         notes.push("Code that expects a bare manifest will find it under the key weightsManifest.".into());
-    } else if index.format == "hdf5" && keras::Kind::of(index, &job.variables) == keras::Kind::Plain {
+    } else if index.format == "hdf5" && kind == Some(keras::Kind::Plain) {
         notes.push("Only the datasets are written. HDF5 attributes, links and empty groups are left out.".into());
     }
 }

@@ -66,7 +66,7 @@ with h5py.File(FILE) as file:
     file.visititems(lambda name, item: tensors.update({name: item[()]} if isinstance(item, h5py.Dataset) else {}))
 "#;
 const KERAS_MODEL: &str = "\
-import keras
+DETAILS
 
 model = keras.models.load_model(FILE)
 # Or, into a model that you have built:
@@ -201,12 +201,20 @@ fn into_model(job: &Job) -> String {
     code
 }
 
+/// Keras 3 refuses many of the layers and optimizers that Keras 2 described.
+fn keras_import(job: &Job) -> &'static str {
+    match job.index.metadata.get("keras_version") {
+        Some(version) if version.starts_with("2.") => "import tf_keras as keras  # Keras 2, which wrote the source",
+        _ => "import keras",
+    }
+}
+
 fn into_keras(job: &Job) -> String {
     let kind = keras::Kind::of(job.index, &job.variables);
     let file = format!("{}{}", job.name, kind.extension());
     let leniency = match kind {
         keras::Kind::Plain => return fill(HDF5, &file, ""),
-        _ if job.keeps_config() => return fill(KERAS_MODEL, &file, ""),
+        _ if job.keeps_config() => return fill(KERAS_MODEL, &file, keras_import(job)),
         _ if !job.index.has_other_weights(&job.variables) => "",
         keras::Kind::Listed => ", by_name=True, skip_mismatch=True",
         keras::Kind::Archive | keras::Kind::Weights => ", skip_mismatch=True",
