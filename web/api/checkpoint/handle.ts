@@ -78,14 +78,23 @@ function exportOptions({ name, bundle, nested, zip, names, externalData }: Expor
   return { name, bundle, nested, zip, names, externalData };
 }
 
-interface Exporter {
+export interface Exporter {
   plan(options: ExportOptions): Promise<ExportPlan>;
   write(options: ExportOptions & Task): Promise<File[]>;
 }
 
-/** Chooses the code that writes a checkpoint in a format. Every plan and every export goes through here. */
+/** Is given the viewer's own exporter, and returns that or another. */
+type ExportRoute = (checkpoint: Checkpoint, format: string, plain: Exporter) => Exporter;
+
+let route: ExportRoute = (_checkpoint, _format, plain) => plain;
+
+/** Lets the trainer write what only it can, such as a run's graph. `choose` is asked for every plan and export. */
+export function routeExports(choose: ExportRoute): void {
+  route = choose;
+}
+
 function exporterFor(checkpoint: Checkpoint, format: ExportFormat): Exporter {
-  return viewerExporter(checkpoint, String(format));
+  return route(checkpoint, String(format), viewerExporter(checkpoint, String(format)));
 }
 
 /** The writers of the checkpoint crate, which know variables but not the layers of a run. */

@@ -24,7 +24,10 @@ export type * from "./generated";
 export type ListQuery = Partial<Generated.ListQuery>;
 export type CastOptions = Partial<Generated.CastOptions>;
 export type MergeOptions = Partial<Generated.MergeOptions>;
-export type ExportOptions = Partial<Generated.ExportOptions>;
+export type ExportOptions = Partial<Generated.ExportOptions> & {
+  /** For `pytorch`, of a model that was trained here: add a `model.py` that defines it. */
+  module?: boolean;
+};
 
 export type FloatType = "f32" | "f16" | "bf16";
 

@@ -109,15 +109,21 @@ function ExportDialog({ checkpoint, onClose, ...initial }: Props) {
   const labels = chosenLabels?.format === format ? chosenLabels.value : wantsLabels(checkpoint, format);
   const [bundle, setBundle] = useState<ExportOptions["bundle"]>();
   const [nested, setNested] = useState(true);
+  const [wantsModule, setWantsModule] = useState(true);
+  const canHaveModule = format === "pytorch" && "weightroom.model" in checkpoint.metadata;
   /** One file by its place in the plan, or everything. Each click makes a new object, and so a new download. */
   const [wanted, setWanted] = useState<{ file?: number; of: ExportPlan }>();
   const options: ExportOptions = {
     name: name.trim() || usualName,
     bundle: format === "tf-bundle" ? bundle : undefined,
     nested,
+    module: canHaveModule && wantsModule,
     names: labels ? "labels" : "keys",
   };
-  const planning = useTask(() => checkpoint.planExport(format, options), [format, name, bundle, nested, labels]);
+  const planning = useTask(
+    () => checkpoint.planExport(format, options),
+    [format, name, bundle, nested, labels, wantsModule],
+  );
   const plan = planning.latest;
   const isSeveral = plan !== undefined && plan.files.length > 1;
 
@@ -174,6 +180,14 @@ function ExportDialog({ checkpoint, onClose, ...initial }: Props) {
           label="Keep the source's nested dictionaries and plain values"
           value={nested}
           onChange={setNested}
+          disabled={isBusy}
+        />
+      )}
+      {canHaveModule && (
+        <Checkbox
+          label="Add model.py, which defines the model"
+          value={wantsModule}
+          onChange={setWantsModule}
           disabled={isBusy}
         />
       )}

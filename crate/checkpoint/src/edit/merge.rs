@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use weightroom_core::keras::MODEL_CONFIG;
-use weightroom_core::{Error, Result};
+use weightroom_core::{Error, Result, metadata};
 
 use super::containers;
 use super::rename::{Rule, follow, rename, renamed};
@@ -175,6 +175,10 @@ pub fn merge(parts: &[Index], options: &MergeOptions) -> Result<Index> {
     }
     let mut joined = together(&scoped);
     joined.save_counter = scoped.iter().find_map(|index| index.save_counter.clone());
+    // A run's model stays only if the result has the variables that it needs.
+    if let Some(run) = scoped.iter().find(|index| index.metadata.contains_key(metadata::MODEL)) {
+        joined.variables = run.variables.clone();
+    }
     let names = text::joined(parts.iter().map(|index| &index.name), ", ");
     Ok(super::edited(&joined, variables, format!("Merged {names}")))
 }

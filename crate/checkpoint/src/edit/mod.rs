@@ -8,8 +8,7 @@ mod rename;
 
 use std::collections::{HashMap, HashSet};
 
-use weightroom_core::model::Model;
-use weightroom_core::{Result, metadata, shapes};
+use weightroom_core::{Result, metadata};
 
 pub use self::bare::{StateDict, bare_state_dict, state_dicts};
 pub(crate) use self::bare::{members, model_prefixes};
@@ -71,7 +70,7 @@ fn edited(source: &Index, mut variables: Vec<Variable>, description: String) -> 
     }
     let mut kept = source.metadata.clone();
     kept.retain(|key, _| key != metadata::RUN && key != metadata::CHECKSUM);
-    if !kept.get(metadata::MODEL).is_some_and(|model| model_fits(model, &variables)) {
+    if kept.contains_key(metadata::MODEL) && !model_fits(source, &variables) {
         kept.retain(|key, _| key != metadata::MODEL && key != metadata::FORMAT);
     }
     let counter =
@@ -100,16 +99,10 @@ fn edited(source: &Index, mut variables: Vec<Variable>, description: String) -> 
     }
 }
 
-fn model_fits(description: &str, variables: &[Variable]) -> bool {
-    let layers =
-        serde_json::from_slice::<Model>(description.as_bytes()).ok().and_then(|model| shapes::infer(&model).ok());
+/// Whether a run's model still has all its variables, in their shapes.
+fn model_fits(run: &Index, variables: &[Variable]) -> bool {
     let shapes: HashMap<&str, &[u64]> =
         variables.iter().map(|variable| (variable.name.as_str(), &variable.shape[..])).collect();
-    layers.is_some_and(|layers| {
-        layers.iter().flat_map(|layer| &layer.variables).all(|needed| {
-            shapes
-                .get(needed.name.as_str())
-                .is_some_and(|shape| shape.iter().copied().eq(needed.shape.iter().map(|&n| n as u64)))
-        })
-    })
+    let mut needed = run.variables.iter().filter(|variable| !variable.name.starts_with("optimizer."));
+    needed.all(|variable| shapes.get(variable.name.as_str()) == Some(&&variable.shape[..]))
 }
