@@ -7,10 +7,23 @@ use weightroom_core::state::Source;
 use weightroom_core::{Error, Result};
 use weightroom_graph::outline::{Outline, outline};
 use weightroom_graph::{Model, expand};
-use weightroom_import::{Choices, Obstacle};
+use weightroom_import::Choices;
 
 use crate::file;
 use crate::status::{LayerInfo, layer_infos};
+
+/// Something that cannot be trained here.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Obstacle {
+    /// The layer or node, as the source names it.
+    pub name: String,
+    /// Follows the name, as in "is a 3D convolution".
+    pub fault: String,
+    /// Whether the option `standIns` settles it.
+    pub stand_in: bool,
+}
 
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize)]
@@ -47,7 +60,9 @@ pub fn describe(source: &Source, choices: &Choices) -> Result<ModelSummary> {
             summary.model = Some(described.model);
             summary.family = described.family;
             summary.outputs = described.outputs;
-            summary.obstacles = described.obstacles;
+            for weightroom_import::Obstacle { name, fault } in described.obstacles {
+                summary.obstacles.push(Obstacle { stand_in: described.needs_stand_in.contains(&name), name, fault });
+            }
             summary.picture = described.picture;
             summary.warnings = described.warnings;
             frozen = described.frozen;

@@ -1,9 +1,11 @@
 // The training half of the public module.
+import { routeExports } from "../checkpoint/handle";
 import type { Checkpoint } from "../checkpoint/types";
 import { startTrainer } from "./client";
 import { inOwnWorker } from "./connection";
 import { readDataFiles } from "./data-files";
 import type { DataFiles, DataSummary } from "./data-types";
+import { exporterOfRun } from "./exports";
 import type { ModelSummary } from "./generated";
 import { readListing, readSource } from "./source";
 import type { ImportChoices, Trainer, TrainerOptions } from "./types";
@@ -13,6 +15,8 @@ export type { DataFiles, Question } from "./data-types";
 export type * from "./generated";
 export { type PresetPlan, presetPlan } from "./plans";
 export type * from "./types";
+
+routeExports(exporterOfRun);
 
 export async function createTrainer(options: TrainerOptions = {}): Promise<Trainer> {
   const { from, data, autosave, backend: _backend, onProgress: _onProgress, signal, ...settings } = options;

@@ -1,16 +1,17 @@
 //! Compares each case of tests/fixtures/operators.json with the operators' definitions: the loss, and the gradient of
 //! every variable against a central difference in f64. The browser tests run the same cases on WebGPU.
 
+mod kernels;
 mod reference;
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use weightroom_core::dataset::Inputs;
+use weightroom_core::dataset::{Inputs, Targets};
 use weightroom_core::random::Random;
 use weightroom_core::shapes::count;
 use weightroom_core::state::{State, Variable};
-use weightroom_engine::{Batch, BatchTargets, Cpu, Learning, Network, Pick, on_cpu};
+use weightroom_engine::{Batch, Cpu, Learning, Network, Pick, on_cpu};
 use weightroom_graph::objective::{Loss, Objective};
 use weightroom_graph::{Graph, Model, Part, expand};
 
@@ -50,7 +51,7 @@ fn step(
     model: &Model,
     objective: &Objective,
     inputs: &[f32],
-    targets: &BatchTargets,
+    targets: &Targets,
 ) -> (f32, BTreeMap<String, Vec<f32>>) {
     let state = state_of(&expand(model).unwrap());
     let learning = Learning { learns: &|_| true, slots: &[] };
@@ -66,7 +67,7 @@ fn step(
 fn faults(
     model: &Model,
     objective: &Objective,
-    targets: &BatchTargets,
+    targets: &Targets,
     loss_of: impl Fn(&[f64]) -> f64,
 ) -> Vec<String> {
     let graph = expand(model).unwrap();
@@ -108,19 +109,21 @@ fn mean_of(outputs: &[f64], targets: &[f32], term: impl Fn(f64, f64) -> f64) -> 
         / outputs.len() as f64
 }
 
+fn faults_under_mse(case: &Value) -> Vec<String> {
+    let model = Model { loss: Some(Loss::Mse), ..model_of(case) };
+    let objective = Objective::without_data(&model, &expand(&model).unwrap_or_else(|error| panic!("{case}: {error}")));
+    let targets = random("targets", EXAMPLES * objective.values());
+    let loss_of = |outputs: &[f64]| mean_of(outputs, &targets, |output, target| (output - target).powi(2));
+    faults(&model, &objective, &Targets::Values(targets.clone()), loss_of)
+}
+
 #[test]
 fn every_operator_has_the_output_and_the_gradient_of_its_definition() {
     let cases: BTreeMap<String, Value> =
         serde_json::from_str(include_str!("../../../../tests/fixtures/operators.json")).unwrap();
     let mut all = Vec::new();
     for (name, case) in &cases {
-        let model = Model { loss: Some(Loss::Mse), ..model_of(case) };
-        let objective =
-            Objective::without_data(&model, &expand(&model).unwrap_or_else(|error| panic!("{name}: {error}")));
-        let targets = random("targets", EXAMPLES * objective.values());
-        let loss_of = |outputs: &[f64]| mean_of(outputs, &targets, |output, target| (output - target).powi(2));
-        let found = faults(&model, &objective, &BatchTargets::Values(targets.clone()), loss_of);
-        all.extend(found.into_iter().map(|fault| format!("{name}: {fault}")));
+        all.extend(faults_under_mse(case).into_iter().map(|fault| format!("{name}: {fault}")));
     }
     assert!(all.is_empty(), "{all:#?}");
 }
@@ -130,13 +133,14 @@ fn every_loss_has_the_value_and_the_gradient_of_its_definition() {
     let model = model_of(&json!({ "input": [2, 4], "layers": [{ "type": "scale", "factor": 3 }] }));
     let objective = |loss| Objective { loss, positions: 2, width: 4, classes_first: false };
     let shares: Vec<f32> = random("targets", EXAMPLES * 8).iter().map(|value| value.abs()).collect();
-    let terms: [(Loss, fn(f64, f64) -> f64); 3] = [
+    type Term = fn(f64, f64) -> f64;
+    let terms: [(Loss, Term); 3] = [
         (Loss::BinaryCrossEntropy, |x, y| y * (-x).exp().ln_1p() + (1.0 - y) * x.exp().ln_1p()),
         (Loss::Mae, |x, y| (x - y).abs()),
         (Loss::Huber, |x, y| if (x - y).abs() < 1.0 { (x - y).powi(2) / 2.0 } else { (x - y).abs() - 0.5 }),
     ];
     for (loss, term) in terms {
-        let found = faults(&model, &objective(loss), &BatchTargets::Values(shares.clone()), |outputs| {
+        let found = faults(&model, &objective(loss), &Targets::Values(shares.clone()), |outputs| {
             mean_of(outputs, &shares, term)
         });
         assert!(found.is_empty(), "{loss:?}: {found:?}");
@@ -147,13 +151,13 @@ fn every_loss_has_the_value_and_the_gradient_of_its_definition() {
     let of_classes = |outputs: &[f64]| {
         outputs.chunks(4).zip(classes).map(|(row, class)| surprise(row, class as usize)).sum::<f64>() / 6.0
     };
-    let found = faults(&model, &objective(Loss::CrossEntropy), &BatchTargets::Classes(classes.into()), of_classes);
+    let found = faults(&model, &objective(Loss::CrossEntropy), &Targets::Classes(classes.into()), of_classes);
     assert!(found.is_empty(), "classes: {found:?}");
 
     let of_shares = |outputs: &[f64]| {
         (0..24).map(|at| f64::from(shares[at]) * surprise(&outputs[at / 4 * 4..][..4], at % 4)).sum::<f64>() / 6.0
     };
-    let found = faults(&model, &objective(Loss::CrossEntropy), &BatchTargets::Values(shares.clone()), of_shares);
+    let found = faults(&model, &objective(Loss::CrossEntropy), &Targets::Values(shares.clone()), of_shares);
     assert!(found.is_empty(), "shares: {found:?}");
 
     let classes = [1, 0, 0, 1, 1, 1, 0, 0, 1, 0, 1, 0];
@@ -164,6 +168,6 @@ fn every_loss_has_the_value_and_the_gradient_of_its_definition() {
         (0..12).map(pixel).sum::<f64>() / 12.0
     };
     let first = Objective { loss: Loss::CrossEntropy, positions: 4, width: 2, classes_first: true };
-    let found = faults(&model, &first, &BatchTargets::Classes(classes.into()), of_pixels);
+    let found = faults(&model, &first, &Targets::Classes(classes.into()), of_pixels);
     assert!(found.is_empty(), "classes first: {found:?}");
 }

@@ -1,4 +1,4 @@
-use weightroom_trainer::drawing::normalise;
+use weightroom_run::drawing::normalise;
 
 #[test]
 fn a_stroke_anywhere_is_centred_scaled_and_thickened() {

@@ -2,8 +2,7 @@
 
 mod drawing;
 mod edits;
-mod kernels;
-mod plain_burn;
+mod graphs;
 mod resuming;
 mod support;
 mod validation;

@@ -22,6 +22,13 @@ interface Started {
   layerKinds: LayerKindInfo[];
 }
 
+interface OnnxExport {
+  bytes: Uint8Array<ArrayBuffer>;
+  snippet: string;
+  webSnippet: string;
+  notes: string[];
+}
+
 async function dataFor({ data, source }: StartRequest, expected: Expected) {
   if (data === null) return undefined;
   notify({ notice: "loading", progress: { stage: "data" } });
@@ -33,6 +40,18 @@ async function dataFor({ data, source }: StartRequest, expected: Expected) {
 const host = {
   async describe(source: Source, choices: object): Promise<ModelSummary> {
     return (await loadInspector()).describe(source, choices);
+  },
+
+  async onnx(source: Source, fileName: string): Promise<OnnxExport> {
+    return (await loadInspector()).onnx(source, fileName);
+  },
+
+  async unscaledSource(source: Source) {
+    return (await loadInspector()).unscaledSource(source) as Uint8Array<ArrayBuffer> | undefined;
+  },
+
+  async pytorchModule(metadata: Source["metadata"]): Promise<string> {
+    return (await loadInspector()).pytorchModule(metadata);
   },
 
   async previewData(files: ReadData, source: Source | undefined, quick: boolean | undefined): Promise<DataSummary> {
