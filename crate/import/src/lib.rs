@@ -23,6 +23,7 @@ mod plan;
 mod report;
 mod scaling;
 mod stated;
+pub mod tensorflow;
 mod torch_modules;
 mod trace;
 pub mod view;
@@ -46,8 +47,7 @@ type FrontEnd = fn(&Source, &Choices) -> Result<Option<Described>>;
 /// The first that knows a source describes it, so exact descriptions come before what is known by its names alone.
 const FRONT_ENDS: &[FrontEnd] = &[
     onnx::describe,
-    // tensorflow
-
+    tensorflow::describe,
     keras::describe,
     torch_modules::describe,
     families::describe,

@@ -1,6 +1,7 @@
 //! The Attention operator, without a cache of earlier keys and values.
 
 use weightroom_graph::Kind;
+use weightroom_graph::op::Reduction;
 
 use super::call::Call;
 use crate::trace::{Element, Traced, Value};
@@ -60,7 +61,13 @@ pub fn attention(call: &mut Call) -> Traced {
     }
     scores = call.trace.zip(Kind::Add, &scores, &penalties)?;
     let weights = call.trace.softmax(&scores, scores.axis(-1)?, false)?;
-    let mixed = call.trace.matmul(&weights, &values)?;
+    let mut mixed = call.trace.matmul(&weights, &values)?;
+    if call.optional(3).is_some() {
+        // A query that may see no key gives zeros.
+        let mildest = call.trace.reduce(&penalties, &[penalties.axis(-1)?], Reduction::Max, true)?;
+        let sees_any = call.trace.zip(Kind::Greater, &mildest, &f64::from(f32::MIN).into())?;
+        mixed = call.trace.zip(Kind::Multiply, &mixed, &sees_any)?;
+    }
     if call.input(0)?.rank() == 4 {
         return Ok(mixed);
     }

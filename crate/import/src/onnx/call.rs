@@ -106,6 +106,6 @@ impl<'a> Call<'a, '_> {
 
     /// The fault of an attribute whose value we lack.
     pub fn refuse<T>(&self, name: &str, value: &str) -> Traced<T> {
-        Err(format!("is a {} with the {name} \"{value}\", which cannot be trained here", self.node.op_type).into())
+        Err(format!("uses {} with the {name} \"{value}\", which cannot be trained here", self.node.op_type).into())
     }
 }

@@ -94,8 +94,8 @@ pub fn global_pool(call: &mut Call, reduction: Reduction) -> Traced {
 
 pub fn gemm(call: &mut Call) -> Traced {
     let mut operand = |index: usize, flag: &'static str| {
-        let order = if call.flag(flag) { [1, 0] } else { [0, 1] };
-        call.trace.transpose(&call.input(index)?, &order)
+        let value = call.input(index)?;
+        if call.flag(flag) { call.trace.move_axis(&value, -1, -2) } else { Ok(value) }
     };
     let (left, right) = (operand(0, "transA")?, operand(1, "transB")?);
     let product = call.trace.matmul(&left, &right)?;

@@ -24,9 +24,6 @@ use proto::{Dimension, Graph, Model, ValueInfo};
 use stored::Stored;
 use walk::{Scope, Walker};
 
-/// Before it, broadcasting had rules of its own.
-const OLDEST_OPSET: i64 = 7;
-
 /// The names of the operators that can be trained.
 pub fn operators() -> Vec<&'static str> {
     operators::OPERATORS.iter().map(|&(name, _)| name).chain(["If"]).collect()
@@ -41,12 +38,6 @@ pub fn describe(source: &Source, choices: &Choices) -> Result<Option<Described>>
     let graph = &model.graph;
     let standard = model.opset_import.iter().find(|set| matches!(&set.domain[..], "" | "ai.onnx"));
     let opset = standard.map_or(i64::MAX, |set| set.version);
-    if opset < OLDEST_OPSET {
-        let name = &description.name;
-        return Err(unsupported(format!(
-            "{name} uses ONNX's operator set {opset}. Export it again with set 11 or later."
-        )));
-    }
     let outputs: Vec<String> = graph.output.iter().map(|output| output.name.clone()).collect();
     let output = &graph.output[trace::chosen_output(&outputs, choices)?].name;
 

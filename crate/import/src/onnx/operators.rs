@@ -21,7 +21,7 @@ pub const OPERATORS: &[(&str, Operator)] = &[
     ("Ceil", |call| call.trace.ceil(&call.input(0)?)),
     ("Celu", each::celu),
     ("Clip", each::clip),
-    ("Concat", |call| call.trace.concat(&call.all_inputs()?, call.axis(0)?)),
+    ("Concat", |call| call.trace.concat(&call.all_inputs()?, call.axis(1)?)),
     ("Constant", tables::constant),
     ("ConstantOfShape", tables::constant_of_shape),
     ("Conv", layers::conv),

@@ -51,7 +51,7 @@ pub fn triangle(call: &mut Call) -> Traced {
 }
 
 fn fixed(call: &mut Call, index: usize) -> Traced<Constant> {
-    let fault = || format!("is a {} of values that are not constants, which cannot be trained here", call.node.op_type);
+    let fault = || format!("uses {} on values that are not constants, which cannot be trained here", call.node.op_type);
     let constant = call.trace.constant(&call.input(index)?).ok_or_else(fault)?;
     call.trace.spend(constant.values.len())?;
     Ok(constant)

@@ -137,6 +137,11 @@ impl Trace<'_> {
         {
             return Ok(folded);
         }
+        if let Some(number) = self.uniform(base).filter(|&number| number > 0.0 && base.element() == Element::Real) {
+            let logarithm = self.scale(exponent, number.ln(), 0.0)?;
+            let raised = self.map(Kind::Exp, &logarithm)?;
+            return self.expand(&raised.with_element(Element::Real), &base.shape());
+        }
         let number = self.uniform(exponent).ok_or("raises to a power that is not one constant")?;
         let raised = self.power(base, number)?;
         self.expand(&raised, &exponent.shape())

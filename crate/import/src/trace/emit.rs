@@ -19,6 +19,23 @@ const MAX_NAMED: usize = 6;
 /// A position in the model's layers. `None` is its input.
 type Place = Option<usize>;
 
+/// What the user should know about a tensor.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Note {
+    TakenForWeight,
+    TakenForConstant,
+    Merged,
+}
+
+const NOTES: [(Note, &str); 3] = [
+    (Note::TakenForWeight, "The file does not say what learns. These were taken for weights that do"),
+    (Note::TakenForConstant, "The file does not say what learns. These were taken for constants"),
+    (
+        Note::Merged,
+        "Exporters store equal tensors once, so these untrained ones may be shared by layers that were not meant to",
+    ),
+];
+
 struct Emitter<'a> {
     trace: &'a Trace<'a>,
     described: Described,
@@ -32,8 +49,8 @@ struct Emitter<'a> {
     in_slots: BTreeSet<usize>,
     /// Those with views that overlap without being the same. Each is one variable, and layers make the views.
     entangled: BTreeSet<usize>,
-    /// Names of the tensors whose part was a guess, and whether they learn.
-    guesses: BTreeMap<String, bool>,
+    /// With the name of the tensor that each is about.
+    notes: BTreeSet<(Note, &'a str)>,
 }
 
 impl Trace<'_> {
@@ -54,7 +71,7 @@ impl Trace<'_> {
             owners: BTreeMap::new(),
             in_slots: BTreeSet::new(),
             entangled: BTreeSet::new(),
-            guesses: BTreeMap::new(),
+            notes: BTreeSet::new(),
         };
         emitter.survey(&needed);
         for &id in needed.iter().filter(|&&id| id != 0 && self.steps[id].table.is_none()) {
@@ -154,6 +171,7 @@ impl<'a> Emitter<'a> {
         let is_frozen = weights().next().is_some() && weights().all(|&(_, slot)| is_fixed(slot));
         let inputs: Vec<Place> = step.inputs.iter().map(|&input| self.place(input)).collect();
         if let Some(owner) = self.sole_owner(step) {
+            step.slots.iter().for_each(|&(_, slot)| self.note_if_merged(slot));
             let position = self.push(step.kind.clone(), &inputs, String::new());
             self.described.model.layers[position].shares = Some(self.name(owner));
             self.places.insert(id, Some(position));
@@ -176,7 +194,10 @@ impl<'a> Emitter<'a> {
             if is_statistic(suffix) {
                 self.statistic(position, suffix, *slot);
             } else if let Some((index, view, _)) = self.variable_at(*slot).filter(|_| !tied.contains_key(suffix)) {
-                tied.extend(self.own(position, suffix, index, view).map(|earlier| (suffix.clone(), earlier)));
+                if let Some(earlier) = self.own(position, suffix, index, view) {
+                    tied.insert(suffix.clone(), earlier);
+                    self.note_if_merged(*slot);
+                }
             }
         }
         if is_frozen {
@@ -239,9 +260,19 @@ impl<'a> Emitter<'a> {
                 self.own(position, suffix, index, view);
             }
             _ => {
+                self.note_if_merged(slot);
                 let fill = self.copy_of(slot);
                 self.fill(position, suffix, fill);
             }
+        }
+    }
+
+    /// For a table that a second layer uses. Exporters store equal tensors once, which an untrained model has many of.
+    fn note_if_merged(&mut self, slot: StepId) {
+        let Some((index, ..)) = self.variable_at(slot) else { return };
+        let values = &self.trace.source.variables[index].values;
+        if values.len() > 1 && values.iter().all(|&value| value == values[0]) {
+            self.notes.insert((Note::Merged, self.source_name(index)));
         }
     }
 
@@ -270,13 +301,13 @@ impl<'a> Emitter<'a> {
         let position = match self.variable_at(id) {
             Some((index, view, learning)) if self.learns(index, learning) => {
                 if learning == Learning::Likely && !self.in_slots.contains(&index) {
-                    self.guesses.insert(self.source_name(index).into(), true);
+                    self.notes.insert((Note::TakenForWeight, self.source_name(index)));
                 }
                 self.learning_table(index, view, shape)
             }
             Some((index, view, learning)) => {
                 if learning == Learning::AsWeight {
-                    self.guesses.insert(self.source_name(index).into(), false);
+                    self.notes.insert((Note::TakenForConstant, self.source_name(index)));
                 }
                 let has_infinity = self.trace.source.variables[index].values.iter().any(|value| value.is_infinite());
                 let fill =
@@ -336,18 +367,15 @@ impl<'a> Emitter<'a> {
     }
 
     fn finish(mut self) -> Described {
-        for (learns, verdict) in [(true, "weights that learn"), (false, "constants")] {
-            let guessed = self.guesses.iter().filter(|guess| *guess.1 == learns);
-            let mut names: Vec<String> = guessed.map(|(name, _)| format!("\"{name}\"")).collect();
+        for (note, sentence) in NOTES {
+            let noted = self.notes.iter().filter(|(other, _)| *other == note);
+            let mut names: Vec<String> = noted.map(|(_, name)| format!("\"{name}\"")).collect();
             if names.len() > MAX_NAMED {
                 names[MAX_NAMED - 1] = format!("and {} more", names.len() - MAX_NAMED + 1);
                 names.truncate(MAX_NAMED);
             }
             if !names.is_empty() {
-                let names = names.join(", ");
-                self.described
-                    .warnings
-                    .push(format!("The file does not say what learns. These were taken for {verdict}: {names}."));
+                self.described.warnings.push(format!("{sentence}: {}.", names.join(", ")));
             }
         }
         self.described

@@ -2,7 +2,7 @@
 
 use weightroom_core::shapes::count;
 use weightroom_graph::Kind;
-use weightroom_graph::layers::{BATCHNORM_EPSILON, HardSigmoid, Layernorm, Power, Reduce, Scale};
+use weightroom_graph::layers::{BATCHNORM_EPSILON, GlobalPool, HardSigmoid, Layernorm, Power, Reduce, Scale};
 
 use super::arithmetic::evaluate;
 use super::table::Table;
@@ -93,7 +93,11 @@ impl Trace<'_> {
         let steadied = &self.steps[input_if(divisor, Kind::Power(Power { exponent }))?];
         let Kind::Scale(Scale { factor: None, offset: Some(epsilon) }) = steadied.kind else { return None };
         let mean_square = &self.steps[steadied.inputs[0]];
-        let Kind::ReduceMean(Reduce { axes, keep_axes: Some(true) }) = &mean_square.kind else { return None };
+        let axes = match &mean_square.kind {
+            Kind::ReduceMean(Reduce { axes, keep_axes: Some(true) }) => &axes[..],
+            Kind::GlobalAvgpool(GlobalPool { keep_axes: Some(true), channels_last: None }) => &[1, 2],
+            _ => return None,
+        };
         let rank = mean_square.shape.len() as i32;
         let is_last_axes = axes.iter().copied().eq(rank - axes.len() as i32..rank);
         let squared = input_if(mean_square.inputs[0], Kind::Power(Power { exponent: 2.0 }))?;

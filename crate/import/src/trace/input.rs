@@ -32,6 +32,13 @@ struct Reading {
     channels_last: bool,
 }
 
+impl Reading {
+    /// A model's input has at least one axis.
+    fn shape_or_one(&self) -> Vec<usize> {
+        if self.shape.is_empty() { vec![1] } else { self.shape.clone() }
+    }
+}
+
 struct Attempt {
     described: Described,
     mixes_examples: bool,
@@ -45,7 +52,16 @@ pub fn describe(source: &Source, choices: &Choices, input: &Input, walk: &Walk) 
         let fault = "is an input whose shape the file does not state. Choose data, which then gives it".into();
         return Described { obstacles: vec![Obstacle { name: input.name.clone(), fault }], ..Described::default() };
     };
-    let attempt = |reading: &Reading, batch_size: usize| attempt(source, input, reading, batch_size, walk);
+    let attempt = |reading: &Reading, batch_size: usize| {
+        let trace = || Trace::new(source, reading.shape_or_one(), batch_size);
+        let first = attempt(trace(), input, reading, walk);
+        if !first.mixes_examples || batch_size == 1 {
+            return first;
+        }
+        // Learned queries that are copied for each example only look mixed, once they share an axis with the heads.
+        let second = attempt(Trace { copies_are_examples: true, ..trace() }, input, reading, walk);
+        if second.described.obstacles.len() < first.described.obstacles.len() { second } else { first }
+    };
 
     // An open batch is followed with two examples, so that it cannot be taken for another axis of length 1.
     let attempts = readings(lengths, given).into_iter().map(|reading| (attempt(&reading, batch.unwrap_or(2)), reading));
@@ -102,9 +118,9 @@ fn readings(lengths: &[Option<usize>], given: Option<&[usize]>) -> Vec<Reading> 
     layouts.into_iter().map(reading).collect()
 }
 
-fn attempt(source: &Source, input: &Input, reading: &Reading, batch_size: usize, walk: &Walk) -> Attempt {
-    let shape = if reading.shape.is_empty() { vec![1] } else { reading.shape.clone() };
-    let mut trace = Trace::new(source, shape.clone(), batch_size);
+fn attempt(mut trace: Trace, input: &Input, reading: &Reading, walk: &Walk) -> Attempt {
+    let shape = reading.shape_or_one();
+    let batch_size = trace.batch_size;
     let expansion = Expansion::new(&shape).ok().filter(|_| check_shape(&[&[batch_size], &shape[..]].concat()).is_ok());
     let Some(mut expansion) = expansion else {
         trace.obstruct(&input.name, "is an input that is empty, or too large for a tab".into());
@@ -144,10 +160,10 @@ fn attempt(source: &Source, input: &Input, reading: &Reading, batch_size: usize,
 impl Trace<'_> {
     /// The step that gives `value` in the source's layout, without the batch.
     fn output(&mut self, value: &Value) -> Traced<StepId> {
-        if !self.depends_on_input(value) {
+        let flow = self.flow(value)?;
+        if !self.steps[flow.step].per_example {
             return Err(Fault::from("does not depend on the input"));
         }
-        let flow = self.flow(value)?;
         let batch_axis = flow.batch.map_or(0, |batch| batch.axis);
         let frame: Vec<usize> =
             (0..flow.axes.len()).filter(|&axis| axis != batch_axis || !flow.axes[axis].is_empty()).collect();

@@ -39,7 +39,7 @@ pub use names::guess_learning;
 pub use norms::{Affine, Statistics};
 pub use table::Learning;
 pub use windows::{Ends, Window};
-pub use wire::{decode, numbers};
+pub use wire::{damaged, decode, numbers};
 
 use crate::described::Obstacle;
 use table::Table;
@@ -210,6 +210,8 @@ pub struct Trace<'a> {
     pub aliases: BTreeMap<usize, String>,
     steps: Vec<Step>,
     work_left: usize,
+    /// Whether a weight that is copied as many times as there are examples is taken to be copied for each of them.
+    copies_are_examples: bool,
     obstacles: Vec<Obstacle>,
     mixes_examples: bool,
     warnings: Vec<String>,
@@ -224,6 +226,7 @@ impl<'a> Trace<'a> {
             aliases: BTreeMap::new(),
             steps: vec![Step { per_example: true, ..Step::new(Kind::Identity, input) }],
             work_left: WORK,
+            copies_are_examples: false,
             obstacles: Vec::new(),
             mixes_examples: false,
             warnings: Vec::new(),
@@ -255,8 +258,9 @@ impl<'a> Trace<'a> {
         Ok(())
     }
 
+    /// Or is copied for each example.
     pub fn depends_on_input(&self, value: &Value) -> bool {
-        matches!(value, Value::Flow(flow) if self.steps[flow.step].per_example)
+        matches!(value, Value::Flow(flow) if flow.batch.is_some() || self.steps[flow.step].per_example)
     }
 
     /// Stands for an operator that we lack, so that what follows it can be checked and drawn. `shape` has the batch

@@ -6,7 +6,7 @@ use weightroom_graph::layers::{Along, Pad, Recurrent, Resize, Slice, Take};
 use weightroom_graph::resampling::PadMode;
 
 use super::arrange::place;
-use super::flow::{axis_of, merged, regrouped};
+use super::flow::{Batch, axis_of, merged, regrouped};
 use super::table::distinct_ranges;
 use super::{Constant, Flow, StepId, Trace, Traced, Value, check_shape, lengths, misfit, position, tidy, unless};
 use crate::view::Move;
@@ -134,7 +134,11 @@ impl Trace<'_> {
         let widened = self.reshape(value, &own)?;
         let mut flow = self.flow(&widened)?;
         for axis in (0..shape.len()).filter(|&axis| own[axis] == 1) {
-            flow.axes[axis] = axis_of(shape[axis], 0);
+            if self.copies_are_examples && flow.batch.is_none() && shape[axis] == self.batch_size {
+                flow.batch = Some(Batch { size: self.batch_size, axis, inner: 1 });
+            } else {
+                flow.axes[axis] = axis_of(shape[axis], 0);
+            }
         }
         let batch = flow.batch;
         Ok(flow.with_batch(batch).into())
@@ -224,14 +228,19 @@ impl Trace<'_> {
         Ok(self.framed(step, &frame, &flow).into())
     }
 
-    fn picking(&mut self, input: StepId, axis: usize, positions: &[usize], drops_axis: bool) -> Traced<StepId> {
-        if let Some(ranges) = distinct_ranges(positions)
+    fn picking(&mut self, mut input: StepId, axis: usize, positions: &[usize], drops_axis: bool) -> Traced<StepId> {
+        let mut positions = positions.to_vec();
+        while let Some((part, start)) = self.part_of_concat(input, axis, &positions)? {
+            positions.iter_mut().for_each(|position| *position -= start);
+            input = part;
+        }
+        if positions.iter().copied().eq(0..self.steps[input].shape[axis]) {
+            return Ok(input);
+        }
+        if let Some(ranges) = distinct_ranges(&positions)
             && let Some(table) = self.moved_table(input, Move::Take { axis, ranges })?
         {
             return Ok(table);
-        }
-        if let Some(step) = self.part_of_concat(input, axis, positions)? {
-            return Ok(step);
         }
         let is_last = positions == [self.steps[input].shape[axis] - 1];
         if let Some(kind) = last_step_of(&self.steps[input].kind).filter(|_| axis == 0 && is_last) {
@@ -253,8 +262,9 @@ impl Trace<'_> {
         self.layer(kind, &[input])
     }
 
-    /// The input of the concatenation at `step` that is exactly `positions`.
-    fn part_of_concat(&mut self, step: StepId, axis: usize, positions: &[usize]) -> Traced<Option<StepId>> {
+    /// The input of the concatenation at `step` that holds all of `positions`, and where it starts.
+    fn part_of_concat(&mut self, step: StepId, axis: usize, positions: &[usize]) -> Traced<Option<(StepId, usize)>> {
+        self.spend(positions.len())?;
         // Axes of length 1 may have come or gone since.
         let stride = count(&self.steps[step].shape[axis + 1..]);
         let mut shape = self.steps[step].shape.clone();
@@ -268,9 +278,9 @@ impl Trace<'_> {
         let mut start = 0;
         for &part in &concat.inputs {
             let end = start + self.steps[part].shape[along];
-            if positions.iter().copied().eq(start..end) {
-                shape[axis] = positions.len();
-                return self.reshaped(part, &shape).map(Some);
+            if positions.iter().all(|position| (start..end).contains(position)) {
+                shape[axis] = end - start;
+                return Ok(Some((self.reshaped(part, &shape)?, start)));
             }
             start = end;
         }
@@ -322,6 +332,14 @@ impl Trace<'_> {
         if amounts.len() != value.rank() || amounts.as_flattened().iter().any(|&amount| i32::try_from(amount).is_err())
         {
             return Err("has padding that does not fit its input".into());
+        }
+        // What is cropped is not there to be mirrored or wrapped.
+        let signs = |sign: i64| amounts.as_flattened().iter().any(|amount| amount.signum() == sign);
+        if mode != PadMode::Constant && signs(-1) && signs(1) {
+            let only =
+                |bound: fn(i64, i64) -> i64| Vec::from_iter(amounts.iter().map(|ends| ends.map(|end| bound(end, 0))));
+            let cropped = self.pad(value, &only(i64::min), mode, fill)?;
+            return self.pad(&cropped, &only(i64::max), mode, fill);
         }
         let padded: Vec<usize> = (0..amounts.len()).filter(|&axis| amounts[axis] != [0, 0]).collect();
         self.along_last_axes(value, &padded, &|axes| {

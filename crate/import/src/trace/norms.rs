@@ -40,6 +40,7 @@ impl Trace<'_> {
             Some(constant) => self.reduce_constant(&constant, &axes, &|values| match reduction {
                 Reduction::Sum => values.iter().sum(),
                 Reduction::Mean => values.iter().sum::<f64>() / values.len() as f64,
+                Reduction::Max if constant.element == Element::Truth => values.iter().copied().fold(0.0, f64::max),
                 Reduction::Max => values.iter().copied().fold(f64::NEG_INFINITY, f64::max),
             })?,
             None => self.reduce_flow(value, &axes, reduction, keep_axes)?,

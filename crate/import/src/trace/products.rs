@@ -29,7 +29,7 @@ impl Trace<'_> {
         }
         let is_weight = |value: &Value| value.rank() == 2 && !self.depends_on_input(value);
         let (left_is_weight, right_is_weight) = (is_weight(left), is_weight(right));
-        if right_is_weight && self.depends_on_input(left) {
+        if right_is_weight && (self.depends_on_input(left) || self.learning(left).is_none() || left.rank() > 2) {
             return self.dense(left, right);
         }
         if left.rank() == 1 {
