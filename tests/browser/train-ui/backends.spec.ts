@@ -24,6 +24,7 @@ test("WebGPU trains, saves, and resumes to the same bits", async ({ app, site })
   await ui.train(app, 10);
   expect(await ui.hashesOfRun(app)).toEqual(straight);
 
+  await ui.showMoreOptions(ui.region(app, "Settings"));
   await app.getByRole("radio", { name: "CPU" }).click();
   await expect(ui.header(app)).toContainText("CPU");
   expect(await ui.hashesOfRun(app)).toEqual(straight);

@@ -41,6 +41,11 @@ export async function setField(scope: Scope, label: string, value: number): Prom
   await field.blur();
 }
 
+export async function showMoreOptions(scope: Scope): Promise<void> {
+  const closed = scope.locator("details:not([open]) > summary", { hasText: "More options" });
+  if (await closed.isVisible()) await closed.click();
+}
+
 interface Recipe {
   model?: string;
   /** Default: MNIST. */
@@ -60,6 +65,7 @@ export async function describeRun(page: Page, { model = "Softmax", data, backend
     await chooseFrom(button(tab, "Choose the training set"), [data]);
   }
   await tab.getByRole("radio", { name: new RegExp(`^${model}`) }).check();
+  if (backend || seed !== undefined) await showMoreOptions(tab);
   if (backend) await tab.getByRole("radio", { name: backend, exact: true }).check();
   if (seed !== undefined) await setField(tab, "Seed", seed);
 }

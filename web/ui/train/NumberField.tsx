@@ -5,9 +5,12 @@ import { Field } from "../kit";
 
 interface Props {
   label: string;
-  value: number;
+  value: number | undefined;
   /** If it rejects, the reason shows under the field. */
   onChange: (value: number) => unknown;
+  /** With it, the field may be left empty. */
+  onClear?: () => unknown;
+  placeholder?: string;
   min?: number;
   max?: number;
   /** Allows fractions. */
@@ -18,14 +21,15 @@ interface Props {
   disabled?: boolean;
 }
 
-export function NumberField({ label, value, onChange, min = 0, max, real, live, hint, disabled }: Props) {
+export function NumberField(props: Props) {
+  const { label, value, onChange, onClear, placeholder, min = 0, max, real, live, hint, disabled } = props;
   const [draft, setDraft] = useState<string>();
   const [problem, setProblem] = useState<string>();
 
   const commit = async (input: HTMLInputElement) => {
     if (!input.validity.valid) return setProblem(input.validationMessage);
     try {
-      await onChange(input.valueAsNumber);
+      await (input.value === "" ? onClear?.() : onChange(input.valueAsNumber));
       setProblem(undefined);
       if (!live) setDraft((now) => (now === input.value ? undefined : now));
     } catch (error) {
@@ -44,11 +48,12 @@ export function NumberField({ label, value, onChange, min = 0, max, real, live, 
           id={id}
           type="number"
           class="number"
-          required
+          required={!onClear}
+          placeholder={placeholder}
           min={min}
           max={max ?? (real ? undefined : 1e9)}
           step={real ? "any" : 1}
-          value={draft ?? value}
+          value={draft ?? value ?? ""}
           disabled={disabled}
           aria-invalid={Boolean(problem)}
           onInput={({ currentTarget }) => {

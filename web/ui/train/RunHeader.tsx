@@ -13,7 +13,7 @@ import {
 } from "../kit";
 import { trainCurve } from "./curves/series";
 import { isImage } from "./ExampleImage";
-import { BACKEND_NAMES, formatDuration } from "./format";
+import { BACKEND_NAMES, formatDuration, formatR2 } from "./format";
 import { NumberField } from "./NumberField";
 import { showRestoreDialog } from "./restore/RestoreDialog";
 import * as actions from "./runs/actions";
@@ -84,14 +84,14 @@ function Transport({ run }: { run: Run }) {
         {isTraining ? "Pause" : isUnderway ? "Resume" : "Start"}
       </Button>
       <Button icon="stop" disabled={!isUnderway} onClick={() => run.stop()}>
-        Stop
+        <span class="roomy-only">Stop</span>
       </Button>
     </form>
   );
 }
 
 function Figures({ run }: { run: Run }) {
-  const { step, stepsPerEpoch, history, learningRate } = run.status.value;
+  const { step, stepsPerEpoch, history, learningRate, outputs } = run.status.value;
   const pace = run.pace.value;
   const leg = run.leg.value;
   const dev = history.dev.at(-1);
@@ -100,7 +100,9 @@ function Figures({ run }: { run: Run }) {
     Epoch: (step / stepsPerEpoch).toFixed(1),
     "Train loss": formatNumber(trainCurve(run).at(-1)?.loss, 3),
     "Dev loss": formatNumber(dev?.loss, 3),
-    "Dev accuracy": dev ? formatPercent(dev.accuracy, 2) : "–",
+    ...(outputs === "numbers"
+      ? { "Dev R²": formatR2(dev?.r2) }
+      : { "Dev accuracy": dev ? formatPercent(dev.accuracy, 2) : "–" }),
     "Rate now": formatNumber(learningRate, 3),
     [isImage(run.trainer.data.shape) ? "Images a second" : "Rows a second"]: pace
       ? formatCount(Math.round(pace.imagesPerSecond))
@@ -130,6 +132,7 @@ function State({ run }: { run: Run }) {
 export function RunHeader({ run }: { run: Run }) {
   const { name, parent } = run.identity.value;
   const { backend, reason } = run.backend.value;
+  const { hasData } = run.setup.value;
   return (
     <section class="card stack run-header" aria-label="Run">
       <div class="row run-header-top">
@@ -149,19 +152,27 @@ export function RunHeader({ run }: { run: Run }) {
             </span>
           )}
         </div>
-        <Transport run={run} />
-        <div class="row">
+        {hasData ? (
+          <Transport run={run} />
+        ) : (
+          <Button icon="database" onClick={() => actions.addData(run)}>
+            Choose data to train on
+          </Button>
+        )}
+        <div class="row run-tools">
           <Button icon="save" onClick={() => actions.saveByHand(run)}>
-            Save…
+            <span class="roomy-only">Save…</span>
           </Button>
           <Button icon="copy" onClick={() => actions.duplicate(run)}>
-            Duplicate
+            <span class="roomy-only">Duplicate</span>
           </Button>
           <Menu
             label="More for this run"
             items={[
               { label: "Look inside", icon: "eye", onSelect: () => actions.lookInside(run) },
               { label: "Download", icon: "download", onSelect: () => actions.downloadRun(run) },
+              { label: "Export as ONNX…", icon: "upload", onSelect: () => actions.exportRun(run, "onnx") },
+              { label: "Export for PyTorch…", icon: "upload", onSelect: () => actions.exportRun(run, "pytorch") },
               Boolean(run.setup.value.importedFrom) && {
                 label: "Export under the source's names",
                 icon: "undo",
@@ -174,7 +185,7 @@ export function RunHeader({ run }: { run: Run }) {
           />
         </div>
       </div>
-      <Figures run={run} />
+      {hasData && <Figures run={run} />}
     </section>
   );
 }

@@ -19,6 +19,8 @@ interface Props {
   end: number;
   height: number;
   isLog?: boolean;
+  /** Lower values are drawn at this one. */
+  least?: number;
   format: (value: number) => string;
   children?: ComponentChildren;
 }
@@ -82,7 +84,7 @@ function pointAt({ steps, values }: Line, step = Number.POSITIVE_INFINITY) {
 }
 
 export function Chart(props: Props) {
-  const { title, lines, start, end, height, isLog, format, children } = props;
+  const { title, lines, start, end, height, isLog, least = Number.NEGATIVE_INFINITY, format, children } = props;
   const holder = useRef<HTMLDivElement>(null);
   const [plot, setPlot] = useState<uPlot>();
   const [hovered, setHovered] = useState<number>();
@@ -101,7 +103,8 @@ export function Chart(props: Props) {
   useEffect(() => {
     // For one render after its look changes, `plot` is still the old one.
     if (!plot?.root.isConnected || plot.series.length !== lines.length + 1) return;
-    const drawable = (value: number) => (Number.isFinite(value) && (!isLog || value > 0) ? value : null);
+    const drawable = (value: number) =>
+      Number.isFinite(value) && (!isLog || value > 0) ? Math.max(value, least) : null;
     plot.batch(() => {
       plot.setData(uPlot.join(lines.map(({ steps, values }) => [steps, values.map(drawable)])), false);
       plot.setScale("x", { min: start, max: end });

@@ -8,7 +8,10 @@ import type { Run } from "../runs/run";
 import { runs } from "../runs/store";
 import { Chart } from "./Chart";
 import { Marks } from "./Marks";
-import { axisOf, linesOf } from "./series";
+import { axisOf, devLines, lossLines } from "./series";
+
+/** A new model's R² can be far below zero, which would flatten the part that matters. */
+const LEAST_R2 = -1;
 
 const isLog = signal(true);
 const isOverlaid = signal(false);
@@ -18,17 +21,26 @@ const formatAccuracy = (fraction: number) => `${Number((fraction * 100).toFixed(
 
 function Charts({ run }: { run: Run }) {
   const shown = isOverlaid.value ? runs.value : [run];
-  const { loss, accuracy } = linesOf(shown);
+  const loss = lossLines(shown);
   const axis = axisOf(shown);
   const isEmpty = loss.every(({ steps }) => steps.length === 0);
+  const hasDev = run.trainer.data.sizes.dev > 0 && !isEmpty;
+  const small = { ...axis, height: 104 };
+  const errors = () => [...devLines(shown, "mae", "dev MAE"), ...devLines(shown, "rmse", "dev RMSE", 3)];
   return (
     <>
       <Chart title="Loss" lines={loss} {...axis} height={210} isLog={isLog.value} format={formatLoss}>
         {isEmpty && <p class="muted chart-empty">The curves appear here as the model trains.</p>}
       </Chart>
       <Marks run={run} {...axis} />
-      {run.trainer.data.sizes.dev > 0 && !isEmpty && (
-        <Chart title="Accuracy" lines={accuracy} {...axis} height={104} format={formatAccuracy} />
+      {hasDev && run.setup.value.outputs !== "numbers" && (
+        <Chart title="Accuracy" lines={devLines(shown, "accuracy")} {...small} format={formatAccuracy} />
+      )}
+      {hasDev && run.setup.value.outputs === "numbers" && (
+        <>
+          <Chart title="Error" lines={errors()} {...small} format={formatLoss} />
+          <Chart title="R²" lines={devLines(shown, "r2")} {...small} least={LEAST_R2} format={formatLoss} />
+        </>
       )}
     </>
   );

@@ -1,7 +1,8 @@
 // A run's saved checkpoints, as marks under its curves. Each opens a menu.
 import type { LibraryEntry } from "../../../api";
-import { formatCount, formatPercent, Menu, type MenuItem } from "../../kit";
+import { formatCount, Menu, type MenuItem } from "../../kit";
 import { downloadCheckpoint, entries, loadEntry, showEntry } from "../../state";
+import { describeDevScore } from "../format";
 import { showRestoreDialog } from "../restore/RestoreDialog";
 import { continueEntry } from "../runs/launch";
 import type { Run } from "../runs/run";
@@ -50,12 +51,11 @@ export function Marks({ run, start, end }: { run: Run; start: number; end: numbe
         {rows.flatMap((row, level) =>
           row.map(({ entry, at }) => {
             const { title, icon } = KINDS[entry.kind];
-            const { step = 0, devAccuracy } = entry.run ?? {};
             const name = entry.kind === "named" ? `${title} "${entry.name}"` : title;
-            const score = devAccuracy === undefined ? "" : `, dev ${formatPercent(devAccuracy)}`;
+            const facts = [name, `step ${formatCount(entry.run?.step ?? 0)}`, describeDevScore(entry.run)];
             return (
               <li key={entry.id} data-kind={entry.kind} style={{ left: `${at * 100}%`, "--level": level }}>
-                <Menu label={`${name}, step ${formatCount(step)}${score}`} icon={icon} items={itemsFor(run, entry)} />
+                <Menu label={facts.filter(Boolean).join(", ")} icon={icon} items={itemsFor(run, entry)} />
               </li>
             );
           }),

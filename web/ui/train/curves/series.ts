@@ -1,5 +1,5 @@
 // Turns runs' histories into the lines of a chart.
-import type { History } from "../../../api";
+import type { History, Score } from "../../../api";
 import type { Run } from "../runs/run";
 import { runs } from "../runs/store";
 
@@ -51,22 +51,37 @@ export function trainCurve(run: Run, { start, end } = axisOf([run])): History["t
   return averaged(run.status.value.history.train, (end - start) / TRAIN_POINTS);
 }
 
-/** Alone, a run's train and dev lines have a colour each. Overlaid, each run has one. */
-export function linesOf(shown: Run[]): { loss: Line[]; accuracy: Line[] } {
-  const isOverlay = shown.length > 1;
-  const axis = axisOf(shown);
-  const all = shown.map((run) => {
-    const [train, { dev }] = [trainCurve(run, axis), run.status.value.history];
-    const line = (isDev: boolean, values: number[]): Line => ({
-      label: `${isOverlay ? `${run.identity.value.name} ` : ""}${isDev ? "dev" : "train"}`,
-      colour: isOverlay ? seriesColour(run) : `--series-${isDev ? 2 : 1}`,
-      isDev,
-      steps: (isDev ? dev : train).map(({ step }) => step),
-      values,
-    });
-    const losses = (points: { loss: number }[]) => points.map(({ loss }) => loss);
-    const accuracies = dev.map(({ accuracy }) => accuracy);
-    return { loss: [line(false, losses(train)), line(true, losses(dev))], accuracy: line(true, accuracies) };
+type Figure = keyof Score;
+
+/** Alone, each of a run's lines has a colour. Overlaid, each run has one. */
+function lineOf(run: Run, isOverlay: boolean, label: string, series: number) {
+  return {
+    label: isOverlay ? `${run.identity.value.name} ${label}` : label,
+    colour: isOverlay ? seriesColour(run) : `--series-${series}`,
+  };
+}
+
+/** One figure of the dev set, for each run that has it. */
+export function devLines(shown: Run[], figure: Figure, label = "dev", series = 2): Line[] {
+  return shown.flatMap((run) => {
+    const points = run.status.value.history.dev;
+    const values = points.map((point) => point[figure] ?? Number.NaN);
+    if (points.length > 0 && values.every(Number.isNaN)) return [];
+    const steps = points.map(({ step }) => step);
+    return { ...lineOf(run, shown.length > 1, label, series), isDev: true, steps, values };
   });
-  return { loss: all.flatMap(({ loss }) => loss), accuracy: all.map(({ accuracy }) => accuracy) };
+}
+
+export function lossLines(shown: Run[]): Line[] {
+  const axis = axisOf(shown);
+  const isOverlay = shown.length > 1;
+  return shown.flatMap((run) => {
+    const line = (points: History["train"], isDev: boolean): Line => ({
+      ...lineOf(run, isOverlay, isDev ? "dev" : "train", isDev ? 2 : 1),
+      isDev,
+      steps: points.map(({ step }) => step),
+      values: points.map(({ loss }) => loss),
+    });
+    return [line(trainCurve(run, axis), false), line(run.status.value.history.dev, true)];
+  });
 }

@@ -2,7 +2,8 @@
 import { useState } from "preact/hooks";
 import type { Model } from "../../../api";
 import { Button, Dialog, Notice, SelectField, showDialog, TextField, useTask } from "../../kit";
-import { LayerList, useLayerDraft } from "../layers/LayerList";
+import { LayerList } from "../layers/LayerList";
+import { useLayerDraft } from "../layers/use-layer-draft";
 import { importAgain } from "../runs/actions";
 import type { Run } from "../runs/run";
 
@@ -21,7 +22,7 @@ function usualScalings(run: Run): Record<string, { mean: string; std: string }> 
     std: spell(features.map(({ std }) => std || 1)),
   };
   const none = { mean: "0", std: "1" };
-  if (shape.length === 1) return { "As in the file": none, "Standardised by the training set": standardised };
+  if (shape.length < 3) return { "As in the file": none, "Standardised by the training set": standardised };
   return {
     "pixel / 255": none,
     "Standardised by the training set": standardised,
@@ -31,7 +32,7 @@ function usualScalings(run: Run): Record<string, { mean: string; std: string }> 
 }
 
 function AssumptionsDialog({ run, model, onClose }: { run: Run; model: Model; onClose: () => void }) {
-  const draft = useLayerDraft(model.layers, run.trainer.data.classes.length);
+  const draft = useLayerDraft(run, undefined, model.layers);
   const plan = useTask(() => run.trainer.planLayers(draft.layers), [draft.rows]);
   const [initial] = useState({ mean: spell(model.normalize?.mean ?? [0]), std: spell(model.normalize?.std ?? [1]) });
   const [scaling, setScaling] = useState(initial);
@@ -42,7 +43,7 @@ function AssumptionsDialog({ run, model, onClose }: { run: Run; model: Model; on
 
   const apply = () => {
     onClose();
-    void importAgain(run, { ...model, layers: draft.layers, ...(scaling !== initial && { normalize }) });
+    void importAgain(run, { model: { ...model, layers: draft.layers, ...(scaling !== initial && { normalize }) } });
   };
   const isValid = plan.value && isNumeric(normalize.mean) && isNumeric(normalize.std);
   const actions = (

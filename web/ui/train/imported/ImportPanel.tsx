@@ -1,17 +1,21 @@
 // What was read or assumed to make a model of another framework's checkpoint, and the rival readings.
 import "./imported.css";
 import type { ImportReport } from "../../../api";
-import { Button, formatCount, formatNumber, formatPercent, Notice, plural } from "../../kit";
+import { Badge, Button, formatCount, formatNumber, formatPercent, Notice, plural } from "../../kit";
 import { Panel } from "../Panel";
 import { importAgain, showUnderSourceNames } from "../runs/actions";
 import type { Run } from "../runs/run";
+import { LOSSES } from "../settings/optimizers";
+import { SettledSelect } from "../settings/SettledSelect";
 import { showAssumptionsDialog } from "./AssumptionsDialog";
+import { Remark } from "./Remark";
 
-function basisOf({ basis, tried, examples }: ImportReport): string {
+function basisOf({ basis, family, tried, examples }: ImportReport): string {
+  if (family && basis !== "given") return `The weights have the names and shapes of ${family}.`;
   if (basis === "config") return "The file describes its own layers.";
   if (basis === "given") return "The layers and the input scaling are as you set them.";
   const ranked = examples > 0 ? `: ${plural(tried, "reading")} ranked on ${formatCount(examples)} dev examples` : "";
-  return `The file holds weights only, so the rest was worked out${ranked}.`;
+  return `The file holds weights only, so the model is a guess${ranked}.`;
 }
 
 function Candidates({ run, candidates }: { run: Run; candidates: ImportReport["candidates"] }) {
@@ -34,10 +38,10 @@ function Candidates({ run, candidates }: { run: Run; candidates: ImportReport["c
             <tr key={description}>
               <td>{description}</td>
               <td class="right">{formatNumber(loss, 3)}</td>
-              <td class="right">{formatPercent(accuracy)}</td>
+              <td class="right">{accuracy === undefined ? "–" : formatPercent(accuracy)}</td>
               <td class="right">
                 {at > 0 && (
-                  <Button size="small" aria-label={`Use ${description}`} onClick={() => importAgain(run, model)}>
+                  <Button size="small" aria-label={`Use ${description}`} onClick={() => importAgain(run, { model })}>
                     Use
                   </Button>
                 )}
@@ -55,11 +59,17 @@ export function ImportPanel({ run }: { run: Run }) {
   const { report } = run.imported;
   // Once training has begun, the curves matter more.
   const hasTrained = run.isTraining.value || run.setup.value.step > run.imported.step;
+  const isGuess = report.basis === "guessed" && !report.family;
+  const guess = isGuess && <Badge tone="warn">A guess</Badge>;
   return (
-    <Panel title={`Imported from ${report.framework}`} class={hasTrained ? "import-done" : "import-fresh"}>
+    <Panel
+      title={`Imported from ${report.framework}`}
+      tools={guess}
+      class={hasTrained ? "import-done" : "import-fresh"}
+    >
       {report.warnings.map((warning) => (
         <Notice key={warning} tone={report.nearChance ? "bad" : "warn"}>
-          {warning}
+          <Remark text={warning} />
         </Notice>
       ))}
       <p class="muted">
@@ -74,6 +84,16 @@ export function ImportPanel({ run }: { run: Run }) {
             </div>
           ))}
         </dl>
+      )}
+      {isGuess && (
+        <div class="train-fields assumed-scaling">
+          <SettledSelect
+            label="Guess again, as trained with"
+            options={LOSSES}
+            value={report.loss}
+            onChange={(loss) => importAgain(run, { loss })}
+          />
+        </div>
       )}
       {report.candidates.length > 1 && <Candidates run={run} candidates={report.candidates} />}
       <details>

@@ -1,12 +1,25 @@
-// Edits a run's layer stack, and shows what becomes of each variable before anything changes.
+// Edits a run's layers, and shows what becomes of each variable before anything changes.
 import { useState } from "preact/hooks";
-import type { LayerPlan } from "../../../api";
+import type { LayerKindInfo, LayerPlan } from "../../../api";
 import { toFailure } from "../../../api/errors";
-import { Badge, Button, Dialog, formatShape, Notice, plural, showDialog, type Tone, useTask } from "../../kit";
+import {
+  Badge,
+  Button,
+  Dialog,
+  formatCount,
+  formatShape,
+  Notice,
+  plural,
+  showDialog,
+  type Tone,
+  useTask,
+} from "../../kit";
 import { keepBeforeEdit } from "../runs/actions";
 import type { Run } from "../runs/run";
-import { LayerList, useLayerDraft } from "./LayerList";
-import type { LayerType } from "./layer-kinds";
+import { LayerList } from "./LayerList";
+import { useLayerDraft } from "./use-layer-draft";
+
+const MOST_VARIABLES = 12;
 
 const FATES: { fate: string; title: string; tone: Tone; about: string }[] = [
   { fate: "kept", title: "Kept", tone: "good", about: "with their values and optimizer state" },
@@ -31,24 +44,26 @@ function Fates({ fates }: { fates: ReturnType<typeof fatesIn> }) {
         <div key={fate}>
           <Badge tone={tone}>{title}</Badge> <span class="muted small">{about}</span>
           <ul class="plain-list" aria-label={title}>
-            {variables.map(({ name, shape }) => (
+            {variables.slice(0, MOST_VARIABLES).map(({ name, shape }) => (
               <li key={name}>
                 <span class="mono breakable">{name}</span> <span class="muted small">{formatShape(shape)}</span>
               </li>
             ))}
           </ul>
+          {variables.length > MOST_VARIABLES && (
+            <span class="muted small">and {formatCount(variables.length - MOST_VARIABLES)} more</span>
+          )}
         </div>
       ))}
     </section>
   );
 }
 
-function LayerEditor({ run, added, onClose }: { run: Run; added?: LayerType; onClose: () => void }) {
+function LayerEditor({ run, added, onClose }: { run: Run; added?: LayerKindInfo; onClose: () => void }) {
   const { trainer } = run;
-  const draft = useLayerDraft(trainer.model.layers, trainer.data.classes.length, added);
+  const draft = useLayerDraft(run, added);
   const plan = useTask(() => trainer.planLayers(draft.layers), [draft.rows]);
   const [outcome, setOutcome] = useState<{ isApplying?: boolean; problem?: string }>({});
-  const isChanged = JSON.stringify(draft.layers) !== JSON.stringify(trainer.model.layers);
 
   const apply = async () => {
     setOutcome({ isApplying: true });
@@ -79,7 +94,7 @@ function LayerEditor({ run, added, onClose }: { run: Run; added?: LayerType; onC
         ))}
       </div>
       <Button onClick={onClose}>Cancel</Button>
-      <Button type="submit" variant="primary" disabled={!plan.value || !isChanged || outcome.isApplying}>
+      <Button type="submit" variant="primary" disabled={!plan.value || !draft.isChanged || outcome.isApplying}>
         Apply
       </Button>
     </>
@@ -92,6 +107,6 @@ function LayerEditor({ run, added, onClose }: { run: Run; added?: LayerType; onC
   );
 }
 
-export function showLayerEditor(run: Run, added?: LayerType): void {
+export function showLayerEditor(run: Run, added?: LayerKindInfo): void {
   showDialog((close) => <LayerEditor run={run} added={added} onClose={close} />);
 }

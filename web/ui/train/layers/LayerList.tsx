@@ -1,104 +1,118 @@
-// An editable list of layers: insert, append, reorder, remove, and replace the head.
+// An editable list of layers: insert, append, reorder, rewire, remove, and replace the head.
+import "./layers.css";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { Layer, LayerInfo } from "../../../api";
-import { Button, formatShape, IconButton, Menu, Select, type Tone } from "../../kit";
-import { LayerFields } from "./LayerFields";
-import { LAYER_TITLES, LAYER_TYPES, type LayerType, nameOf, namesOf, newLayer, usualPlace } from "./layer-kinds";
+import type { Block, Layer, LayerInfo } from "../../../api";
+import { Button, formatShape, IconButton, Menu, plural, TextField, type Tone } from "../../kit";
+import { Inputs, SharedVariables } from "./Connections";
+import { KindSelect, kindItems } from "./KindPicker";
+import { LayerFields, optionOf, withOption } from "./LayerFields";
+import type { LayerDraft } from "./use-layer-draft";
+import { type DraftLayer, followsOn } from "./wiring";
 
-const TYPE_CHOICES = LAYER_TYPES.map((value) => ({ value, label: LAYER_TITLES[value] }));
-const HIDDEN_UNITS = 64;
-
-let lastKey = 0;
-const keyed = (layer: Layer) => ({ key: ++lastKey, layer });
-
-/** The layers being edited. Each keeps a key, so that the keyboard's focus follows it as the list changes. */
-export function useLayerDraft(original: Layer[], classes: number, added?: LayerType) {
-  const make = (type: LayerType, others: Layer[], isLast: boolean) =>
-    newLayer(type, namesOf([...original, ...others]), isLast ? classes : HIDDEN_UNITS);
-  const [opening] = useState(() => {
-    const kept = original.map(keyed);
-    const fresh = added && keyed(make(added, [], true));
-    return { rows: fresh ? kept.toSpliced(usualPlace(added, original), 0, fresh) : kept, newest: fresh?.key };
-  });
-  const [rows, setRows] = useState(opening.rows);
-  const [newest, setNewest] = useState(opening.newest);
-  const layers = rows.map(({ layer }) => layer);
-  const head = layers.findLastIndex(({ type }) => type === "dense");
-  const put = (at: number, layer: Layer) => setRows(rows.map((row, index) => (index === at ? { ...row, layer } : row)));
-  return {
-    rows,
-    layers,
-    put,
-    /** The key of the layer that was added last. */
-    newest,
-    insert(at: number, type: LayerType) {
-      const fresh = keyed(make(type, layers, at > head));
-      setRows(rows.toSpliced(at, 0, fresh));
-      setNewest(fresh.key);
-    },
-    remove: (at: number) => setRows(rows.toSpliced(at, 1)),
-    move: (at: number, by: number) => setRows(rows.toSpliced(at, 1).toSpliced(at + by, 0, ...rows.slice(at, at + 1))),
-    retype(at: number, type: LayerType) {
-      const [old, fresh] = [layers[at], make(type, layers, at >= head)];
-      put(at, old && "size" in old && "size" in fresh ? { ...old, type: fresh.type } : fresh);
-    },
-    replaceHead: head < 0 ? undefined : () => put(head, make("dense", layers, true)),
-  };
+interface RowProps {
+  draft: LayerDraft;
+  row: DraftLayer;
+  at: number;
+  output?: number[];
+  tone?: Tone;
 }
 
-export const typeItems = (choose: (type: LayerType) => void) =>
-  LAYER_TYPES.map((type) => ({ label: LAYER_TITLES[type], onSelect: () => choose(type) }));
+/** Rare options, and the input of a layer that just follows on, show under "More" unless they came set. */
+function LayerRow({ draft, row, at, output, tone }: RowProps) {
+  const { layer } = row;
+  const kind = draft.kindOf(layer);
+  const hasVariables = kind.layer.name !== undefined;
+  const [showsMore, setShowsMore] = useState(false);
+  const [inSight] = useState(() => ({
+    fields: kind.fields.filter(({ key, advanced }) => !advanced || optionOf(layer, key) !== undefined),
+    sharing: row.shares !== undefined || layer.tied !== undefined,
+  }));
+  const showsInputs = !showsMore && !followsOn(draft.rows, at);
+  const item = useRef<HTMLLIElement>(null);
+  const isNewest = row.key === draft.newest;
+  useEffect(() => {
+    if (isNewest) item.current?.querySelector("select")?.focus();
+  }, [isNewest]);
+
+  const title = `layer ${at + 1}`;
+  const put = (changed: Layer) => draft.change(at, { layer: changed });
+  const rename = (text: string) => put(withOption(layer, "name", hasVariables ? text : text || undefined));
+  const name = <TextField label="Name" mono class="roomy layer-name" value={layer.name ?? ""} onChange={rename} />;
+  const inputs = <Inputs draft={draft} row={row} at={at} />;
+  const sharing = hasVariables && <SharedVariables draft={draft} row={row} at={at} />;
+  const hidden = kind.fields.filter((field) => !inSight.fields.includes(field));
+  return (
+    <li ref={item} aria-label={`Layer ${at + 1}`} data-tone={tone}>
+      <span class="muted small number">{at + 1}</span>
+      <KindSelect label={`Type of ${title}`} kinds={draft.kinds} value={kind} onChange={(to) => draft.retype(at, to)} />
+      <div class="layer-fields">
+        {hasVariables && name}
+        <LayerFields fields={inSight.fields} layer={layer} onChange={put} />
+        {showsInputs && inputs}
+        {inSight.sharing && sharing}
+      </div>
+      <span class="muted small number">{output && formatShape(output)}</span>
+      <div class="layer-tools">
+        <IconButton
+          icon="settings"
+          label={`More of ${title}`}
+          aria-pressed={showsMore}
+          onClick={() => setShowsMore(!showsMore)}
+        />
+        <Menu
+          label={`Insert before ${title}`}
+          icon="plus"
+          items={kindItems(draft.kinds, (to) => draft.insert(at, to))}
+        />
+        <IconButton icon="arrow-up" label={`Move ${title} up`} disabled={at === 0} onClick={() => draft.moveUp(at)} />
+        <IconButton icon="trash" label={`Remove ${title}`} onClick={() => draft.remove(at)} />
+      </div>
+      {showsMore && (
+        <div class="layer-fields layer-more">
+          {!hasVariables && name}
+          {inputs}
+          <LayerFields fields={hidden} layer={layer} onChange={put} />
+          {!inSight.sharing && sharing}
+        </div>
+      )}
+    </li>
+  );
+}
 
 interface Props {
-  draft: ReturnType<typeof useLayerDraft>;
+  draft: LayerDraft;
   infos?: LayerInfo[];
   /** Marks a layer, by its name, with what becomes of its variables. */
   toneOf?: (name: string | undefined) => Tone | undefined;
 }
 
 export function LayerList({ draft, infos, toneOf }: Props) {
-  const { rows, newest } = draft;
-  const list = useRef<HTMLOListElement>(null);
-  useEffect(() => {
-    list.current?.children[rows.findIndex(({ key }) => key === newest)]?.querySelector("select")?.focus();
-  }, [newest]);
+  const { rows, newest, foldedAround } = draft;
+  const [opened, setOpened] = useState<Block[]>([]);
+  const folds = rows.map(({ key }) =>
+    key === newest ? undefined : foldedAround.get(key)?.find((block) => !opened.includes(block)),
+  );
+  const item = (row: DraftLayer, at: number) => {
+    const fold = folds[at];
+    if (!fold) {
+      const shown = { output: infos?.[at]?.output, tone: toneOf?.(row.layer.name) };
+      return <LayerRow key={`${row.key} ${row.layer.type}`} draft={draft} row={row} at={at} {...shown} />;
+    }
+    if (fold === folds[at - 1]) return null;
+    return (
+      <li key={row.key} class="layer-fold">
+        <Button variant="quiet" icon="chevron-right" aria-expanded={false} onClick={() => setOpened([...opened, fold])}>
+          <span class="truncate">{fold.title}</span>
+          <span class="muted small">{plural(fold.end - fold.start, "layer")}</span>
+        </Button>
+      </li>
+    );
+  };
   return (
     <>
-      <ol ref={list} class="plain-list layer-list">
-        {rows.map(({ key, layer }, at) => {
-          const title = `layer ${at + 1}`;
-          const output = infos?.[at]?.output;
-          return (
-            <li key={key} aria-label={`Layer ${at + 1}`} data-tone={toneOf?.(nameOf(layer))}>
-              <span class="muted small number">{at + 1}</span>
-              <Select
-                label={`Type of ${title}`}
-                options={TYPE_CHOICES}
-                value={layer.type}
-                onChange={(type) => draft.retype(at, type)}
-              />
-              <LayerFields key={layer.type} layer={layer} onChange={(changed) => draft.put(at, changed)} />
-              <span class="muted small number layer-output">{output && formatShape(output)}</span>
-              <div class="layer-tools">
-                <Menu
-                  label={`Insert before ${title}`}
-                  icon="plus"
-                  items={typeItems((type) => draft.insert(at, type))}
-                />
-                <IconButton
-                  icon="arrow-up"
-                  label={`Move ${title} up`}
-                  disabled={at === 0}
-                  onClick={() => draft.move(at, -1)}
-                />
-                <IconButton icon="trash" label={`Remove ${title}`} onClick={() => draft.remove(at)} />
-              </div>
-            </li>
-          );
-        })}
-      </ol>
+      <ol class="plain-list layer-list">{rows.map(item)}</ol>
       <div class="row">
-        <Menu label="Layer types" icon="plus" items={typeItems((type) => draft.insert(rows.length, type))}>
+        <Menu label="Layer types" icon="plus" items={kindItems(draft.kinds, (kind) => draft.insert(rows.length, kind))}>
           Append a layer
         </Menu>
         {draft.replaceHead && <Button onClick={draft.replaceHead}>Replace the head</Button>}

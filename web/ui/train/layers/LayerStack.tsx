@@ -1,12 +1,11 @@
 // A run's layers, with their locks and the proof that the locks held.
-import "./layers.css";
-import { attempt, Badge, Button, formatCount, formatShape, IconButton, Menu, Notice, plural, useTask } from "../../kit";
+import { attempt, Badge, Button, formatCount, formatNumber, Menu, Notice, plural, useTask } from "../../kit";
 import { Panel } from "../Panel";
 import { showRestoreDialog } from "../restore/RestoreDialog";
 import type { Run } from "../runs/run";
+import { kindItems } from "./KindPicker";
 import { showLayerEditor } from "./LayerEditor";
-import { typeItems } from "./LayerList";
-import { describeLayer, nameOf, namesOf } from "./layer-kinds";
+import { ModelGraph, parametersOf } from "./ModelGraph";
 
 function FrozenProof({ run }: { run: Run }) {
   const steps = run.setup.value.step - run.frozenAt;
@@ -34,79 +33,56 @@ function FrozenProof({ run }: { run: Run }) {
 }
 
 export function LayerStack({ run }: { run: Run }) {
-  const { layers, input = run.trainer.data.shape, normalize } = run.model.value;
-  const { layers: infos, newLayers } = run.setup.value;
-  const names = namesOf(layers);
-  const frozen = namesOf(layers.filter((_, at) => infos[at]?.frozen));
-  const old = names.filter((name) => !newLayers.includes(name));
-  const count = (some: typeof infos) => formatCount(some.reduce((sum, { parameters }) => sum + parameters, 0));
+  const model = run.model.value;
+  const { layers: infos, newLayers, outline, settings, hasData } = run.setup.value;
+  const { learning, frozen } = run.layerNames.value;
+  const old = learning.filter((name) => !newLayers.includes(name));
 
-  const toggle = (name: string) =>
-    attempt("Freezing", () => run.freeze(frozen.includes(name) ? frozen.filter((n) => n !== name) : [...frozen, name]));
+  const freeze = (names: string[], isFrozen: boolean) => attempt("Freezing", () => run.setFrozen(names, isFrozen));
   const trainNewLayers = () =>
     attempt("Freezing", async () => {
       await run.freeze(old);
       run.goOn();
     });
+  const marksOf = (names: string[]) => {
+    const rates = new Set(names.map((name) => settings.layerSettings[name]?.learningRate));
+    const [rate] = rates;
+    return (
+      <>
+        {names.some((name) => newLayers.includes(name)) && <Badge tone="info">new</Badge>}
+        {rates.size === 1 && rate !== undefined && <Badge title="Its own rate">{formatNumber(rate, 2)}</Badge>}
+      </>
+    );
+  };
 
   const edit = (
     <Button size="small" icon="edit" aria-label="Edit layers" onClick={() => showLayerEditor(run)}>
       Edit
     </Button>
   );
+  const additions = kindItems(run.trainer.layerKinds, (kind) => showLayerEditor(run, kind));
   return (
     <Panel title="Layers" tools={edit}>
-      <ol class="plain-list layer-stack">
-        <li class="muted">
-          <span class="grow">{normalize ? "Input, scaled" : "Input"}</span>
-          <span class="small number">{formatShape(input)}</span>
-        </li>
-        {layers.map((layer, at) => {
-          const name = nameOf(layer);
-          const info = infos[at];
-          const isFrozen = Boolean(info?.frozen);
-          return (
-            <li key={name ?? at} class={name ? "has-variables" : "muted"} data-frozen={name && isFrozen}>
-              {name ? (
-                <>
-                  <IconButton
-                    icon={isFrozen ? "lock" : "unlock"}
-                    label={`Freeze ${name}`}
-                    aria-pressed={isFrozen}
-                    onClick={() => toggle(name)}
-                  />
-                  <span class="grow">
-                    <span class="layer-title">
-                      <strong class="truncate" title={name}>
-                        {name}
-                      </strong>
-                      {newLayers.includes(name) && <Badge tone="info">new</Badge>}
-                    </span>
-                    <span class="muted small">
-                      {describeLayer(layer)} · {formatCount(info?.parameters ?? 0)}
-                    </span>
-                  </span>
-                </>
-              ) : (
-                <span class="grow">{describeLayer(layer)}</span>
-              )}
-              <span class="muted small number">{info && formatShape(info.output)}</span>
-            </li>
-          );
-        })}
-      </ol>
+      <ModelGraph
+        model={model}
+        outline={outline}
+        infos={infos}
+        input={model.input ?? run.trainer.data.shape}
+        onFreeze={freeze}
+        marksOf={marksOf}
+      />
       <p class="muted small">
-        {count(infos)} parameters
-        {frozen.length > 0 && `, ${count(infos.filter((info) => !info.frozen))} of them trained`}
+        {formatCount(parametersOf(infos))} parameters
+        {frozen.length > 0 && `, ${formatCount(parametersOf(infos.filter((info) => !info.frozen)))} of them trained`}
       </p>
-      {run.hasLearned.value && old.length > 0 && old.length < names.length && (
-        <Button variant="primary" icon="lock" disabled={run.isTraining.value} onClick={trainNewLayers}>
+      {hasData && run.hasLearned.value && old.length > 0 && old.length < learning.length && (
+        <Button icon="lock" variant="primary" disabled={run.isTraining.value} onClick={trainNewLayers}>
           Train only the new layers
         </Button>
       )}
       {frozen.length > 0 && <FrozenProof run={run} />}
       <div class="row">
-        <Menu label="Layer types" size="small" icon="plus" items={typeItems((type) => showLayerEditor(run, type))}>
+        <Menu label="Layer types" size="small" icon="plus" items={additions}>
           Add a layer
         </Menu>
         <Button size="small" icon="restore" onClick={() => showRestoreDialog(run)}>

@@ -18,7 +18,7 @@ import {
 import { pickAndOpen, type Source, showTab, sources } from "../../state";
 import { keepBeforeEdit } from "../runs/actions";
 import type { Run } from "../runs/run";
-import { activeRun, awaitingModel, pending, runs } from "../runs/store";
+import { activeRun, awaitingModel, runs, showRun } from "../runs/store";
 import { Report } from "./Report";
 import { SourceVariables } from "./SourceVariables";
 import { applySelection, EVERYTHING, type Selection } from "./selection";
@@ -165,8 +165,7 @@ export function showRestoreDialog(run: Run, source?: Checkpoint): void {
 
 /** Into the run that shows. With none open, the start screen asks for a model first. */
 export function restoreInto(source: Checkpoint): void {
-  pending.value?.cancel();
-  activeRun.value ??= runs.value.at(-1);
+  showRun(activeRun.value ?? runs.value.at(-1));
   if (activeRun.value) showRestoreDialog(activeRun.value, source);
   else awaitingModel.value = source;
 }

@@ -1,6 +1,5 @@
 // Tries the model on the user's own handwriting.
 import { useState } from "preact/hooks";
-import type { DataSummary } from "../../../api";
 import { Button, formatPercent, Notice, useTask } from "../../kit";
 import { ExampleImage } from "../ExampleImage";
 import { Panel } from "../Panel";
@@ -10,7 +9,8 @@ import { className } from "./use-scoring";
 
 const RUNNERS_UP = 2;
 
-export const canReadDrawings = ({ shape }: DataSummary): boolean => shape.join() === "1,28,28";
+export const canReadDrawings = (run: Run): boolean =>
+  run.trainer.data.shape.join() === "1,28,28" && run.setup.value.outputs === "classes";
 
 export function DrawingPanel({ run }: { run: Run }) {
   const { data } = run.trainer;
@@ -20,7 +20,7 @@ export function DrawingPanel({ run }: { run: Run }) {
 
   const seen = ink && task.latest;
   const [first, ...others] = Array.from(seen?.probabilities ?? [], (chance, at) => ({
-    name: className(data, at),
+    name: className(run, at),
     chance,
   })).sort((a, b) => b.chance - a.chance);
   const clear = () => {

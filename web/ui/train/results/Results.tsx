@@ -1,9 +1,12 @@
-// A model's accuracy and confusion matrix.
+// How well a model does on examples that it has not trained on.
 import "./results.css";
-import type { DataSummary } from "../../../api";
 import { Button, formatCount, formatNumber, formatPercent, Notice, Progress, Segmented } from "../../kit";
+import { formatR2 } from "../format";
 import { Panel } from "../Panel";
+import type { Run } from "../runs/run";
 import { Confusion } from "./Confusion";
+import { LabelScores } from "./LabelScores";
+import { Regression } from "./Regression";
 import { className, type Scoring } from "./use-scoring";
 
 const SPLITS = [
@@ -11,26 +14,27 @@ const SPLITS = [
   { value: "test", label: "Test" },
 ] as const;
 
-export function Results({ data, scoring }: { data: DataSummary; scoring: Scoring }) {
+export function Results({ run, scoring }: { run: Run; scoring: Scoring }) {
   const { split, choose, result, error, isSlow, request } = scoring;
-  const { sizes } = data;
+  const { sizes } = run.trainer.data;
+  const measure = result?.regression ? "R²" : "accuracy";
   const tools = sizes.dev > 0 && sizes.test > 0 && (
     <Segmented label="Set to score" options={SPLITS} value={split} onChange={choose} />
   );
   const absent =
     sizes[split] === 0
       ? "This data has no dev or test set to score the model on."
-      : "The accuracy and the confusion matrix appear here as the model trains.";
+      : "The results appear here as the model trains.";
   return (
-    <Panel title="Results" tools={tools}>
+    <Panel title="Results" tools={tools} class="results">
       {error && <Notice tone="bad">{error.message}</Notice>}
       {result && (
         <div>
           <p>
-            <output class="result-accuracy number" aria-label={`${result.split} accuracy`} aria-live="off">
-              {formatPercent(result.accuracy, 2)}
+            <output class="result-accuracy number" aria-label={`${result.split} ${measure}`} aria-live="off">
+              {result.regression ? formatR2(result.r2) : formatPercent(result.accuracy, 2)}
             </output>{" "}
-            {result.split} accuracy
+            {result.split} {measure}
           </p>
           {isSlow ? (
             <p class="muted small">Scoring the {split} set…</p>
@@ -50,7 +54,11 @@ export function Results({ data, scoring }: { data: DataSummary; scoring: Scoring
           </Button>
         </div>
       )}
-      {result && <Confusion counts={result.confusion} nameOf={(index) => className(data, index)} />}
+      {result && result.confusion.length > 0 && (
+        <Confusion counts={result.confusion} nameOf={(index) => className(run, index)} />
+      )}
+      {result?.labels && <LabelScores labels={result.labels} />}
+      {result?.regression && <Regression regression={result.regression} />}
     </Panel>
   );
 }

@@ -1,6 +1,5 @@
 // How a model does on examples it has not trained on. It follows the dev set while training, and is worked out at rest.
 import { useRef, useState } from "preact/hooks";
-import type { DataSummary } from "../../../api";
 import { useTask } from "../../kit";
 import type { Run } from "../runs/run";
 
@@ -8,7 +7,7 @@ export type Split = "dev" | "test";
 export type Scoring = ReturnType<typeof useScoring>;
 
 /** A model may have more outputs than the data has classes. */
-export const className = (data: DataSummary, index: number): string => data.classes[index]?.name ?? `output ${index}`;
+export const className = (run: Run, index: number): string => run.setup.value.classes[index] ?? `output ${index}`;
 
 export function useScoring(run: Run) {
   const { trainer } = run;

@@ -1,9 +1,18 @@
 // What the user can do with a run that is open. Each action shows its own failure.
 import { batch } from "@preact/signals";
-import type { Checkpoint, DataFiles, LibraryEntry, Model, Optimizer, RunSummary } from "../../../api";
+import type {
+  Checkpoint,
+  DataFiles,
+  ExportFormat,
+  LibraryEntry,
+  Optimizer,
+  RunSummary,
+  TrainerOptions,
+} from "../../../api";
+import { showExportDialog } from "../../edit/ExportDialog";
 import { askName, attempt, formatCount } from "../../kit";
 import { downloadCheckpoint, loadEntry, saveToLibrary, showCheckpoint } from "../../state";
-import { addRun, launch, newIdentity } from "./launch";
+import { addRun, importModel, launch, newIdentity } from "./launch";
 import type { BackendChoice } from "./preferences";
 import { Run } from "./run";
 import { activeRun, runs } from "./store";
@@ -19,7 +28,9 @@ function snapshot(run: Run): Promise<Checkpoint | undefined> {
 function summaryOf(run: Run): RunSummary {
   const { step, history } = run.trainer.status;
   const dev = history.dev.at(-1);
-  return { ...run.identity.value, step, ...(dev?.step === step && { devLoss: dev.loss, devAccuracy: dev.accuracy }) };
+  if (dev?.step !== step) return { ...run.identity.value, step };
+  const devAccuracy = Number.isFinite(dev.accuracy) ? dev.accuracy : undefined;
+  return { ...run.identity.value, step, devLoss: dev.loss, devAccuracy };
 }
 
 /** Resolves with whether it is in the library now. */
@@ -82,6 +93,11 @@ export async function downloadRun(run: Run): Promise<void> {
   if (checkpoint) await downloadCheckpoint(checkpoint, `${run.identity.value.name}-step-${run.trainer.status.step}`);
 }
 
+export async function exportRun(run: Run, format: ExportFormat): Promise<void> {
+  const checkpoint = await snapshot(run);
+  if (checkpoint) showExportDialog(checkpoint, run.identity.value.name, format);
+}
+
 /** Shows it in the Variables tab, which exports to any format. */
 export async function showUnderSourceNames(run: Run): Promise<void> {
   const checkpoint = await attempt("Converting the variables", () => run.trainer.sourceCheckpoint());
@@ -121,9 +137,21 @@ function successorOf(run: Run) {
   return { identity, replaces: isUntouched ? run : undefined };
 }
 
-export async function importAgain(run: Run, model: Model): Promise<void> {
+export async function importAgain(run: Run, change: Pick<TrainerOptions, "model" | "loss">): Promise<void> {
   await run.stop();
-  await launch({ ...successorOf(run), options: { from: run.imported?.source, data: run.data, model } });
+  const options = { ...run.imported?.choices, from: run.imported?.source, data: run.data, ...change };
+  await launch({ ...successorOf(run), options });
+}
+
+/** For a model that was opened without data: asks for it as opening the model did. */
+export async function addData(run: Run): Promise<void> {
+  const { imported } = run;
+  const request = { identity: run.identity.value, replaces: run };
+  if (imported && run.revision.value === 0) {
+    return importModel(imported.source, { ...request, options: { ...imported.choices, from: imported.source } });
+  }
+  const from = await snapshot(run);
+  if (from) await launch({ ...request, imported, options: { from } });
 }
 
 export async function changeData(run: Run, data: "mnist" | DataFiles): Promise<void> {
@@ -132,7 +160,8 @@ export async function changeData(run: Run, data: "mnist" | DataFiles): Promise<v
   // Importing again ranks the candidate models on the new data.
   const from = successor.replaces ? run.imported?.source : await snapshot(run);
   const imported = successor.replaces ? undefined : run.imported;
-  if (from) await launch({ ...successor, imported, options: { from, data, allowNewData: true } });
+  const choices = successor.replaces && run.imported?.choices;
+  if (from) await launch({ ...successor, imported, options: { ...choices, from, data, allowNewData: true } });
 }
 
 export async function close(run: Run): Promise<void> {

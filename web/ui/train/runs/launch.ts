@@ -3,8 +3,12 @@ import { batch } from "@preact/signals";
 import {
   type Checkpoint,
   createTrainer,
+  type DataFiles,
+  type DataSummary,
+  describeModel,
   type LibraryEntry,
-  type Model,
+  type ModelDescription,
+  type Outline,
   type Preset,
   presetPlan,
   type RunIdentity,
@@ -17,7 +21,7 @@ import { formatName, toastError } from "../../kit";
 import { entries, loadEntry } from "../../state";
 import { wantedBackend, wantsAutosave } from "./preferences";
 import { Run } from "./run";
-import { activeRun, pending, type RunRequest, runs } from "./store";
+import { activeRun, importing, type PendingRun, pending, type RunRequest, runs, showRun } from "./store";
 
 /** A set of a few batches is checked less often than its epochs would say. */
 const FEWEST_STEPS_BETWEEN_EVALUATIONS = 20;
@@ -39,41 +43,46 @@ export function addRun(run: Run, replaces?: Run): void {
     const isOpen = replaces && runs.value.includes(replaces);
     runs.value = isOpen ? runs.value.map((other) => (other === replaces ? run : other)) : [...runs.value, run];
     activeRun.value = run;
+    importing.value = undefined;
   });
 }
 
 /** Keeps dev checks under a tenth of the time. For a single layer, a check costs more next to its steps. */
-function epochsBetweenChecks({ layers }: Model): number {
-  return layers.filter(({ type }) => type === "dense" || type === "conv2d").length > 1 ? 1 : 4;
+function epochsBetweenChecks({ lines }: Outline): number {
+  return lines.filter(({ learns }) => learns).length > 1 ? 1 : 4;
 }
 
 /** Sets what the module leaves off and the page wants: a dev curve, and a length that suits the data. */
 async function applyDefaults(run: Run): Promise<void> {
-  const { step, stepsPerEpoch, settings, history } = run.trainer.status;
+  const { step, stepsPerEpoch, settings, history, hasData } = run.trainer.status;
+  if (!hasData) return;
   const epochs = Math.min(200, Math.max(3, Math.round(USUAL_STEPS / stepsPerEpoch)));
   run.length.value =
     step === 0 && settings.schedule.type === "cosine"
       ? { amount: settings.schedule.steps, unit: "steps" }
       : { amount: epochs, unit: "epochs" };
   if (settings.devEvery > 0 || history.dev.length > 0 || run.trainer.data.sizes.dev === 0) return;
-  const steps = stepsPerEpoch * epochsBetweenChecks(run.trainer.model);
+  const steps = stepsPerEpoch * epochsBetweenChecks(run.trainer.status.outline);
   await run.configure({ devEvery: Math.max(FEWEST_STEPS_BETWEEN_EVALUATIONS, steps) });
 }
 
 async function adopt(trainer: Trainer, { identity, options, imported, replaces }: RunRequest): Promise<Run> {
   const { imported: report, status } = trainer;
-  const source = options.from;
-  const origin = imported ?? (report && source && { source, report, step: status.step });
+  const { from: source, output, standIns, loss, newHead } = options;
+  const choices = { output, standIns, loss, newHead };
+  const origin = imported ?? (report && source && { source, choices, report, step: status.step });
   const run = new Run(trainer, identity, options.data, origin);
   run.wasLoaded.value = source !== undefined;
   await applyDefaults(run);
+  const wasTrainable = replaces?.trainer.status.hasData;
+  const autosaves = status.hasData && (wasTrainable ? replaces.autosaves.value : wantsAutosave.value);
   if (replaces) {
-    run.length.value = replaces.length.value;
+    if (wasTrainable) run.length.value = replaces.length.value;
     run.isUnsaved.value = replaces.isUnsaved.value;
     await replaces.dispose();
     // The old trainer is gone, so this one must be kept even if another tab has taken the run meanwhile.
-    if (replaces.autosaves.value) await run.setAutosave(true).catch(toastError);
-  } else if (wantsAutosave.value) await run.setAutosave(true);
+    if (autosaves) await run.setAutosave(true).catch(toastError);
+  } else if (autosaves) await run.setAutosave(true);
   return run;
 }
 
@@ -84,7 +93,7 @@ async function createWithKnownData(options: TrainerOptions): Promise<[Trainer, T
   } catch (error) {
     if (toFailure(error).code !== "data-required") throw error;
     for (const known of new Set([activeRun.value, ...runs.value].map((run) => run?.data))) {
-      if (typeof known !== "object") continue;
+      if (!known || known === "mnist") continue;
       const trainer = await createTrainer({ ...options, data: known }).catch(() => undefined);
       if (trainer) return [trainer, known];
     }
@@ -92,16 +101,21 @@ async function createWithKnownData(options: TrainerOptions): Promise<[Trainer, T
   }
 }
 
-/** Progress and failure show in the tab. A newer request cancels this one. */
-export async function launch(request: RunRequest): Promise<void> {
+/** Shows the request as on its way, in place of any other. */
+function beginWaiting(request: RunRequest, progress?: PendingRun["progress"]) {
   pending.value?.cancel();
   const controller = new AbortController();
-  const { signal } = controller;
   const cancel = () => {
     controller.abort();
     pending.value = undefined;
   };
-  pending.value = { request, cancel };
+  pending.value = { request, progress, cancel };
+  return { signal: controller.signal, cancel };
+}
+
+/** Progress and failure show in the tab. A newer request cancels this one. */
+export async function launch(request: RunRequest): Promise<void> {
+  const { signal, cancel } = beginWaiting(request);
   const onProgress: TrainerOptions["onProgress"] = (progress) => {
     if (!signal.aborted) pending.value = { request, progress, cancel };
   };
@@ -123,14 +137,20 @@ export async function launch(request: RunRequest): Promise<void> {
   }
 }
 
-/** A preset's own settings and length are for MNIST; other data gets the defaults. */
+/** A preset has its own settings and length for MNIST and for tables. Other images get the defaults. */
+function planFor(preset: Preset, summary: DataSummary | undefined) {
+  if (!summary) return presetPlan(preset);
+  return summary.shape.length < 3 ? presetPlan(preset, summary.sizes.train) : undefined;
+}
+
+/** `summary` is that of the user's own data. */
 export function launchPreset(
   preset: Preset,
-  options: Pick<TrainerOptions, "data" | "seed">,
+  { summary, ...options }: Pick<TrainerOptions, "data" | "seed"> & { summary?: DataSummary },
   onReady: (run: Run) => void,
   name: string = preset,
 ): Promise<void> {
-  const plan = typeof options.data === "object" ? undefined : presetPlan(preset);
+  const plan = planFor(preset, summary);
   return launch({
     identity: newIdentity(name),
     options: { ...plan?.settings, ...options, model: preset },
@@ -162,16 +182,51 @@ function isLatest(entry: LibraryEntry): boolean {
   return newest?.id === entry.id || (entry.kind === "best" && newest?.run?.step === entry.run?.step);
 }
 
+const MNIST_PIXELS = 28 * 28;
+
+/** A model for MNIST's images is tried on them, and so are bare weights, whose model only data can tell. */
+function needsAsking({ model, refusal, obstacles, outputs }: ModelDescription): boolean {
+  if (refusal || obstacles.length > 0 || outputs.length > 1) return true;
+  return model !== undefined && model.input?.reduce((values, length) => values * length, 1) !== MNIST_PIXELS;
+}
+
+/** Reads what another framework's checkpoint says of its model, before the engine is fetched. */
+export async function importModel(from: Checkpoint, request: RunRequest, data?: DataFiles): Promise<void> {
+  const { signal, cancel } = beginWaiting(request, { stage: "description" });
+  importing.value = undefined;
+  try {
+    const description = await describeModel(from);
+    if (signal.aborted) return;
+    if (!data && !needsAsking(description)) return launch(request);
+    batch(() => {
+      pending.value = undefined;
+      importing.value = { request, description, data };
+    });
+  } catch (error) {
+    if (!signal.aborted) pending.value = { request, failure: toFailure(error), cancel };
+  }
+}
+
+export const isSavedRun = ({ metadata }: Checkpoint): boolean => "weightroom.run" in metadata;
+
+/** Starts from another checkpoint, on data that has been chosen already. */
+export function trainOn(from: Checkpoint, data: DataFiles): Promise<void> {
+  const request = { identity: identityFor(from), options: { from } };
+  if (isSavedRun(from)) return launch({ ...request, options: { from, data, allowNewData: true } });
+  return importModel(from, request, data);
+}
+
 export async function trainFrom(checkpoint: Checkpoint, entry?: LibraryEntry, onReady?: (run: Run) => void) {
   const identity = identityFor(checkpoint, entry);
   const open = runs.value.find((run) => run.identity.value.id === identity.id);
-  if (!open) return launch({ identity, options: { from: checkpoint }, onReady });
+  const request = { identity, options: { from: checkpoint }, onReady };
+  if (!isSavedRun(checkpoint)) return importModel(checkpoint, request);
+  if (!open) return launch(request);
   if (open.isUnsaved.value && !open.isTraining.value) {
     const parent = { name: identity.name, entry: entry?.id, step: entry?.run?.step };
     return launch({ identity: newIdentity(identity.name, parent), options: { from: checkpoint }, onReady });
   }
-  pending.value?.cancel();
-  activeRun.value = open;
+  showRun(open);
 }
 
 /** Opens a saved run. One that was interrupted goes straight on to its goal. */

@@ -12,6 +12,7 @@ import type {
 } from "../../../api";
 import { toFailure } from "../../../api/errors";
 import { formatCount, plural } from "../../kit";
+import { learningNames } from "../layers/rows";
 
 export interface Length {
   amount: number;
@@ -28,6 +29,14 @@ export interface Incident {
 const UNSAVED: Incident["kind"][] = ["save-failed", "exploded"];
 
 type Pace = Extract<TrainerEvent, { type: "progress" }>;
+
+/** The other framework's checkpoint that a model came from, and how it was read. */
+export interface Origin {
+  source: Checkpoint;
+  choices: Pick<TrainerOptions, "output" | "standIns" | "loss" | "newHead">;
+  report: ImportReport;
+  step: number;
+}
 
 let lastKey = 0;
 
@@ -60,6 +69,15 @@ export class Run {
   /** Whether any variable holds more than its first, random values. */
   readonly hasLearned = computed(() => this.setup.value.step > 0 || this.wasLoaded.value);
 
+  /** The names of the layers that have variables to train, and of those among them that are frozen. */
+  readonly layerNames = computed(() => {
+    const { layers } = this.model.value;
+    const { outline, layers: infos } = this.setup.value;
+    const frozen = new Set(layers.filter((_, at) => infos[at]?.frozen).map(({ name }) => name));
+    const learning = learningNames(layers, outline);
+    return { learning, frozen: learning.filter((name) => frozen.has(name)) };
+  });
+
   /** The step of the last dev check. */
   readonly devStep = computed(() => this.status.value.history.dev.at(-1)?.step);
 
@@ -77,7 +95,7 @@ export class Run {
     readonly trainer: Trainer,
     identity: RunIdentity,
     readonly data: TrainerOptions["data"],
-    readonly imported?: { source: Checkpoint; report: ImportReport; step: number },
+    readonly imported?: Origin,
   ) {
     this.identity = signal(identity);
     this.backend = signal({ backend: trainer.backend, reason: trainer.backendReason });
@@ -104,7 +122,7 @@ export class Run {
   }
 
   start(goal = this.trainer.status.step + this.plannedSteps): void {
-    if (this.isTraining.value) return;
+    if (this.isTraining.value || !this.trainer.status.hasData) return;
     this.leg.value = { from: this.trainer.status.step, goal };
     this.resume();
   }
@@ -144,6 +162,12 @@ export class Run {
     this.frozenAt = this.trainer.status.step;
     this.#refresh();
     if (wasTraining) this.resume();
+  }
+
+  /** Freezes or unfreezes some layers, and leaves the others as they are. */
+  setFrozen(layers: string[], isFrozen: boolean): Promise<void> {
+    const others = this.layerNames.value.frozen.filter((name) => !layers.includes(name));
+    return this.freeze(isFrozen ? [...others, ...layers] : others);
   }
 
   /** Stops training for something that changes the variables. */

@@ -1,6 +1,6 @@
 // The runs that this tab has open, and the one that is on its way.
-import { computed, signal } from "@preact/signals";
-import type { Checkpoint, LoadProgress, RunIdentity, TrainerOptions } from "../../../api";
+import { batch, computed, signal } from "@preact/signals";
+import type { Checkpoint, DataFiles, LoadProgress, ModelDescription, RunIdentity, TrainerOptions } from "../../../api";
 import type { Failure } from "../../../api/errors";
 import type { Run } from "./run";
 
@@ -17,16 +17,34 @@ export interface RunRequest {
 
 export interface PendingRun {
   request: RunRequest;
-  progress?: LoadProgress;
+  progress?: LoadProgress | { stage: "description"; fraction?: undefined };
   failure?: Failure;
   cancel(): void;
+}
+
+/** Another framework's model, of which something must be asked or said before it can be made. */
+export interface Importing {
+  request: RunRequest;
+  description: ModelDescription;
+  /** Data that was chosen before the model was. */
+  data?: DataFiles;
 }
 
 export const runs = signal<Run[]>([]);
 /** Without one, the tab shows how to start a run. */
 export const activeRun = signal<Run | undefined>(undefined);
 export const pending = signal<PendingRun | undefined>(undefined);
+export const importing = signal<Importing | undefined>(undefined);
 /** Waits for the user to make a model to restore it into. */
 export const awaitingModel = signal<Checkpoint | undefined>(undefined);
 
 export const backendInUse = computed(() => (activeRun.value ?? runs.value.at(-1))?.backend.value);
+
+/** Gives up whatever run is on its way. Without a run, the tab shows how to start one. */
+export function showRun(run: Run | undefined): void {
+  batch(() => {
+    pending.value?.cancel();
+    importing.value = undefined;
+    activeRun.value = run;
+  });
+}

@@ -1,14 +1,17 @@
 // A run on its way: the progress of loading it, or what stands in the way and how to get past that.
-import type { LoadProgress, TrainerOptions } from "../../../api";
+import type { TrainerOptions } from "../../../api";
 import type { Failure } from "../../../api/errors";
 import { Button, Notice, Progress } from "../../kit";
 import { DataPicker, useDataChoice } from "../data/DataPicker";
+import { NewHeadButton } from "../imported/NewHeadButton";
+import { Remark } from "../imported/Remark";
 import { Panel } from "../Panel";
-import { launch, newIdentity } from "../runs/launch";
+import { isSavedRun, launch, newIdentity } from "../runs/launch";
 import { wantBackend, wantedBackend } from "../runs/preferences";
 import type { PendingRun, RunRequest } from "../runs/store";
 
-const STAGES: Record<LoadProgress["stage"], string> = {
+const STAGES: Record<NonNullable<PendingRun["progress"]>["stage"], string> = {
+  description: "Reading the model",
   engine: "Loading the training engine",
   data: "Loading the data",
   model: "Building the model",
@@ -26,7 +29,8 @@ function Obstacle({ request, failure, cancel }: { request: RunRequest; failure: 
   const { identity, options } = request;
   const wantsSameFiles = NEEDS_SAME_FILES.includes(code);
   const asksForData = needsData(request, failure);
-  const data = useDataChoice(typeof options.data === "object" ? options.data : { train: [] }, !wantsSameFiles);
+  const files = options.data === "mnist" ? undefined : options.data;
+  const data = useDataChoice(files ?? { train: [] }, !wantsSameFiles, options.from);
   const triedMnist = asksForData && !wantsSameFiles && options.data === undefined;
   const isOnGpu = (options.backend ?? wantedBackend.value) === "webgpu";
 
@@ -48,7 +52,7 @@ function Obstacle({ request, failure, cancel }: { request: RunRequest; failure: 
       <Notice tone={code === "data-required" || code === "data-mismatch" ? "info" : "bad"}>
         {triedMnist && "MNIST was tried first, and does not fit. "}
         {/* The module names its options, for which the buttons below stand. */}
-        {message.replace(/ \((newHead|allowNewData)\)/, "")}
+        <Remark text={message.replace(/ \((newHead|allowNewData)\)/, "")} />
       </Notice>
       {asksForData && <DataPicker choice={data} filesOnly />}
       <div class="row start-actions">
@@ -57,6 +61,8 @@ function Obstacle({ request, failure, cancel }: { request: RunRequest; failure: 
             Use this data
           </Button>
         )}
+        {asksForData && !wantsSameFiles && <NewHeadButton request={request} data={data.ready} />}
+        {code === "data-required" && <Button onClick={() => retry({ data: null })}>Predict without it</Button>}
         {code === "data-changed" && (
           <Button onClick={() => branch("on new data", { allowNewData: true })}>Train on it anyway</Button>
         )}
@@ -77,7 +83,7 @@ function Obstacle({ request, failure, cancel }: { request: RunRequest; failure: 
 export function PendingCard({ pending: { request, progress, failure, cancel } }: { pending: PendingRun }) {
   const trouble = failure && (needsData(request, failure) ? "Choose the data for" : "Could not start");
   const stage = progress?.stage ?? "engine";
-  const isImport = request.options.from && !("weightroom.run" in request.options.from.metadata);
+  const isImport = request.options.from && !isSavedRun(request.options.from);
   const doing = isImport && stage === "model" ? "Working out the model that fits the weights" : STAGES[stage];
   return (
     <Panel title={`${trouble ?? "Preparing"} "${request.identity.name}"`} class="start-screen">

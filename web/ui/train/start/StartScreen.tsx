@@ -1,16 +1,16 @@
 // How to begin: choose data and a model, or carry on with a saved run.
 import "./start.css";
 import { useState } from "preact/hooks";
-import { chooseBackend, type Preset } from "../../../api";
-import { Button, Checkbox, formatCount, formatPercent, formatWhen, IconButton, Notice, useTask } from "../../kit";
-import { entries } from "../../state";
+import { chooseBackend, type DataFiles, type Preset } from "../../../api";
+import { Button, Checkbox, formatCount, formatWhen, IconButton, Notice, useTask } from "../../kit";
+import { entries, pickAndOpen, showTab } from "../../state";
 import { DataPicker, useDataChoice } from "../data/DataPicker";
-import { isImage } from "../ExampleImage";
+import { describeDevScore } from "../format";
 import { showLayerEditor } from "../layers/LayerEditor";
 import { NumberField } from "../NumberField";
 import { Panel } from "../Panel";
 import { showRestoreDialog } from "../restore/RestoreDialog";
-import { continueEntry, launchPreset } from "../runs/launch";
+import { continueEntry, launchPreset, trainOn } from "../runs/launch";
 import { wantBackend, wantedBackend, wantsAutosave } from "../runs/preferences";
 import type { Run } from "../runs/run";
 import { awaitingModel, runs } from "../runs/store";
@@ -20,12 +20,19 @@ const MOST_SAVED_RUNS = 5;
 
 type Choice = Preset | "custom";
 
-const MODELS: { value: Choice; title: string; about: string; needsImages?: boolean }[] = [
+/** What an example is, by its number of axes. */
+const FORMS = { 1: "rows", 2: "a series", 3: "images" } as const;
+type Form = (typeof FORMS)[keyof typeof FORMS];
+
+const USUAL_MODELS: Record<Form, Choice> = { rows: "mlp", "a series": "lstm", images: "cnn" };
+
+const MODELS: { value: Choice; title: string; about: string; needs?: Form }[] = [
   { value: "softmax", title: "Softmax", about: "One dense layer. The fastest." },
   { value: "mlp", title: "MLP", about: "A hidden layer of 128 units." },
-  { value: "cnn", title: "CNN", about: "Two small convolutions.", needsImages: true },
-  { value: "convnet", title: "ConvNet", about: "Two wide convolutions. The slowest.", needsImages: true },
-  { value: "best", title: "Best accuracy", about: "Tuned to reach 99% on MNIST.", needsImages: true },
+  { value: "cnn", title: "CNN", about: "Two small convolutions.", needs: "images" },
+  { value: "convnet", title: "ConvNet", about: "Two wide convolutions. The slowest.", needs: "images" },
+  { value: "best", title: "Best accuracy", about: "Tuned to reach 99% on MNIST.", needs: "images" },
+  { value: "lstm", title: "LSTM", about: "Reads a series step by step.", needs: "a series" },
   { value: "custom", title: "Custom", about: "Your own list of layers." },
 ];
 
@@ -41,8 +48,7 @@ function SavedRuns() {
             <strong class="truncate">{entry.run?.name}</strong>
             <span class="muted small grow number">
               step {formatCount(entry.run?.step ?? 0)}
-              {entry.run?.devAccuracy !== undefined && ` · dev ${formatPercent(entry.run.devAccuracy)}`}
-              {` · ${formatWhen(entry.created)}`}
+              {[describeDevScore(entry.run), formatWhen(entry.created)].map((fact) => fact && ` · ${fact}`)}
             </span>
             <Button size="small" aria-label={`Carry on with ${entry.run?.name}`} onClick={() => continueEntry(entry)}>
               Carry on
@@ -54,16 +60,41 @@ function SavedRuns() {
   );
 }
 
+function PretrainedOffer({ data }: { data: DataFiles | undefined }) {
+  const open = async () => {
+    const [card] = await pickAndOpen();
+    if (!card || !data) return;
+    showTab("train");
+    await trainOn(card.original, data);
+  };
+  const action = (
+    <Button size="small" icon="file" disabled={!data} onClick={open}>
+      Open a pretrained model
+    </Button>
+  );
+  return (
+    <Notice actions={action}>
+      On a few hundred photos, a pretrained model such as ResNet-18 does far better than any of these.
+    </Notice>
+  );
+}
+
 export function StartScreen() {
   const data = useDataChoice();
-  const [picked, setPicked] = useState<Choice>("cnn");
+  const [picked, setPicked] = useState<Choice>();
   const [seed, setSeed] = useState(0);
   const backend = useTask(() => chooseBackend(wantedBackend.value), [wantedBackend.value]);
   const toRestore = awaitingModel.value;
 
-  const hasImages = !data.summary || isImage(data.summary.shape);
-  const models = MODELS.map((model) => ({ ...model, isOff: Boolean(model.needsImages) && !hasImages }));
-  const choice = models.some(({ value, isOff }) => value === picked && isOff) ? "mlp" : picked;
+  const { summary } = data;
+  const form = FORMS[(summary?.shape.length ?? 3) as keyof typeof FORMS] ?? "rows";
+  const isLinear = (value: Choice) => value === "softmax" && summary !== undefined && summary.task !== "classes";
+  const models = MODELS.filter(({ value }) => value !== "lstm" || form === "a series").map((model) => ({
+    ...model,
+    title: isLinear(model.value) ? "Linear" : model.title,
+    isOff: model.needs !== undefined && model.needs !== form,
+  }));
+  const choice = models.find(({ value, isOff }) => value === picked && !isOff)?.value ?? USUAL_MODELS[form];
   const startsAtOnce = choice !== "custom" && !toRestore;
 
   const create = (starts: boolean) => {
@@ -73,7 +104,8 @@ export function StartScreen() {
       if (choice === "custom") showLayerEditor(run);
       if (starts) run.start();
     };
-    return launchPreset(choice === "custom" ? "mlp" : choice, { data: data.ready, seed }, onReady, choice);
+    const preset = choice === "custom" ? "mlp" : choice;
+    return launchPreset(preset, { data: data.ready, seed, summary }, onReady, isLinear(choice) ? "linear" : choice);
   };
   const forget = () => {
     awaitingModel.value = undefined;
@@ -92,8 +124,9 @@ export function StartScreen() {
         <DataPicker choice={data} />
       </Panel>
       <Panel title="Model">
+        {summary?.source === "pictures" && <PretrainedOffer data={data.ready === "mnist" ? undefined : data.ready} />}
         <div class="model-choices" role="radiogroup" aria-label="Model">
-          {models.map(({ value, title, about, isOff }) => (
+          {models.map(({ value, title, about, needs, isOff }) => (
             <label key={value}>
               <input
                 type="radio"
@@ -103,26 +136,29 @@ export function StartScreen() {
                 onChange={() => setPicked(value)}
               />
               <span>
-                <strong>{title}</strong> <span class="muted small">{isOff ? "Needs images." : about}</span>
+                <strong>{title}</strong> <span class="muted small">{isOff ? `Needs ${needs}.` : about}</span>
               </span>
             </label>
           ))}
         </div>
-        <div class="start-options">
-          <BackendField
-            value={wantedBackend.value}
-            reason={backend.error?.message ?? backend.latest?.reason}
-            onChange={wantBackend}
-          />
-          <NumberField label="Seed" live value={seed} onChange={setSeed} />
-          <Checkbox
-            label="Save automatically"
-            value={wantsAutosave.value}
-            onChange={(isOn) => {
-              wantsAutosave.value = isOn;
-            }}
-          />
-        </div>
+        <details>
+          <summary class="muted">More options</summary>
+          <div class="start-options">
+            <BackendField
+              value={wantedBackend.value}
+              reason={backend.error?.message ?? backend.latest?.reason}
+              onChange={wantBackend}
+            />
+            <NumberField label="Seed" live value={seed} onChange={setSeed} />
+            <Checkbox
+              label="Save automatically"
+              value={wantsAutosave.value}
+              onChange={(isOn) => {
+                wantsAutosave.value = isOn;
+              }}
+            />
+          </div>
+        </details>
       </Panel>
       <div class="row start-actions">
         {startsAtOnce && (
