@@ -4,6 +4,7 @@ import type { Locator, Page } from "@playwright/test";
 import { ROOT, run } from "../../scripts/lib/shell.mjs";
 import { expect, fixturePaths, pickFiles, test } from "../browser/support";
 import * as ui from "../browser/train-ui/driver";
+import { rents, smallResnet, writeFruitPhotos } from "../browser/train-ui/made-models";
 
 async function shoot(page: Page, name: string, part: Page | Locator = page): Promise<void> {
   await page.mouse.move(0, 0);
@@ -106,4 +107,36 @@ test("two checkpoints", async ({ app }) => {
   await take("head", "fc1");
   await expect(ui.button(dialog, "Restore")).toBeEnabled();
   await shoot(app, "two-checkpoints", dialog);
+});
+
+test("photos", async ({ app }, info) => {
+  await app.setViewportSize({ width: 1440, height: 1040 });
+  const photos = info.outputPath("fruit");
+  await writeFruitPhotos(app, photos);
+  await pickFiles(app, smallResnet());
+  await ui.button(app, "Train this").click();
+  await ui.chooseFolder(app, photos);
+  await ui.button(app, "Train a new head").click();
+  await expect(ui.button(app, "Unfreeze the last block")).toBeVisible();
+  await ui.score(app);
+  await ui.chooseFrom(ui.button(ui.region(app, "Predict"), "Choose files"), [join(photos, "val/plum/0.jpg")]);
+  await expect(app.getByLabel("Answer", { exact: true })).toBeVisible();
+  await ui.trainTab(app).evaluate((panel) => panel.scrollTo(0, 0));
+  await shoot(app, "photos");
+});
+
+test("tables", async ({ app }) => {
+  await app.setViewportSize({ width: 1440, height: 1080 });
+  await ui.describeRun(app, { model: "MLP", data: rents(1000) });
+  await ui.button(app, "Start training").click();
+  await ui.reachStep(app, 1);
+  await ui.expectState(app, "Ready");
+  await expect(app.getByLabel("test R²")).toBeVisible();
+  const predict = ui.region(app, "Predict");
+  await ui.setField(predict, "area", 64);
+  await ui.setField(predict, "rooms", 2);
+  await ui.button(predict, "Predict").click();
+  await expect(app.getByLabel("Answer", { exact: true })).toBeVisible();
+  await ui.trainTab(app).evaluate((panel) => panel.scrollTo(0, 0));
+  await shoot(app, "tables");
 });

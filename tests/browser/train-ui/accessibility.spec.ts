@@ -6,6 +6,7 @@ import type { Page } from "@playwright/test";
 import type Axe from "axe-core";
 import { expect, fixturePaths, pickFiles, test } from "../support";
 import * as ui from "./driver";
+import { rents, smallResnet } from "./made-models";
 import { table } from "./tables";
 
 const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
@@ -54,4 +55,20 @@ test("the Train tab passes axe-core, and fits a phone", async ({ app }) => {
   await app.getByLabel("From", { exact: true }).selectOption({ index: 1 });
   await expect(app.getByLabel("Outcome")).toBeVisible();
   await audit(app, "the restore dialog");
+});
+
+test("so do a graph, its import, and the results and answers of a regression", async ({ app }) => {
+  await app.evaluate(AXE);
+  await pickFiles(app, smallResnet());
+  await ui.button(app, "Train this").click();
+  await ui.button(app, "layer2").click();
+  await audit(app, "the import screen");
+
+  await ui.button(app, "Cancel").click();
+  await ui.createRun(app, { model: "MLP", data: rents() });
+  await ui.train(app, 20);
+  await ui.chooseFrom(ui.button(ui.region(app, "Predict"), "Choose files"), [rents(5)]);
+  await expect(ui.region(app, "Answers")).toBeVisible();
+  await expect(ui.region(app, "Worst rows")).toBeVisible();
+  await audit(app, "a regression");
 });

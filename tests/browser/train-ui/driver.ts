@@ -24,10 +24,16 @@ export async function expectState(page: Page, state: "Ready" | "Training" | "Pau
   await expect(header(page).getByRole("status")).toHaveText(state, { timeout: 200_000 });
 }
 
-export async function chooseFrom(opener: Locator, files: Upload[] | string[]): Promise<void> {
+export async function chooseFrom(opener: Locator, files: Upload[] | string[] | string): Promise<void> {
   const chooser = opener.page().waitForEvent("filechooser");
   await opener.click();
   await (await chooser).setFiles(files);
+}
+
+/** Gives a folder of pictures as the training set. */
+export function chooseFolder(page: Page, folder: string): Promise<void> {
+  const set = page.getByRole("group", { name: "Training set" });
+  return chooseFrom(set.getByRole("button", { name: /^Choose a folder/ }), folder);
 }
 
 export async function fromMenu(opener: Locator, item: string): Promise<void> {
@@ -150,6 +156,12 @@ export async function downloadRun(page: Page): Promise<Upload> {
 /** Of the run that shows, by downloading it. */
 export async function hashesOfRun(page: Page): Promise<Hashes> {
   return hashesOf(page, await downloadRun(page));
+}
+
+/** The settings that the run's download records. */
+export async function settingsOfRun(page: Page): Promise<object> {
+  const checkpoint = await openDownload(page, await downloadRun(page));
+  return page.evaluate(({ metadata }) => JSON.parse(`${metadata["weightroom.run"]}`).settings, checkpoint);
 }
 
 /** Of one variable and its optimizer state, or of a whole layer's. */

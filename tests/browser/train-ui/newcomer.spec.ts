@@ -11,6 +11,31 @@ const DIGITS: Record<string, number[][]> = {
   "0": [[0.5, 0, 0.2, 0.2, 0.15, 0.7, 0.4, 1, 0.7, 0.85, 0.85, 0.35, 0.7, 0.05, 0.5, 0]],
 };
 
+test("test digits and an accuracy show before the first dev check, and follow the training", async ({ app }) => {
+  await ui.createRun(app, { model: "MLP" });
+  await expect(app.getByRole("radiogroup", { name: "Backend" })).toBeHidden();
+  const accuracy = async () => Number.parseFloat(await app.getByLabel("Accuracy on a sample").innerText());
+  await expect(ui.region(app, "Test digits").getByRole("img", { name: /^\d, read as \d/ })).toHaveCount(16);
+  expect(await accuracy()).toBeLessThan(40);
+
+  await ui.setField(app, "Dev check every", 0);
+  await ui.trainEndlessly(app);
+  await expect.poll(accuracy).toBeGreaterThan(85);
+
+  await app.setViewportSize({ width: 360, height: 740 });
+  const tops = await ui
+    .header(app)
+    .getByRole("button")
+    .evaluateAll((all) => all.map((one) => one.getBoundingClientRect()));
+  expect(tops).toHaveLength(5);
+  expect(Math.max(...tops.map(({ top }) => top))).toBeLessThan(Math.min(...tops.map(({ bottom }) => bottom)));
+  const [pad, curves] = [
+    await ui.region(app, "Draw a digit").boundingBox(),
+    await ui.region(app, "Curves").boundingBox(),
+  ];
+  expect(pad?.y).toBeLessThan(curves?.y ?? 0);
+});
+
 test("a newcomer trains, reloads, carries on, draws, looks inside and downloads", async ({ app, site }) => {
   const heavy = () => site.requests.filter((path) => /trainer-|\.idx\./.test(path));
   const before = heavy().length;
