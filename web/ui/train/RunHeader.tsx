@@ -91,10 +91,9 @@ function Transport({ run }: { run: Run }) {
 }
 
 function Figures({ run }: { run: Run }) {
-  const { step, stepsPerEpoch, history, learningRate, outputs } = run.status.value;
+  const { step, stepsPerEpoch, latest: dev, learningRate, outputs } = run.status.value;
   const pace = run.pace.value;
   const leg = run.leg.value;
-  const dev = history.dev.at(-1);
   const figures = {
     Step: formatCount(step),
     Epoch: (step / stepsPerEpoch).toFixed(1),

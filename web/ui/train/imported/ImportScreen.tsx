@@ -1,7 +1,7 @@
 // Another framework's model before it is made: what it is, what stands in the way, and the data to train it on.
 import "./imported.css";
 import { useState } from "preact/hooks";
-import { describeModel, type ModelDescription, type TrainerOptions } from "../../../api";
+import { describeModel, type ModelSummary, type TrainerOptions } from "../../../api";
 import { Button, formatCount, formatShape, Notice, plural, SelectField, TaskStatus, useTask } from "../../kit";
 import { DataPicker, useDataChoice } from "../data/DataPicker";
 import { ModelGraph, parametersOf } from "../layers/ModelGraph";
@@ -15,7 +15,7 @@ import { Remark } from "./Remark";
 type Choices = Pick<TrainerOptions, "output" | "standIns">;
 type StandIns = NonNullable<Choices["standIns"]>;
 
-function ModelPanel({ description: { model, outline, layers, family } }: { description: ModelDescription }) {
+function ModelPanel({ description: { model, outline, layers, family } }: { description: ModelSummary }) {
   if (!model || !outline) return null;
   return (
     <Panel title={family ?? "Layers"} class="import-model">
@@ -25,7 +25,7 @@ function ModelPanel({ description: { model, outline, layers, family } }: { descr
   );
 }
 
-function Obstacles({ description, onStandIn }: { description: ModelDescription; onStandIn: (layer: string) => void }) {
+function Obstacles({ description, onStandIn }: { description: ModelSummary; onStandIn: (layer: string) => void }) {
   const { obstacles, refusal } = description;
   if (obstacles.length === 0) {
     return refusal ? (
@@ -81,7 +81,7 @@ function StandInFields({ standIns, onChange }: { standIns: StandIns; onChange: (
   );
 }
 
-function invitation({ model, picture }: ModelDescription): string {
+function invitation({ model, picture }: ModelSummary): string {
   if (!model)
     return "The file holds weights only, so the model will be guessed by trying readings of them on your data.";
   const takes = `The model takes examples of ${formatShape(model.input ?? [])}.`;
@@ -120,7 +120,7 @@ export function ImportScreen({ importing }: { importing: Importing }) {
             label="Output to train"
             hint="The model has several. Only what leads to this one is kept."
             options={outputs.map((name) => ({ value: name, label: name }))}
-            value={choices.output ?? description.output ?? ""}
+            value={choices.output ?? outputs[0] ?? ""}
             onChange={(output) => setChoices({ ...choices, output })}
           />
         )}

@@ -26,9 +26,8 @@ function snapshot(run: Run): Promise<Checkpoint | undefined> {
 }
 
 function summaryOf(run: Run): RunSummary {
-  const { step, history } = run.trainer.status;
-  const dev = history.dev.at(-1);
-  if (dev?.step !== step) return { ...run.identity.value, step };
+  const { step, score: dev } = run.trainer.status;
+  if (!dev) return { ...run.identity.value, step };
   const devAccuracy = Number.isFinite(dev.accuracy) ? dev.accuracy : undefined;
   return { ...run.identity.value, step, devLoss: dev.loss, devAccuracy };
 }

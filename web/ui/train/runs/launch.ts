@@ -7,7 +7,7 @@ import {
   type DataSummary,
   describeModel,
   type LibraryEntry,
-  type ModelDescription,
+  type ModelSummary,
   type Outline,
   type Preset,
   presetPlan,
@@ -19,6 +19,7 @@ import { toFailure } from "../../../api/errors";
 import { newId } from "../../../library/store";
 import { formatName, toastError } from "../../kit";
 import { entries, loadEntry } from "../../state";
+import { DATA_SAMPLES } from "../data/samples";
 import { wantedBackend, wantsAutosave } from "./preferences";
 import { Run } from "./run";
 import { activeRun, importing, type PendingRun, pending, type RunRequest, runs, showRun } from "./store";
@@ -86,13 +87,20 @@ async function adopt(trainer: Trainer, { identity, options, imported, replaces }
   return run;
 }
 
-/** A saved run needs its files again. The trainer knows them when it sees them, so those of open runs are tried first. */
+/** The samples that a saved run mentions, which need not be asked for. */
+function samplesFor(saved: Checkpoint | undefined): DataFiles[] {
+  const record = saved?.metadata["weightroom.run"] ?? "";
+  return DATA_SAMPLES.filter(({ fileName }) => record.includes(fileName)).map((sample) => sample.load());
+}
+
+/** A saved run needs its files again. The trainer knows them when it sees them, so those at hand are tried first. */
 async function createWithKnownData(options: TrainerOptions): Promise<[Trainer, TrainerOptions["data"]]> {
   try {
     return [await createTrainer(options), options.data];
   } catch (error) {
     if (toFailure(error).code !== "data-required") throw error;
-    for (const known of new Set([activeRun.value, ...runs.value].map((run) => run?.data))) {
+    const ofOpenRuns = new Set([activeRun.value, ...runs.value].map((run) => run?.data));
+    for (const known of [...samplesFor(options.from), ...ofOpenRuns]) {
       if (!known || known === "mnist") continue;
       const trainer = await createTrainer({ ...options, data: known }).catch(() => undefined);
       if (trainer) return [trainer, known];
@@ -185,7 +193,7 @@ function isLatest(entry: LibraryEntry): boolean {
 const MNIST_PIXELS = 28 * 28;
 
 /** A model for MNIST's images is tried on them, and so are bare weights, whose model only data can tell. */
-function needsAsking({ model, refusal, obstacles, outputs }: ModelDescription): boolean {
+function needsAsking({ model, refusal, obstacles, outputs }: ModelSummary): boolean {
   if (refusal || obstacles.length > 0 || outputs.length > 1) return true;
   return model !== undefined && model.input?.reduce((values, length) => values * length, 1) !== MNIST_PIXELS;
 }

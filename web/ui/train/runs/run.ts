@@ -241,8 +241,8 @@ export class Run {
 
   /** Gives the dev curve a point at this step, so that it reaches both ends of the training. */
   async #markDev(): Promise<void> {
-    const { step, history, settings } = this.trainer.status;
-    if (settings.devEvery > 0 && history.dev.at(-1)?.step !== step) await this.trainer.recordDev();
+    const { score, settings } = this.trainer.status;
+    if (settings.devEvery > 0 && !score) await this.trainer.recordDev();
   }
 
   #whyStoppedEarly(): string {

@@ -1,6 +1,6 @@
 // The runs that this tab has open, and the one that is on its way.
 import { batch, computed, signal } from "@preact/signals";
-import type { Checkpoint, DataFiles, LoadProgress, ModelDescription, RunIdentity, TrainerOptions } from "../../../api";
+import type { Checkpoint, DataFiles, LoadProgress, ModelSummary, RunIdentity, TrainerOptions } from "../../../api";
 import type { Failure } from "../../../api/errors";
 import type { Run } from "./run";
 
@@ -25,7 +25,7 @@ export interface PendingRun {
 /** Another framework's model, of which something must be asked or said before it can be made. */
 export interface Importing {
   request: RunRequest;
-  description: ModelDescription;
+  description: ModelSummary;
   /** Data that was chosen before the model was. */
   data?: DataFiles;
 }
