@@ -97,7 +97,7 @@ test("a wrong argument rejects with a code", async ({ blank }) => {
         checkpoint.select("weights/W1" as never),
         checkpoint.rename("weights/", undefined as never),
         checkpoint.cast("i8" as never),
-        checkpoint.export("onnx" as never),
+        checkpoint.export("caffe" as never),
         checkpoint.grid("weights/W1", { start: [-1, 0] }),
         checkpoint.list({ filter: 3 as never }),
       ],

@@ -13,9 +13,22 @@ const WORD: u64 = 4;
 #[derive(Clone, Copy)]
 pub struct Table(u64);
 
-pub struct Reader<'a>(pub Cursor<'a>);
+pub struct Reader<'a> {
+    pub cursor: Cursor<'a>,
+    items: u64,
+}
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    pub fn new(cursor: Cursor<'a>) -> Self {
+        Self { cursor, items: 0 }
+    }
+
+    /// Tables can share their lists, and so describe far more than the file holds.
+    pub fn spend(&mut self, items: u64) -> Result<()> {
+        self.items += items;
+        limits::check(self.items, 8 * limits::OBJECTS, "the total length of its lists")
+    }
+
     pub fn root(&mut self) -> Result<Table> {
         self.follow(0).map(Table)
     }
@@ -32,27 +45,29 @@ impl Reader<'_> {
     pub fn tables(&mut self, table: Table, field: u64) -> Result<Vec<Table>> {
         let (start, count) = self.vector(table, field)?;
         limits::check(count, limits::VARIABLES, "the length of a list in it")?;
+        self.spend(count)?;
         (0..count).map(|at| self.follow(start + at * WORD).map(Table)).collect()
     }
 
     pub fn numbers(&mut self, table: Table, field: u64, width: u64) -> Result<Vec<u64>> {
         let (start, count) = self.vector(table, field)?;
         limits::check(count, limits::OBJECTS, "the length of a list in it")?;
-        self.0.seek(start)?;
-        Ok(self.0.take(count * width)?.chunks(width as usize).map(little_endian).collect())
+        self.spend(count)?;
+        self.cursor.seek(start)?;
+        Ok(self.cursor.take(count * width)?.chunks(width as usize).map(little_endian).collect())
     }
 
     pub fn text(&mut self, table: Table, field: u64) -> Result<String> {
         let (start, count) = self.vector(table, field)?;
         limits::check(count, limits::NAME_BYTES, "the length of a name")?;
-        self.0.seek(start)?;
-        self.0.text(count)
+        self.cursor.seek(start)?;
+        self.cursor.text(count)
     }
 
     /// A vector of bytes, which is not read.
     pub fn data(&mut self, table: Table, field: u64) -> Result<Data> {
         let (start, count) = self.vector(table, field)?;
-        Ok(self.0.data.part(start, count))
+        Ok(self.cursor.data.part(start, count))
     }
 
     /// Where the items start, and how many there are.
@@ -79,7 +94,7 @@ impl Reader<'_> {
     }
 
     fn number_at(&mut self, place: u64, width: u64) -> Result<u64> {
-        self.0.seek(place)?;
-        self.0.number(width)
+        self.cursor.seek(place)?;
+        self.cursor.number(width)
     }
 }

@@ -66,12 +66,12 @@ struct Model<'a> {
     reader: Reader<'a>,
     buffers: Vec<Data>,
     used: HashSet<usize>,
-    /// Tables can share their contents, and so describe far more than the file holds.
+    /// About how many bytes the index takes so far.
     spent: u64,
 }
 
 pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
-    let mut reader = Reader(Cursor::new(context.files, file));
+    let mut reader = Reader::new(Cursor::new(context.files, file));
     let root = reader.root()?;
     let buffers = reader.tables(root, model::BUFFERS)?;
     let buffers = buffers.into_iter().map(|table| read_buffer(&mut reader, table)).collect::<Result<_>>()?;
@@ -112,7 +112,7 @@ fn read_buffer(reader: &mut Reader, table: Table) -> Result<Data> {
         offset => {
             let size = reader.number(table, buffer::SIZE, 8)?;
             limits::check(size, limits::ELEMENTS, "the size of a buffer")?;
-            Ok(reader.0.data.part(offset, size))
+            Ok(reader.cursor.data.part(offset, size))
         }
     }
 }

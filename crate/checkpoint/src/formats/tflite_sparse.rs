@@ -58,6 +58,7 @@ fn descend(reader: &mut Reader, level: Table, parents: &[u64], stride: u64) -> R
     if reader.number(level, dimension::FORMAT, 1)? == DENSE {
         let size = reader.number(level, dimension::DENSE_SIZE, 4)?;
         limits::check(parents.len() as u64 * size, limits::OBJECTS, "the number of values in a sparse tensor")?;
+        reader.spend(parents.len() as u64 * size)?;
         return Ok(parents.iter().flat_map(|&parent| (0..size).map(move |index| child(parent, index))).collect());
     }
     let segments = index_vector(reader, level, dimension::SEGMENTS)?;

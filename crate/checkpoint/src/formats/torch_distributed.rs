@@ -67,10 +67,25 @@ fn locate_chunks<'a>(context: &mut Context, pickle: &'a Pickle) -> Result<Chunks
         };
         let number = |name| field(pickle, place, name).and_then(|id| pickle.count(id)).ok_or_else(malformed);
         let path = text(place, "relative_path")?;
-        let file = files.entry(path).or_insert_with(|| context.companion(path, Wanted::default()));
+        let (file, unused) = files.entry(path).or_insert_with(|| {
+            let file = context.companion(path, Wanted::default());
+            let size = file.size();
+            (file, size)
+        });
         let corner = field(pickle, chunk, "offset").and_then(|id| pickle.counts(id)).unwrap_or_default();
-        chunks.insert((text(chunk, "fqn")?, corner), file.part(number("offset")?, number("length")?));
+        let saved = file.part(number("offset")?, number("length")?);
+        // Each chunk is parsed, so a file must not be able to list the same bytes without end.
+        if saved.absence().is_none() {
+            *unused = unused.checked_sub(saved.size()).ok_or_else(|| damaged("its chunks overlap"))?;
+        }
+        chunks.insert((text(chunk, "fqn")?, corner), saved);
         limits::check(chunks.len() as u64, limits::VARIABLES, "the number of chunks")?;
+    }
+    // A chunk that is cut off leaves its start over, and is reported as that.
+    if chunks.values().all(|saved| saved.absence().is_none()) {
+        for (path, (_, unused)) in files {
+            context.unlisted(&format!("a part of {path}"), unused);
+        }
     }
     Ok(chunks)
 }

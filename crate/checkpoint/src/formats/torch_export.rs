@@ -17,7 +17,7 @@ use crate::containers::json;
 use crate::errors::{damaged, incomplete, unsupported};
 use crate::index::{Index, Role, Variable};
 use crate::pile::{Context, names};
-use crate::{roles, text};
+use crate::{limits, roles, text};
 
 const MARKER: &str = "archive_format";
 const OLD_STATE_DICT: &str = "serialized_state_dict.";
@@ -76,6 +76,9 @@ pub fn read(context: &mut Context, archive: &Archive) -> Result<Index> {
 
     let mut index = Index::new("pytorch");
     let mut declared = HashMap::new();
+    // Tied weights name one pickle, which is parsed for each.
+    let mut parsed_bytes = 0;
+    let most_parsed = members().map(|(_, data)| data.size()).sum::<u64>().saturating_mul(64);
     for (name, data) in members().filter(|(name, _)| !is_raw(name) && !is_bookkeeping(name) && !names::is_hidden(name))
     {
         let (folder, file) = (names::folder(name), names::file_name(name));
@@ -87,6 +90,11 @@ pub fn read(context: &mut Context, archive: &Archive) -> Result<Index> {
             let config = json::parse(&context.files.header(data)?)?;
             for (key, entry) in config["config"].as_object().into_iter().flatten() {
                 let role = if entry["is_param"] == true { Role::Weight } else { Role::Buffer };
+                if entry["use_pickle"] == true {
+                    let key = format!("{folder}{}", json::plain(&entry["path_name"]));
+                    parsed_bytes += storages.peek(&key).map_or(0, Data::size);
+                    limits::check(parsed_bytes, most_parsed, "the size of its pickled weights, with repeats,")?;
+                }
                 for variable in read_entry(context, &storages, folder, entry, &below(scope, key))? {
                     declared.insert(variable.name.clone(), role);
                     index.push(variable)?;

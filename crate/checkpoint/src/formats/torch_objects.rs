@@ -306,6 +306,10 @@ impl<'a> Walk<'a, '_> {
         } else if !call.items.is_empty() {
             self.list(&call.items, name)
         } else if let Some(state) = call.state {
+            // A random generator is made from its bit generator, which has a state of its own.
+            if class.starts_with("numpy.random.") {
+                self.list(self.pickle.items(call.arguments), &below(name, "source"))?;
+            }
             self.visit(self.without_type_name(class, state), name, parent)
         } else {
             self.value(name, Some(format!("<{class}>")));

@@ -1,15 +1,15 @@
 //! The calls in a pickle that make a tensor or a NumPy array.
 
-use weightroom_core::Result;
+use weightroom_core::{Error, Result};
 
 use super::torch_objects::{Walk, below};
-use super::torch_tensors::{self, Parameter, Storage, Storages};
+use super::torch_tensors::{Parameter, Storage, Storages};
 use super::{numpy, pytorch};
 use crate::bytes::Cursor;
 use crate::containers::pickle::numpy::Array;
 use crate::containers::pickle::{self, Id, Object};
-use crate::errors::{damaged, unsupported};
-use crate::index::{Role, Variable};
+use crate::errors::damaged;
+use crate::index::{Quantisation, Role, Variable};
 use crate::text;
 
 /// Outside `torch.save`, a storage is pickled as a call of this on a whole file of the older format.
@@ -33,6 +33,7 @@ impl Walk<'_, '_> {
         let call = pickle.call(id).filter(|call| pickle.text(call.callee) == Some(LOAD_FROM_BYTES));
         let Some(&argument) = call.and_then(|call| pickle.items(call.arguments).first()) else { return Ok(None) };
         let size = pickle.byte_count(self.context.files, argument)?;
+        self.spend((size / 1024) as usize, "")?;
         let Some((holder, data)) = pickle.bytes(argument, size) else { return Ok(None) };
         self.used_bytes.insert(holder);
         let mut cursor = Cursor::new(self.context.files, &data);
@@ -55,27 +56,42 @@ impl Walk<'_, '_> {
         let scales = self.parameter(name, *scales)?;
         let zero_points = self.parameter(name, *zero_points)?;
         let axis = axis.first().and_then(|&axis| self.pickle.count(axis));
-        match torch_tensors::quantisation(self.context.files, scales, zero_points, axis) {
-            Ok(Some(quantisation)) if variable.dtype.width() > 0 => {
-                self.spend(quantisation.scales.len(), "")?;
-                let shown = |numbers: Vec<String>| match &numbers[..] {
-                    [only] => only.clone(),
-                    all => text::abridged_list(&all[..all.len().min(SCALES_SHOWN)], all.len() as u64),
-                };
-                let scales = quantisation.scales.iter().map(|scale| format!("{scale:?}")).collect();
-                let zero_points = quantisation.zero_points.iter().map(i64::to_string).collect();
-                self.index.push_value(&below(name, "q_scale"), &shown(scales));
-                self.index.push_value(&below(name, "q_zero_point"), &shown(zero_points));
-                variable.set_quantisation(quantisation)?;
-            }
+        let files = self.context.files;
+        match scales.numbers(files).and_then(|scales| Ok((scales, zero_points.numbers(files)?))) {
+            Ok((scales, zero_points)) => self.add_scales(&mut variable, scales, zero_points, axis)?,
             Err(error) if error.code == "file-changed" => return Err(error),
             Err(error) => self.context.warn_about(name, error),
-            Ok(_) => {
-                let cause = "its scheme of quantisation is not read, so only its stored integers are listed";
-                self.context.warn_about(name, unsupported(cause));
-            }
         }
         Ok(variable)
+    }
+
+    fn add_scales(
+        &mut self,
+        variable: &mut Variable,
+        scales: Vec<f64>,
+        zero_points: Vec<f64>,
+        axis: Option<u64>,
+    ) -> Result<()> {
+        let name = &variable.name;
+        self.spend(scales.len() + zero_points.len(), "")?;
+        for (key, numbers) in [("q_scale", &scales), ("q_zero_point", &zero_points)] {
+            let shown: Vec<String> = numbers.iter().take(SCALES_SHOWN).map(f64::to_string).collect();
+            let value =
+                if shown.len() == 1 { shown.concat() } else { text::abridged_list(&shown, numbers.len() as u64) };
+            self.index.push_value(&below(name, key), &value);
+        }
+        // Embeddings have zero points that are fractions, and some types pack several integers into a byte.
+        if zero_points.iter().any(|zero_point| zero_point.fract() != 0.0) || variable.dtype.width() == 0 {
+            let message = format!(
+                "{name} is quantised in a way that is not decoded. Its scales are among the plain values, and an \
+                 export has only its stored integers."
+            );
+            self.context.warn_about(name, Error::new("unlisted", message));
+            variable.meaning.note = Some("Quantised: these are the stored integers, before scaling.".into());
+            return Ok(());
+        }
+        let zero_points = zero_points.into_iter().map(|zero_point| zero_point as i64).collect();
+        variable.set_quantisation(Quantisation { scales, zero_points, axis })
     }
 
     fn parameter(&mut self, name: &str, id: Id) -> Result<Parameter> {

@@ -10,7 +10,7 @@ use crate::bytes::gather::c_strides;
 use crate::bytes::{Absence, Data, Files};
 use crate::containers::pickle::{Id, Object, Pickle};
 use crate::errors::damaged;
-use crate::index::{Quantisation, Variable};
+use crate::index::Variable;
 use crate::pile::Context;
 use crate::{limits, text};
 
@@ -242,7 +242,7 @@ impl Parameter {
         items.iter().map(number).collect::<Option<_>>().map(Self::Numbers)
     }
 
-    fn numbers(self, files: &Files) -> Result<Vec<f64>> {
+    pub fn numbers(self, files: &Files) -> Result<Vec<f64>> {
         match self {
             Self::Numbers(numbers) => Ok(numbers),
             Self::Tensor(tensor) => {
@@ -253,17 +253,4 @@ impl Parameter {
             }
         }
     }
-}
-
-/// Nothing if the zero points are fractions, as they are for embeddings.
-pub fn quantisation(
-    files: &Files,
-    scales: Parameter,
-    zero_points: Parameter,
-    axis: Option<u64>,
-) -> Result<Option<Quantisation>> {
-    let scales = scales.numbers(files)?;
-    let whole = |number: f64| (number.fract() == 0.0).then_some(number as i64);
-    let zero_points: Option<_> = zero_points.numbers(files)?.into_iter().map(whole).collect();
-    Ok(zero_points.map(|zero_points| Quantisation { scales, zero_points, axis }))
 }
