@@ -28,7 +28,7 @@ pub enum PadMode {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "types", derive(ts_rs::TS))]
+#[cfg_attr(feature = "types", derive(ts_rs::TS), ts(rename = "ResizeInterpolation"))]
 #[serde(rename_all = "kebab-case")]
 pub enum Interpolation {
     /// The pixel at or before the position, as PyTorch's "nearest" takes.
