@@ -9,11 +9,12 @@ import { buildWasm } from "./lib/wasm.mjs";
 const STEPS = {
   viewer: ["the viewer", () => buildWasm("viewer", "viewer")],
   "trainer-cpu": ["the CPU trainer (minutes, the first time)", () => buildWasm("trainer-cpu", "trainer")],
+  // Naming the trainer too gives their shared crates the same features, so that cargo does not compile those again.
+  inspector: ["the model reader", () => buildWasm("inspector", "inspector", ["-p", "weightroom-trainer"])],
   "trainer-gpu": [
     "the WebGPU trainer (the longest step, the first time)",
     () => buildWasm("trainer-gpu", "trainer", ["--features", "webgpu"]),
   ],
-  inspector: ["the model reader", () => buildWasm("inspector", "inspector")],
   mnist: ["MNIST", buildMnist],
   site: ["the site", () => runTool("vite", ["build", "--logLevel", "warn"])],
   types: ["the module's types", buildTypes],

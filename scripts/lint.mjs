@@ -6,7 +6,7 @@ if (!output("ruff", ["--version"])) fail('The Python files are linted with ruff:
 
 announce("Formatting, Biome and ruff");
 // TypeScript imports the generated bindings.
-run(process.execPath, ["scripts/build.mjs", "viewer", "trainer-cpu", "trainer-gpu", "inspector", "mnist"]);
+run(process.execPath, ["scripts/build.mjs", "viewer", "trainer-cpu", "inspector", "trainer-gpu", "mnist"]);
 run("cargo", ["fmt", "--all", "--check"]);
 runTool("biome", ["ci", "--error-on-warnings"]);
 run("ruff", ["check"]);

@@ -1,4 +1,4 @@
-// The WGSL kernels against the SIMD ones, which crate/trainer/tests compares with burn's plain operations.
+// The WGSL kernels against the SIMD ones, which crate/engine/tests compares with the operators' definitions.
 import { chromium } from "@playwright/test";
 import type { Layer } from "../../../web/api";
 import { expect, launchOptions, openBlank, test } from "../support";
@@ -58,7 +58,7 @@ for (const [index, shape] of [
     const gaps = await blank.evaluate(
       async ({ data, models, batchSize }) => {
         const optimizer = { name: "sgd", learningRate: 0.05, momentum: 0.5, weightDecay: 0.01 } as const;
-        const options = { model: "softmax", data, optimizer, batchSize, shift: 1 } as const;
+        const options = { model: "softmax", data, optimizer, batchSize, shift: 1, flip: true, crop: 0.2 } as const;
         const [cpu, gpu] = [
           await wr.createTrainer({ ...options, backend: "cpu" }),
           await wr.createTrainer({ ...options, backend: "webgpu" }),
