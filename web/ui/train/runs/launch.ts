@@ -148,7 +148,9 @@ export async function launch(request: RunRequest): Promise<void> {
 /** A preset has its own settings and length for MNIST and for tables. Other images get the defaults. */
 function planFor(preset: Preset, summary: DataSummary | undefined) {
   if (!summary) return presetPlan(preset);
-  return summary.shape.length < 3 ? presetPlan(preset, summary.sizes.train) : undefined;
+  const plan = presetPlan(preset, summary.sizes.train);
+  // Plain SGD's rate is tuned to MNIST, and may diverge on anything else.
+  return summary.shape.length < 3 && plan.settings.optimizer?.name !== "sgd" ? plan : undefined;
 }
 
 /** `summary` is that of the user's own data. */
