@@ -65,7 +65,7 @@ def write_expected(x: np.ndarray, y: np.ndarray, **expected: Any) -> None:
 
 def write_training(task: Task, x: np.ndarray, y: np.ndarray, before: float, losses: list[float], after: float) -> None:
     recipe = {"loss": task.loss, "batchSize": BATCH_SIZE, "learningRate": task.learning_rate}
-    write_expected(x, y, **recipe, before=before, losses=losses, after=after)
+    write_expected(x, y, **recipe, comparesWeights=any(TRAINED.iterdir()), before=before, losses=losses, after=after)
 
 
 def run(cases: Mapping[str, Case]) -> None:

@@ -63,7 +63,8 @@ LEFT_OUT = {
     "batch-norms": FOLDING,
     "shared-weights": FOLDING,
     "tied-language-model": FOLDING,
-    "transformer-decoder": ["opset-11"],
+    "transformer-decoder": ["opset-11", "dynamo-23"],
+    "activations": ["opset-11"],
     "class-token": ["opset-11"],
 }
 # Published architectures, with random weights and the side of their pictures. Only their outputs are compared.

@@ -88,15 +88,16 @@ def cases() -> dict[str, Case]:
             continue
         for index, y in enumerate(outputs):
             for way in WAYS:
-                if y is not None and y.size and fits(way, inputs, y):
+                if y is not None and y.size and fits(test, way, inputs, y):
                     found[f"{operator}.{test.name}.{index}.{way}"] = partial(write, test, inputs, index, y, way)
     return found
 
 
-def fits(way: str, inputs: list[np.ndarray], y: np.ndarray) -> bool:
+def fits(test: TestCase, way: str, inputs: list[np.ndarray], y: np.ndarray) -> bool:
     if way == "stored":
         return True
-    if not inputs or not inputs[0].size:
+    # A prediction uses a batch norm's running statistics. The cases of make_onnx.py check it in training.
+    if not inputs or not inputs[0].size or "training_mode" in test.name:
         return False
     return way == "example" or inputs[0].ndim > 0 and y.shape[:1] == inputs[0].shape[:1]
 

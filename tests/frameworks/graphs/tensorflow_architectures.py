@@ -67,6 +67,11 @@ def text(tokens: Any, _: Any) -> Any:
     return tf.layers.dense(tf.reduce_max(x, 1), 3)
 
 
+def columns(x: Any, _: Any) -> Any:
+    hidden = tf.nn.relu(tf.matmul(variable(4, 5), x, transpose_b=True) + variable(4, 1))
+    return tf.transpose(tf.matmul(variable(3, 4), hidden) + variable(3, 1))
+
+
 def unrolled(x: Any, _: Any) -> Any:
     cell = tf.nn.rnn_cell.BasicLSTMCell(4)
     outputs, _ = tf.nn.static_rnn(cell, tf.unstack(x, axis=1), dtype=tf.float32)
@@ -79,6 +84,7 @@ GRAPHS: dict[str, tuple[Task, Build]] = {
     "held": (Task((5, 5, 2), (2,)), held),
     "image-to-image": (Task((6, 6, 1), (6, 6, 2)), image_to_image),
     "text": (Task((6,), classes=3, vocabulary=9), text),
+    "columns": (Task((5,), classes=3), columns),
     "unrolled": (Task((4, 3), (1,)), unrolled),
 }
 

@@ -104,6 +104,14 @@ impl<'a> Call<'a, '_> {
         }
     }
 
+    /// Keeps all but the first for later.
+    pub fn several(&mut self, outputs: Vec<Value>) -> Traced {
+        let mut outputs = outputs.into_iter();
+        let first = outputs.next().ok_or("has no outputs")?;
+        self.more = outputs.collect();
+        Ok(first)
+    }
+
     /// The fault of an attribute whose value we lack.
     pub fn refuse<T>(&self, name: &str, value: &str) -> Traced<T> {
         Err(format!("uses {} with the {name} \"{value}\", which cannot be trained here", self.node.op_type).into())

@@ -127,11 +127,15 @@ pub fn dropout(call: &mut Call) -> Traced {
 pub fn batch_norm(call: &mut Call) -> Traced {
     let value = call.input(0)?;
     let (scale, bias, mean, variance) = (call.input(1)?, call.input(2)?, call.input(3)?, call.input(4)?);
-    call.attribute("training_mode");
-    call.attribute("spatial");
-    let decay = call.float("momentum", if call.from_tensorflow { 0.99 } else { 0.9 });
-    let running = Statistics { mean: &mean, variance: &variance, decay, biased: call.from_tensorflow };
     let affine = Affine { scale: Some(&scale), bias: Some(&bias) };
+    let decay = call.float("momentum", if call.from_tensorflow { 0.99 } else { 0.9 });
+    // Where it is 0, the statistics have another shape, which is refused.
+    call.attribute("spatial");
+    if call.flag("training_mode") && !call.trace.depends_on_input(&value) {
+        return call.trace.norm_by_own(&value, value.axis(1)?, affine, call.float("epsilon", EPSILON));
+    }
+
+    let running = Statistics { mean: &mean, variance: &variance, decay, biased: call.from_tensorflow };
     call.trace.batch_norm(&value, value.axis(1)?, affine, &running, call.float("epsilon", EPSILON))
 }
 

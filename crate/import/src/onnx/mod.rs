@@ -26,7 +26,7 @@ use walk::{Scope, Walker};
 
 /// The names of the operators that can be trained.
 pub fn operators() -> Vec<&'static str> {
-    operators::OPERATORS.iter().map(|&(name, _)| name).chain(["If"]).collect()
+    operators::OPERATORS.iter().map(|&(name, _)| name).chain(["If", "SequenceAt"]).collect()
 }
 
 pub fn describe(source: &Source, choices: &Choices) -> Result<Option<Described>> {

@@ -35,6 +35,8 @@ pub const OPERATORS: &[(&str, Operator)] = &[
     ("Elu", each::elu),
     ("Equal", |call| each::fold(call, Kind::Equal)),
     ("Erf", |call| each::map(call, Kind::Erf)),
+    // It is not ONNX's, but tf2onnx writes it.
+    ("Erfc", |call| each::map(call, Kind::Erf).and_then(|erf| call.trace.scale(&erf, -1.0, 1.0))),
     ("Exp", |call| each::map(call, Kind::Exp)),
     ("Expand", shaping::expand),
     ("Flatten", shaping::flatten),
@@ -107,6 +109,7 @@ pub const OPERATORS: &[(&str, Operator)] = &[
     ("Softsign", |call| each::map(call, Kind::Softsign)),
     ("SpaceToDepth", shaping::space_to_depth),
     ("Split", shaping::split),
+    ("SplitToSequence", shaping::split_to_sequence),
     ("Sqrt", |call| call.trace.power(&call.input(0)?, 0.5)),
     ("Squeeze", shaping::squeeze),
     ("Sub", |call| each::fold(call, Kind::Subtract)),

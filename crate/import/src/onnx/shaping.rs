@@ -86,10 +86,25 @@ pub fn split(call: &mut Call) -> Traced {
             (0..parts).map(|part| length.saturating_sub(part * size).min(size)).collect()
         }
     };
-    let mut parts = call.trace.split(&value, axis, &sizes)?.into_iter();
-    let first = parts.next().ok_or("splits its input into no parts")?;
-    call.more = parts.collect();
-    Ok(first)
+    let parts = call.trace.split(&value, axis, &sizes)?;
+    call.several(parts)
+}
+
+/// Its outputs are the items of the sequence.
+pub fn split_to_sequence(call: &mut Call) -> Traced {
+    let (value, axis) = (call.input(0)?, call.axis(0)?);
+    let length = value.shape()[axis];
+    call.trace.spend(length)?;
+    let drops_axis = call.int("keepdims", 1) == 0 && call.optional(1).is_none();
+    let mut sizes = lengths(&call.integers(1, "split")?.unwrap_or_else(|| vec![1]))?;
+    if let (&[size @ 1..=usize::MAX], 0) = (&sizes[..], call.optional(1).map_or(0, |sizes| sizes.rank())) {
+        sizes = (0..length).step_by(size).map(|start| size.min(length - start)).collect();
+    }
+    let mut parts = call.trace.split(&value, axis, &sizes)?;
+    if drops_axis {
+        parts = parts.iter().map(|part| call.trace.squeeze(part, Some(&[axis as i64]))).collect::<Traced<_>>()?;
+    }
+    call.several(parts)
 }
 
 pub fn pad(call: &mut Call) -> Traced {

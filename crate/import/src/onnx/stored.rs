@@ -13,6 +13,10 @@ const FOLDED_FROM: &str = "pkg.onnxscript.optimizer.folded_from";
 /// What wrappers put before the names of a model's weights.
 const WRAPPERS: [&str; 4] = ["module.", "model.", "_orig_mod.", "state_dict."];
 
+const MERGED_WEIGHTS: &str = "The exporter merged some weights, such as a batch norm into its convolution. The model \
+    predicts the same, but may need a lower learning rate. To keep them apart, export with do_constant_folding=False \
+    or, with dynamo, optimize=False.";
+
 pub struct Stored<'a> {
     source: &'a Source,
     /// Positions in the source's variables.
@@ -20,6 +24,8 @@ pub struct Stored<'a> {
     /// Whether each tensor of the PyTorch module is a parameter. Empty if the file does not say.
     is_parameter: BTreeMap<&'a str, bool>,
     origins: BTreeMap<&'a str, &'a str>,
+    /// The module had batch norms, and the graph has none.
+    lost_batch_norm: bool,
 }
 
 fn unwrapped(mut name: &str) -> &str {
@@ -36,8 +42,13 @@ fn quoted(text: &str) -> impl Iterator<Item = &str> {
 
 impl<'a> Stored<'a> {
     pub fn new(source: &'a Source, graph: &'a Graph) -> Self {
-        let mut stored =
-            Self { source, positions: BTreeMap::new(), is_parameter: BTreeMap::new(), origins: BTreeMap::new() };
+        let mut stored = Self {
+            source,
+            positions: BTreeMap::new(),
+            is_parameter: BTreeMap::new(),
+            origins: BTreeMap::new(),
+            lost_batch_norm: false,
+        };
         for (index, variable) in source.variables.iter().enumerate() {
             stored.positions.entry(unwrapped(&variable.name)).or_insert(index);
         }
@@ -50,6 +61,8 @@ impl<'a> Stored<'a> {
         for info in &graph.value_info {
             stored.origins.extend(property(&info.metadata_props, FOLDED_FROM).map(|origins| (&info.name[..], origins)));
         }
+        let had_batch_norm = stored.is_parameter.keys().any(|name| name.ends_with(".running_mean"));
+        stored.lost_batch_norm = had_batch_norm && !graph.node.iter().any(|node| node.op_type == "BatchNormalization");
         stored
     }
 
@@ -85,15 +98,19 @@ impl<'a> Stored<'a> {
             (Some(false), _) => Learning::Fixed,
             (None, None) => Learning::AsWeight,
             (None, Some(origins)) => {
-                match quoted(origins).find(|origin| self.is_parameter.get(origin) == Some(&true)) {
-                    Some(parameter) => {
-                        trace.aliases.insert(index, parameter.into());
-                        Learning::Learns
-                    }
-                    None => Learning::Fixed,
+                let mut parameters = quoted(origins).filter(|origin| self.is_parameter.get(origin) == Some(&true));
+                let first = parameters.next();
+                trace.aliases.extend(first.map(|parameter| (index, parameter.into())));
+                if parameters.next().is_some() {
+                    trace.warn(MERGED_WEIGHTS);
                 }
+                if first.is_some() { Learning::Learns } else { Learning::Fixed }
             }
         };
+        // The older exporter names a convolution's weights after the operator once it has changed them.
+        if name.starts_with("onnx::Conv_") || self.lost_batch_norm {
+            trace.warn(MERGED_WEIGHTS);
+        }
         trace.variable(index, learning)
     }
 }

@@ -7,7 +7,7 @@ use super::call::Call;
 use super::operators::OPERATORS;
 use super::proto::{Attribute, Function, Graph, Model, Node, ValueInfo};
 use super::stored::Stored;
-use crate::trace::{Fault, Trace, Traced, Value};
+use crate::trace::{Fault, Trace, Traced, Value, position};
 
 /// Of functions and branches within each other.
 const MAX_DEPTH: usize = 24;
@@ -21,6 +21,8 @@ type Attributes<'a> = Vec<(&'a str, &'a Attribute)>;
 pub struct Scope<'a> {
     /// `None` for a tensor that an obstacle keeps us from.
     pub values: BTreeMap<&'a str, Option<Value>>,
+    /// The items of each sequence. Among `values` it counts as out of reach, so that only SequenceAt can read it.
+    sequences: BTreeMap<&'a str, Vec<Value>>,
     /// Those of the node that called the function.
     attributes: Attributes<'a>,
     depth: usize,
@@ -121,6 +123,13 @@ impl<'a> Walker<'a> {
 
     fn node(&self, trace: &mut Trace, node: &'a Node, scope: &mut Scope<'a>) -> Traced<Vec<Option<Value>>> {
         let is_standard = matches!(&node.domain[..], "" | "ai.onnx");
+        if let (true, "SequenceAt", [sequence, index]) = (is_standard, &node.op_type[..], &node.input[..]) {
+            let (Some(items), Some(Some(index))) = (scope.sequences.get(&sequence[..]), scope.values.get(&index[..]))
+            else {
+                return Ok(vec![None]);
+            };
+            return Ok(vec![Some(items[position(trace.number(index)? as i64, items.len())?].clone())]);
+        }
         let operator = OPERATORS.iter().find(|(name, _)| is_standard && *name == node.op_type);
         let is_called = |function: &&Function| {
             function.name == node.op_type && function.domain == node.domain && function.overload == node.overload
@@ -168,7 +177,12 @@ impl<'a> Walker<'a> {
         if let Some(name) = call.unconsulted() {
             return call.refuse("attribute", name);
         }
-        Ok([first].into_iter().chain(call.more).map(Some).collect())
+        let outputs = [first].into_iter().chain(call.more);
+        if let ("SplitToSequence", [sequence]) = (&node.op_type[..], &node.output[..]) {
+            scope.sequences.insert(sequence, outputs.collect());
+            return Ok(vec![None]);
+        }
+        Ok(outputs.map(Some).collect())
     }
 
     /// Some converters keep weights in Constant nodes. PyTorch keeps only true constants there.

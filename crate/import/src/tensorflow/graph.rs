@@ -36,6 +36,8 @@ pub struct Node<'a> {
     pub number: Option<f64>,
     /// It comes from a placeholder, so any `number` is only a default.
     pub is_fed: bool,
+    /// It is read as TensorFlow 1 reads a variable, which freezing leaves in place.
+    pub was_variable: bool,
     pub uses_examples: bool,
     pub uses_weights: bool,
     /// The nodes that read it.
@@ -47,7 +49,7 @@ pub struct Graph<'a> {
     pub nodes: Vec<Node<'a>>,
     /// Positions in the source's variables.
     pub stored: BTreeMap<&'a str, usize>,
-    source: &'a Source,
+    pub source: &'a Source,
     /// What a flag such as `is_training` is set to.
     is_training: bool,
 }
@@ -153,13 +155,17 @@ impl<'a> Graph<'a> {
 
     fn add(&mut self, operation: &Operation<'a>, inputs: &[Option<Port>]) -> Fate {
         let live: Vec<Port> = inputs.iter().flatten().copied().collect();
-        let holds = |condition: Port| self.at(condition).number.map(|number| number != 0.0);
+        let holds = |condition: Port| self.nodes[condition.node].number.map(|number| number != 0.0);
         let passing = |port: Port| Fate::Passing(vec![Some(port)]);
         match (operation.op, &live[..]) {
             ("Merge" | "RefMerge", &[only]) => return passing(only),
             _ if live.len() < inputs.len() => return Fate::NotTaken,
             ("IdentityN", _) => return Fate::Passing(inputs.to_vec()),
-            (op, &[first, ..]) if PASSING.contains(&op) => return passing(first),
+            (op, &[first, ..]) if PASSING.contains(&op) => {
+                let read = &mut self.nodes[first.node];
+                read.was_variable |= operation.name.strip_suffix("/read") == Some(&read.name);
+                return passing(first);
+            }
             ("PlaceholderWithDefault", &[default]) if self.at(default).uses_examples => return passing(default),
             ("Switch" | "RefSwitch", &[data, condition]) => {
                 if let Some(holds) = holds(condition) {

@@ -161,22 +161,16 @@ fn dropout(trace: &mut Trace, name: &str, dropout: &patterns::Dropout, value: &d
 
 fn batch_norm(trace: &mut Trace, norm: &patterns::BatchNorm, value: &dyn Fn(Port) -> Value) -> Traced {
     let input = value(norm.input);
-    let [mean, variance] = norm.running.ok_or("is a batch norm that keeps no running statistics")?.map(value);
     let (scale, bias) = (norm.scale.map(value), norm.bias.map(value));
-    let channels = if norm.channels_first { 1 } else { -1 };
+    let affine = Affine { scale: scale.as_ref(), bias: bias.as_ref() };
+    let axis = input.axis(if norm.channels_first { 1 } else { -1 })?;
+    let Some([mean, variance]) = norm.running.map(|running| running.map(value)) else {
+        return trace.norm_by_own(&input, axis, affine, norm.epsilon);
+    };
     if norm.is_held {
-        let mut rows = trace.move_axis(&input, channels, -1)?;
-        let steadied = trace.scale(&variance, 1.0, norm.epsilon)?;
-        let inverse = trace.power(&steadied, -0.5)?;
-        let steps =
-            [(Kind::Subtract, Some(mean)), (Kind::Multiply, Some(inverse)), (Kind::Multiply, scale), (Kind::Add, bias)];
-        for (kind, operand) in steps.into_iter().filter_map(|(kind, operand)| Some((kind, operand?))) {
-            rows = trace.zip(kind, &rows, &operand)?;
-        }
-        return trace.move_axis(&rows, -1, channels);
+        return trace.norm_by(&input, axis, affine, [&mean, &variance], norm.epsilon);
     }
     let decay = norm.rate.map_or(USUAL_DECAY, |rate| 1.0 - rate);
     let running = Statistics { mean: &mean, variance: &variance, decay, biased: !norm.is_fused };
-    let affine = Affine { scale: scale.as_ref(), bias: bias.as_ref() };
-    trace.batch_norm(&input, input.axis(channels)?, affine, &running, norm.epsilon)
+    trace.batch_norm(&input, axis, affine, &running, norm.epsilon)
 }

@@ -48,26 +48,50 @@ pub fn describe(source: &Source, choices: &Choices) -> Result<Option<Described>>
     let meta = meta?;
     let too_large =
         || unsupported(format!("The graph in {} is too large for a tab. Choose a smaller model.", description.name));
-    let graph = Graph::new(&inline::operations(&meta.graph_def).ok_or_else(too_large)?, source);
-    let training = Training::new(&graph, &meta.collection_def);
+    let mut operations = inline::operations(&meta.graph_def).ok_or_else(too_large)?;
+    if let Some(described) = describe_graph(&Graph::new(&operations, source), &meta, choices)? {
+        return Ok(Some(described));
+    }
+    if description.kind != DescriptionKind::TensorflowMeta {
+        return Err(unsupported(
+            "No weights lie between the graph's input and an output, so there is nothing to train.",
+        ));
+    }
+    // A program that only tries a model out feeds it random numbers.
+    for operation in operations.iter_mut().filter(|operation| operation.op.starts_with("Random")) {
+        operation.op = "Placeholder";
+    }
+    let described = describe_graph(&Graph::new(&operations, source), &meta, choices)?;
+    Ok(described.filter(|described| described.obstacles.is_empty()))
+}
+
+/// `None` if nothing in the graph depends both on an input and on weights.
+fn describe_graph(graph: &Graph, meta: &MetaGraph, choices: &Choices) -> Result<Option<Described>> {
     let candidates = graph.outputs();
-    if candidates.is_empty() && description.kind == DescriptionKind::TensorflowMeta {
+    if candidates.is_empty() {
         return Ok(None);
     }
     let outputs: Vec<String> = candidates.iter().map(|output| graph.name(output.port)).collect();
     let output = &candidates[trace::chosen_output(&outputs, choices)?];
+    let training = Training::new(graph, &meta.collection_def);
+    let walker = Walker::new(graph, &training, output.port);
+    let Some(&feed) = walker.feeds.first() else { return Ok(None) };
 
-    let walker = Walker::new(&graph, &training, output.port);
-    let &feed =
-        walker.feeds.first().ok_or_else(|| unsupported("The graph has no input, so there is nothing to train."))?;
-    let input = Input {
-        name: graph.name(feed),
-        shape: graph.at(feed).noted_shape(feed.output).filter(|shape| !shape.is_empty()),
-        element: proto::dtype(graph.at(feed).noted_type(feed.output)).map_or(Element::Real, Element::of),
-    };
-    let mut described = trace::describe(source, choices, &input, &|trace, example| walker.walk(trace, example));
+    let mut shape = graph.at(feed).noted_shape(feed.output).filter(|shape| !shape.is_empty());
+    let element = proto::dtype(graph.at(feed).noted_type(feed.output)).map_or(Element::Real, Element::of);
+    // Many courses teach a column for each example.
+    let has_columns = element == Element::Real && matches!(shape.as_deref(), Some([Some(2..), None]));
+    if has_columns {
+        shape.iter_mut().for_each(|shape| shape.reverse());
+    }
+    let input = Input { name: graph.name(feed), shape, element };
+    let mut described = trace::describe(graph.source, choices, &input, &|trace, examples| {
+        let examples = if has_columns { trace.transpose(&examples, &[1, 0]).ok()? } else { examples };
+        walker.walk(trace, examples)
+    });
+
     described.outputs = outputs;
-    described.optimizer = training.optimizer(&graph, &mut described.warnings);
+    described.optimizer = training.optimizer(graph, &mut described.warnings);
     if let Some((loss, node)) = output.loss {
         described.model.loss = Some(loss);
         if graph.is_summed(node) {

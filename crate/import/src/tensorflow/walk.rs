@@ -141,7 +141,16 @@ impl<'a> Walker<'a> {
         let tensor = node.attribute("value").and_then(|value| value.tensor.as_ref());
         match (self.graph.holder(node), tensor) {
             (Some(index), _) if element == Element::Real => {
-                trace.variable(index, guess_learning(&trace.source.variables[index]))
+                let guess = guess_learning(&trace.source.variables[index]);
+                let is_statistic = node.name.contains("moving_");
+                trace.variable(
+                    index,
+                    if node.was_variable && !is_statistic && !trace.source.variables[index].shape.is_empty() {
+                        Learning::Learns
+                    } else {
+                        guess
+                    },
+                )
             }
             (_, Some(tensor)) => Ok(tensor.constant(trace)?.into()),
             (Some(index), None) => {

@@ -1,5 +1,6 @@
 //! Settles what the file leaves open about its input, by walking the graph for each possibility.
 
+use weightroom_core::shapes::count;
 use weightroom_core::state::Source;
 use weightroom_core::{Error, Result};
 use weightroom_graph::{Expansion, Kind};
@@ -165,6 +166,12 @@ impl Trace<'_> {
             return Err(Fault::from("does not depend on the input"));
         }
         let batch_axis = flow.batch.map_or(0, |batch| batch.axis);
+        // The examples may have an axis of their own anywhere. If they share one, each must lie in one piece.
+        if let Some(batch) = flow.batch.filter(|_| !flow.axes[batch_axis].is_empty())
+            && count(&flow.lengths()[..=batch_axis]) != batch.inner
+        {
+            return Err(Fault::MixesExamples);
+        }
         let frame: Vec<usize> =
             (0..flow.axes.len()).filter(|&axis| axis != batch_axis || !flow.axes[axis].is_empty()).collect();
         let ending: Option<(Kind, Flow)> =

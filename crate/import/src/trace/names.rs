@@ -32,11 +32,14 @@ pub(super) fn table_of(variable: &str) -> String {
     }
 }
 
-/// Whether a constant of a frozen graph was a variable.
-fn is_parameter_name(name: &str) -> bool {
+/// Whether its name is one that frameworks give to what learns.
+fn is_parameter(variable: &SourceVariable) -> bool {
+    let name = &variable.name;
     let last = plain(name).rsplit(['.', '/']).next().unwrap_or_default();
     let was_read = name.contains("/ReadVariableOp") || name.ends_with("/read");
-    was_read || last.starts_with("Variable") || PARTS.iter().any(|part| last.starts_with(part))
+    // TensorFlow names a literal after the argument that it was passed as, such as swish's `beta`.
+    let is_literal = variable.shape.is_empty() && name.contains('/');
+    was_read || last.starts_with("Variable") || !is_literal && PARTS.iter().any(|part| last.starts_with(part))
 }
 
 /// Words in the names of tensors that frameworks store but do not train.
@@ -63,7 +66,7 @@ pub fn guess_learning(variable: &SourceVariable) -> Learning {
 
     if has_word(&BUFFERS) || is_mask || is_sinusoid {
         Learning::AsWeight
-    } else if is_parameter_name(&variable.name) {
+    } else if is_parameter(variable) {
         Learning::Learns
     } else if count(&variable.shape) == 1 {
         if has_word(&GAINS) && !name.contains('/') { Learning::Likely } else { Learning::AsWeight }

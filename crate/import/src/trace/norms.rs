@@ -136,6 +136,9 @@ impl Trace<'_> {
         running: &Statistics,
         epsilon: f64,
     ) -> Traced {
+        if self.learning(running.mean).and(self.learning(running.variance)).is_none() || !self.depends_on_input(value) {
+            return self.norm_by(value, axis, affine, [running.mean, running.variance], epsilon);
+        }
         let flow = self.flow(value)?.moved_along(&[axis])?;
         let frame = self.frame(&flow, &[axis]);
         let input = self.arrange(&flow, &frame)?;
@@ -158,6 +161,38 @@ impl Trace<'_> {
         };
         let step = self.layer_with(Kind::Batchnorm(options), &[input], slots)?;
         Ok(self.framed(step, &frame, &flow).into())
+    }
+
+    /// A batch norm's arithmetic, with a mean and a variance that it does not move.
+    pub fn norm_by(
+        &mut self,
+        value: &Value,
+        axis: usize,
+        affine: Affine,
+        [mean, variance]: [&Value; 2],
+        epsilon: f64,
+    ) -> Traced {
+        let steadied = self.scale(variance, 1.0, epsilon)?;
+        let inverse = self.power(&steadied, -0.5)?;
+        let rows = self.move_axis(value, axis as i64, -1)?;
+        let rows = self.zip(Kind::Subtract, &rows, mean)?;
+        let rows = self.zip(Kind::Multiply, &rows, &inverse)?;
+        let rows = self.with_affine(rows, affine)?;
+        self.move_axis(&rows, -1, axis as i64)
+    }
+
+    /// A batch norm without running statistics. Keras writes a layer norm this way, with the examples among the
+    /// channels, and timm standardises weights with it.
+    pub fn norm_by_own(&mut self, value: &Value, axis: usize, affine: Affine, epsilon: f64) -> Traced {
+        let channels_first = self.move_axis(value, axis as i64, 0)?;
+        let shape = channels_first.shape();
+        let rows = self.reshape(&channels_first, &[shape[0], count(&shape[1..])])?;
+        let rows = self.layer_norm(&rows, 1, Affine { scale: None, bias: None }, epsilon, true)?;
+        let columns = self.transpose(&rows, &[1, 0])?;
+        let columns = self.with_affine(columns, affine)?;
+        let rows = self.transpose(&columns, &[1, 0])?;
+        let channels_first = self.reshape(&rows, &shape)?;
+        self.move_axis(&channels_first, 0, axis as i64)
     }
 
     /// Normalises the axes from `first` on. It is an RMS norm unless `centred`.

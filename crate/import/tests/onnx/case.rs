@@ -33,6 +33,8 @@ struct Expected {
     /// Without it, `y` is what the model gives for `x`.
     #[serde(flatten)]
     training: Option<Training>,
+    /// False where the trained file would name its tensors differently.
+    compares_weights: Option<bool>,
     /// Relative, of an output.
     tolerance: Option<f32>,
 }
@@ -112,7 +114,7 @@ fn examples(folder: &Path, model: &Model) -> [SourceVariable; 2] {
     [x, y]
 }
 
-fn state_of(described: &Described, source: &Source) -> State {
+pub fn state_of(described: &Described, source: &Source) -> State {
     let graph = expand(&described.model).unwrap();
     assert!(described.fills.keys().all(|name| graph.variables.iter().any(|spec| spec.name == *name)));
     let mut state = State::new();
@@ -147,6 +149,9 @@ pub fn check(folder: &Path) -> Result<(), Failure> {
         return compare_outputs(&described.model, &outputs, &y, expected.tolerance.unwrap_or(1e-4));
     };
     let learned = train(&described, &state, training, &x, &y)?;
+    if !expected.compares_weights.unwrap_or(true) {
+        return Ok(());
+    }
     compare_weights(&described, &source, &learned, &open(&folder.join("trained"), &expected.files))
 }
 
