@@ -23,21 +23,18 @@ const OTHER_FLATTEN_RARITY: f64 = 3.0;
 
 /// The source's description, with the data's shape for any length that it leaves open.
 pub fn describe_for(source: &Source, data: &Dataset, choices: &Choices) -> Result<Option<Described>> {
-    let alone = describe(source, choices);
-    let is_settled = match &alone {
-        Ok(Some(described)) => {
-            described.obstacles.is_empty() && described.model.input.as_deref().map(count) == Some(count(&data.shape))
-        }
-        Ok(None) => true,
-        Err(_) => false,
-    };
-    if is_settled || data.shape.is_empty() {
-        return alone;
+    if data.shape.is_empty() {
+        return describe(source, choices);
     }
+    let is_usable = |outcome: &Result<Option<Described>>| matches!(outcome, Ok(Some(described)) if described.obstacles.is_empty());
     let with_data = describe(source, &Choices { input: Some(data.shape.clone()), ..choices.clone() });
-    let is_usable = |outcome: &Result<Option<Described>>| matches!(outcome, Ok(Some(described)) if described.obstacles.is_empty() && described.model.input.is_some());
+    if is_usable(&with_data) {
+        return with_data;
+    }
     // What only the data's shape brings about is the data's fault, and is reported as that.
-    if is_usable(&alone) && !is_usable(&with_data) { alone } else { with_data }
+    let alone = describe(source, choices);
+    let has_input = matches!(&alone, Ok(Some(described)) if described.model.input.is_some());
+    if is_usable(&alone) && has_input { alone } else { with_data }
 }
 
 pub fn choose(described: &Described, judge: &mut Judge, warnings: &mut Vec<String>) -> Result<Plan> {
@@ -52,7 +49,8 @@ pub fn choose(described: &Described, judge: &mut Judge, warnings: &mut Vec<Strin
             warn_of_gaps(&plan, &graph, warnings);
         }
         let is_open = judge.scales_inputs && !described.states_scaling && graph.vocabulary().is_none();
-        let inner = described.model.normalize.as_ref();
+        // A family's scaling is that of its training code, and no part of the model.
+        let inner = described.model.normalize.as_ref().filter(|_| judge.scales_inputs || described.family.is_none());
         for scaling in scaling::candidates(judge, inner, is_open) {
             let mut scaled = plan.clone();
             scaling.apply(&mut scaled);

@@ -17,7 +17,9 @@ mod wording;
 
 use std::rc::Rc;
 
+use serde_json::Value;
 use weightroom_core::Result;
+use weightroom_core::keras::MODEL_CONFIG;
 use weightroom_core::dataset::Dataset;
 use weightroom_core::state::Source;
 use weightroom_graph::{Graph, Layer, Model};
@@ -61,6 +63,10 @@ pub fn takes_tokens(source: &Source) -> bool {
 }
 
 pub fn choose(judge: &mut Judge, warnings: &mut Vec<String>) -> Result<Plan> {
+    let config = judge.source.metadata.get(MODEL_CONFIG).and_then(|config| serde_json::from_str::<Value>(config).ok());
+    if config.is_some_and(|config| config["config"]["layers"].is_array() || config["config"].is_array()) {
+        warnings.push("The file's description of its layers does not match its variables, so it was not used.".into());
+    }
     let inventory = inventory_for(judge, warnings)?;
     let space = Space::new(&inventory, input_shape(&inventory, judge.data)?, judge)?;
     let commonest = space.commonest(judge)?;

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use weightroom_core::keras::split_counter;
 use weightroom_core::shapes::{count, spell};
 use weightroom_core::state::Source;
 use weightroom_core::{Error, Result};
@@ -25,9 +24,6 @@ const TELLING_WORDS: [(&[&str], &str); 8] = [
     (&["shortcut"], "is part of a residual branch"),
     (&["parametrizations"], "has a reparametrised weight"),
 ];
-/// Keras's default names for layers that have no variables.
-const MERGES: [&str; 8] = ["add", "subtract", "multiply", "average", "maximum", "minimum", "concatenate", "dot"];
-const RESHAPERS: [&str; 4] = ["up_sampling2d", "cropping2d", "resizing", "permute"];
 
 pub fn refusal(source: &Source, obstacles: &[Obstacle]) -> Error {
     unsupported(format!(
@@ -54,7 +50,7 @@ pub fn check_size(source: &Source, arrays: &[usize]) -> Result<()> {
 pub fn in_variables(source: &Source, names: &[Name], arrays: &[usize]) -> Vec<Obstacle> {
     let biased: BTreeSet<&str> =
         names.iter().filter(|name| name.part == Some(Part::Bias)).map(|name| name.scope.as_str()).collect();
-    let mut obstacles = in_listed_layers(source);
+    let mut obstacles = Vec::new();
     for &at in arrays {
         let name = &names[at];
         let shape = &source.variables[at].shape;
@@ -71,28 +67,6 @@ pub fn in_variables(source: &Source, names: &[Name], arrays: &[usize]) -> Vec<Ob
         }
     }
     obstacles
-}
-
-/// A Keras file of weights alone still lists its layers, under their classes or default names: `layers/add_1`.
-pub fn listed_layers(source: &Source) -> Vec<String> {
-    source.metadata.get("keras_layers").and_then(|listed| serde_json::from_str(listed).ok()).unwrap_or_default()
-}
-
-/// `add` for `layers/add_1`.
-pub fn class_of(listed: &str) -> &str {
-    split_counter(listed.rsplit('/').next().unwrap_or_default()).0
-}
-
-fn in_listed_layers(source: &Source) -> Vec<Obstacle> {
-    let obstacle = |name: String| {
-        let fault = match class_of(&name) {
-            class if MERGES.contains(&class) => "joins two branches, as a residual connection does",
-            class if RESHAPERS.contains(&class) => "rearranges values in a way that its weights do not show",
-            _ => return None,
-        };
-        Some(Obstacle { name, fault: fault.into() })
-    };
-    listed_layers(source).into_iter().filter_map(obstacle).collect()
 }
 
 pub fn is_vector(shape: &[usize]) -> bool {

@@ -2,11 +2,11 @@
 
 use weightroom_core::Result;
 use weightroom_core::dataset::Task;
+use weightroom_core::keras::split_counter;
 
 use super::choice::{ACTIVATIONS, Choice, ORDERS, SQUASHES, Style};
 use super::geometry::{Problem, Stage};
 use super::inventory::Inventory;
-use super::obstacles::{class_of, listed_layers};
 use super::skeleton::{self, Skeleton};
 use super::unit::UnitKind;
 use crate::judge::Judge;
@@ -271,8 +271,9 @@ impl<'a> Space<'a> {
 
 /// A Keras file of weights lists the layers that have none, such as `leaky_re_lu`.
 fn activation_rarities(inventory: &Inventory) -> Vec<f64> {
-    let listed = listed_layers(inventory.source);
-    let is_listed = |class: &str| listed.iter().any(|layer| class_of(layer) == class);
+    let listed = inventory.source.metadata.get("keras_layers");
+    let listed: Vec<String> = listed.and_then(|listed| serde_json::from_str(listed).ok()).unwrap_or_default();
+    let is_listed = |class: &str| listed.iter().any(|layer| split_counter(layer.rsplit('/').next().unwrap_or_default()).0 == class);
     let lists_a_rare_one = ACTIVATIONS.iter().skip(1).any(|activation| is_listed(activation.listed_as));
     let rarities = ACTIVATIONS.iter().map(|activation| match lists_a_rare_one {
         true if is_listed(activation.listed_as) => 0.0,

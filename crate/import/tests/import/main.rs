@@ -1,13 +1,15 @@
 //! Imports planted models: random weights, written as a framework would, with data that those weights label.
 
-mod configs;
+mod descriptions;
 mod exports;
-mod forward;
+mod files;
 mod guesses;
 mod optimizers;
 mod planted;
 mod properties;
 mod refusals;
+mod sequences;
+mod version_1;
 
 use weightroom_core::state::{Source, SourceVariable};
 use weightroom_core::{Error, Result};
@@ -31,6 +33,11 @@ fn source_of(format: &str, variables: &[(&str, &[usize])]) -> Source {
 
 fn has_warning(imported: &Imported, part: &str) -> bool {
     imported.report.warnings.iter().any(|warning| warning.contains(part))
+}
+
+#[track_caller]
+fn assumption<'a>(imported: &'a Imported, topic: &str) -> &'a str {
+    &imported.report.assumptions.iter().find(|assumption| assumption.topic == topic).unwrap().choice
 }
 
 #[track_caller]

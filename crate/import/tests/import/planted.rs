@@ -1,15 +1,17 @@
 //! A random model, data whose labels are drawn from its outputs, and its variables as each framework stores them.
 
+use serde_json::json;
 use weightroom_core::Result;
-use weightroom_core::dataset::{Dataset, Examples, Inputs};
-use weightroom_core::model::{Layer, Model, Normalize, Padding, Pool};
+use weightroom_core::dataset::{Dataset, Examples, Inputs, Targets, Task, feature_axis};
+use weightroom_core::model::Normalize;
 use weightroom_core::random::Random;
-use weightroom_core::shapes::{Part, count, infer};
+use weightroom_core::shapes::count;
 use weightroom_core::spread::Spread;
 use weightroom_core::state::{Source, State, Variable};
+pub use weightroom_engine::predict_on_cpu as forward;
+use weightroom_graph::{Kind, Layer, Model, Part, expand};
 use weightroom_import::{Hints, Imported, import};
 
-use crate::forward::forward;
 use crate::variable;
 
 const EXAMPLES: usize = 600;
@@ -24,19 +26,46 @@ pub struct Planted {
 
 /// Words such as `conv:FILTERS:KERNEL:PADDING:STRIDE` and `dense:UNITS`. Layers are named `l` and their position.
 fn layer(position: usize, word: &str) -> Layer {
-    let (name, parts) = (format!("l{position}"), word.split(':').collect::<Vec<_>>());
-    let number = |at: usize| parts.get(at).and_then(|part| part.parse().ok());
-    match parts[0] {
-        "conv" => {
-            let padding = parts.get(3).map(|_| number(3).map_or(Padding::Same, Padding::Each));
-            let (filters, kernel) = (number(1).unwrap(), number(2).unwrap());
-            Layer::Conv2d { name, filters, kernel, stride: number(4), bias: None, padding }
+    let name = format!("l{position}");
+    let parts: Vec<&str> = word.split(':').collect();
+    let value = |at: usize| parts.get(at).map(|part| serde_json::from_str(part).unwrap_or(json!(part)));
+    let fields = match parts[0] {
+        "conv" => json!({ "type": "conv2d", "name": name, "filters": value(1), "kernel": value(2), "padding": value(3), "stride": value(4) }),
+        "dense" => json!({ "type": "dense", "name": name, "units": value(1) }),
+        "bn" => json!({ "type": "batchnorm", "name": name, "epsilon": value(1) }),
+        "embedding" => json!({ "type": "embedding", "name": name, "tokens": value(1), "width": value(2) }),
+        "lstm" | "gru" | "rnn" => {
+            let has = |option: &str| parts.contains(&option).then_some(true);
+            json!({ "type": parts[0], "name": name, "units": value(1), "sequences": has("all"), "bidirectional": has("both") })
         }
-        "dense" => Layer::dense(&name, number(1).unwrap()),
-        "bn" => Layer::Batchnorm { name, epsilon: parts.get(1).map(|it| it.parse().unwrap()), momentum: None },
-        "max" => Layer::maxpool2d(2),
-        "avg" => Layer::Avgpool2d(Pool { size: 2, stride: None, padding: None }),
-        kind => serde_json::from_value(serde_json::json!({ "type": kind })).unwrap(),
+        "max" | "avg" => json!({ "type": format!("{}pool2d", parts[0]), "size": value(1).unwrap_or(json!(2)) }),
+        "mean" => json!({ "type": "globalavgpool", "channelsLast": true }),
+        "leaky" => json!({ "type": "leakyrelu", "slope": value(1) }),
+        "skip" => json!({ "type": "add", "name": name, "inputs": [format!("l{}", position - 1), value(1)] }),
+        "named" => json!({ "type": parts[1], "name": name }),
+        kind => json!({ "type": kind }),
+    };
+    serde_json::from_value(fields).unwrap()
+}
+
+/// The same examples in every set.
+pub fn dataset(shape: &[usize], inputs: Inputs, targets: Targets, target_shape: &[usize], classes: usize) -> Dataset {
+    let values = match &inputs {
+        Inputs::Pixels(bytes) => bytes.len(),
+        Inputs::Floats(values) => values.len(),
+    };
+    let task = if classes == 0 { Task::Numbers } else { Task::Classes };
+    let set = Examples { inputs, targets, count: values / count(shape) };
+    Dataset {
+        shape: shape.into(),
+        task,
+        target_shape: target_shape.into(),
+        classes: (0..classes).map(|class| class.to_string()).collect(),
+        scaling: None,
+        target_scaling: None,
+        train: set.clone(),
+        dev: set.clone(),
+        test: set,
     }
 }
 
@@ -49,21 +78,38 @@ impl Planted {
     pub fn scaled(input: &[usize], stack: &str, normalize: Option<Normalize>) -> Self {
         let mut random = Random::new(0, stack, 0);
         let values = 0..EXAMPLES * count(input);
-        let inputs = match input.len() {
-            3 => Inputs::Pixels(values.clone().map(|_| random.below(256) as u8).collect()),
+        let layers: Vec<Layer> = stack.split(' ').enumerate().map(|(position, word)| layer(position, word)).collect();
+        let model = Model { layers, input: Some(input.into()), normalize, ..Model::default() };
+        let graph = expand(&model).unwrap();
+        let inputs = match (input.len(), graph.vocabulary()) {
+            (_, Some(tokens)) => Inputs::Floats(values.clone().map(|_| random.below(tokens as u32) as f32).collect()),
+            (3, _) => Inputs::Pixels(values.clone().map(|_| random.below(256) as u8).collect()),
             _ => Inputs::Floats(values.clone().map(|_| random.signed_unit()).collect()),
         };
-        let layers = stack.split(' ').enumerate().map(|(position, word)| layer(position, word)).collect();
-        let model = Model { layers, input: Some(input.into()), normalize };
         let floats = inputs.floats(values);
         let state = plant(&model, &floats, &mut random);
         let logits = forward(&model, &state, &floats).unwrap();
-        let classes = logits.len() / EXAMPLES;
-        let labels = logits.chunks(classes).map(|logits| draw(logits, &mut random)).collect();
-        let (set, classes) = (Examples { inputs, labels }, (0..classes).map(|class| class.to_string()).collect());
-        let data =
-            Dataset { shape: input.into(), classes, scaling: None, train: set.clone(), dev: set.clone(), test: set };
-        Self { model, state, data }
+        let (&width, positions) = graph.output_shape().split_last().unwrap();
+        let labels = logits.chunks(width).map(|logits| draw(logits, &mut random)).collect();
+        Self { model, state, data: dataset(input, inputs, Targets::Classes(labels), positions, width.max(2)) }
+    }
+
+    /// Makes the model's outputs, times `unit`, its targets.
+    pub fn with_numbers(mut self, unit: f32) -> Self {
+        let inputs = self.data.dev.inputs.clone();
+        let outputs = forward(&self.model, &self.state, &inputs.floats(0..EXAMPLES * count(&self.data.shape))).unwrap();
+        let width = outputs.len() / EXAMPLES;
+        let targets = Targets::Values(outputs.into_iter().map(|output| output * unit).collect());
+        self.data = dataset(&self.data.shape, inputs, targets, &[width], 0);
+        self
+    }
+
+    /// Gives each example another's label.
+    pub fn with_unrelated_labels(mut self) -> Self {
+        for set in [&mut self.data.train, &mut self.data.dev] {
+            set.targets = Targets::Classes(set.targets.classes().iter().rev().copied().collect());
+        }
+        self
     }
 
     pub fn import(&self, source: &Source) -> Result<Imported> {
@@ -92,7 +138,7 @@ impl Planted {
     }
 
     pub fn pytorch(&self) -> Source {
-        let specs = infer(&self.model).unwrap().into_iter().flat_map(|shape| shape.variables);
+        let specs = expand(&self.model).unwrap().variables.into_iter();
         let variables =
             specs.map(|spec| variable(&spec.name, &spec.shape, self.state[&spec.name].value.values.clone()));
         Source { format: "pytorch".into(), variables: variables.collect(), ..Source::default() }
@@ -103,13 +149,14 @@ impl Planted {
         let mut variables = Vec::new();
         // For each input of the next layer, in TensorFlow's order, its position here.
         let mut order: Option<Vec<usize>> = None;
-        for (layer, shape) in self.model.layers.iter().zip(infer(&self.model).unwrap()) {
-            if let (Layer::Flatten, &[channels, rows, columns]) = (layer, &shape.input[..]) {
+        let graph = expand(&self.model).unwrap();
+        for (index, (layer, shape)) in self.model.layers.iter().zip(&graph.layers).enumerate() {
+            if let (Kind::Flatten, &[channels, rows, columns]) = (&layer.kind, &shape.input[..]) {
                 let area = rows * columns;
                 order = Some((0..channels * area).map(|at| at % channels * area + at / channels).collect());
             }
-            let is_norm = matches!(layer, Layer::Batchnorm { .. });
-            for spec in shape.variables.iter().filter(|spec| spec.part != Part::NumBatchesTracked) {
+            let is_norm = matches!(layer.kind, Kind::Batchnorm(_));
+            for spec in graph.variables_of(index).iter().filter(|spec| spec.part != Part::NumBatchesTracked) {
                 let ours = &self.state[&spec.name].value.values;
                 let input = |at: usize| order.as_ref().map_or(at, |order| order[at]);
                 let (shape, position): (Vec<usize>, &dyn Fn(usize) -> usize) = match spec.shape[..] {
@@ -126,7 +173,7 @@ impl Planted {
                 let values = (0..ours.len()).map(|at| ours[position(at)]).collect();
                 variables.push(variable(&name(variables.len(), layer.name().unwrap(), word), &shape, values));
             }
-            order = order.filter(|_| !matches!(layer, Layer::Dense { .. }));
+            order = order.filter(|_| !matches!(layer.kind, Kind::Dense(_)));
         }
         variables.sort_by(|a, b| a.name.cmp(&b.name));
         Source { format: "tf-bundle".into(), variables, ..Source::default() }
@@ -144,24 +191,30 @@ impl Planted {
 /// Each layer is scaled to its inputs, so that no unit is dead and a batch norm's statistics are true.
 fn plant(model: &Model, inputs: &[f32], random: &mut Random) -> State {
     let mut state = State::new();
-    for (at, shape) in infer(model).unwrap().iter().enumerate().filter(|(_, shape)| !shape.variables.is_empty()) {
+    let graph = expand(model).unwrap();
+    for (at, shape) in graph.layers.iter().enumerate().filter(|(_, shape)| !shape.variables.is_empty()) {
+        let specs = graph.variables_of(at);
+        let width = shape.output[feature_axis(&shape.output)];
         let spreads = |state: &State, end: usize| {
             let values = forward(&Model { layers: model.layers[..end].to_vec(), ..model.clone() }, state, inputs);
             let values = values.unwrap();
-            (0..shape.output[0]).map(|unit| Spread::of_channel(&values, &shape.output, unit)).collect::<Vec<_>>()
+            (0..width).map(|unit| Spread::of_channel(&values, &shape.output, unit)).collect::<Vec<_>>()
         };
-        for spec in &shape.variables {
+        for spec in specs {
             let middle = f32::from(spec.shape.len() == 1 && spec.part == Part::Weight);
             let values = (0..count(&spec.shape)).map(|_| middle + random.signed_unit() / 2.0).collect();
             state.insert(spec.name.clone(), Variable::new(spec.shape.clone(), values));
         }
-        let is_norm = matches!(model.layers[at], Layer::Batchnorm { .. });
+        if !matches!(model.layers[at].kind, Kind::Dense(_) | Kind::Conv2d(_) | Kind::Batchnorm(_)) {
+            continue;
+        }
+        let is_norm = matches!(model.layers[at].kind, Kind::Batchnorm(_));
         let scale = if at + 1 == model.layers.len() { CONFIDENCE } else { 1.5 };
         for (unit, Spread { mean, std, .. }) in spreads(&state, at + usize::from(!is_norm)).into_iter().enumerate() {
             let mut change = |part: usize, change: &dyn Fn(f64) -> f64| {
-                let values = &mut state.get_mut(&shape.variables[part].name).unwrap().value.values;
-                let width = values.len() / shape.output[0];
-                values[unit * width..][..width].iter_mut().for_each(|value| *value = change((*value).into()) as f32);
+                let values = &mut state.get_mut(&specs[part].name).unwrap().value.values;
+                let row = values.len() / width;
+                values[unit * row..][..row].iter_mut().for_each(|value| *value = change((*value).into()) as f32);
             };
             if is_norm {
                 change(2, &|_| mean);
@@ -177,6 +230,9 @@ fn plant(model: &Model, inputs: &[f32], random: &mut Random) -> State {
 
 /// A class with its softmax probability: the largest logit after Gumbel noise.
 fn draw(logits: &[f32], random: &mut Random) -> u32 {
+    if let [logit] = *logits {
+        return draw(&[0.0, logit], random);
+    }
     let noisy = logits.iter().map(|logit| logit - (-(random.signed_unit() / 2.0 + 0.5).ln()).ln());
     noisy.zip(0..).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap().1
 }

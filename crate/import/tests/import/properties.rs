@@ -35,7 +35,7 @@ proptest! {
     fn any_chain_comes_in_with_its_logits_and_goes_back_bit_for_bit(stack in stacks(), channels in 1..4usize) {
         let planted = Planted::new(&[channels, 5, 4], &stack);
         let source = planted.scoped();
-        let imported = planted.import_with(&source, Hints { model: Some(&planted.model), new_head: false }).unwrap();
+        let imported = planted.import_with(&source, Hints { model: Some(&planted.model), ..Hints::default() }).unwrap();
         planted.assert_same_logits(&imported);
         prop_assert_eq!(exported(&imported, 0), arrays(&source));
     }
@@ -52,10 +52,7 @@ fn any_names_and_shapes_are_imported_or_refused() {
         let source = source_of(format, &variables);
         match data[set].import(&source) {
             Ok(imported) => {
-                let original = arrays(&source);
-                for (name, array) in exported(&imported, 0) {
-                    prop_assert_eq!(original.get(&name), Some(&array), "{}", name);
-                }
+                prop_assert_eq!(exported(&imported, 0), arrays(&source));
             }
             Err(error) => prop_assert!(["unsupported-model", "data-mismatch", "too-few-outputs"].contains(&error.code), "{error}"),
         }
