@@ -59,7 +59,7 @@ pub fn open(files: Vec<(Vec<u8>, String)>) -> Source {
             exact,
         }
     };
-    let description = |it: &weightroom_checkpoint::Description| Description { kind: it.kind, name: it.name.clone(), bytes: it.read(&files).unwrap() };
+    let description = |it: &weightroom_checkpoint::Description| Description { kind: serde_json::from_value(spelt(it.kind).into()).unwrap(), name: it.name.clone(), bytes: it.read(&files).unwrap() };
     Source {
         name: index.name.clone(),
         format: index.format.clone(),
