@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
 use weightroom_core::Error;
 use weightroom_core::dataset::{Expected, PictureRecipe, Task};
 use weightroom_core::optimizer::Optimizer;
@@ -16,7 +17,8 @@ use crate::view::View;
 const NAMED_FOR_EACH_FAULT: usize = 3;
 const NAMED_FAULTS: usize = 40;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Described {
     /// With `input` set if the file states it. A final softmax or sigmoid is still its last layer, and `loss` is set
     /// only if the file records one. An operator that we lack is an `unknown` layer, where its shape can be told.
@@ -46,12 +48,26 @@ pub struct Described {
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Fill {
     /// A position in the source's variables. Several of ours may be parts of one.
     Source { variable: usize, view: View },
     /// Values that the description itself holds, such as a mask.
-    Values(Vec<f32>),
+    Values(#[serde(with = "bits")] Vec<f32>),
+}
+
+/// JSON has no infinity, which a mask may hold.
+mod bits {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(values: &[f32], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(values.iter().map(|value| value.to_bits()))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<f32>, D::Error> {
+        Ok(Vec::<u32>::deserialize(deserializer)?.into_iter().map(f32::from_bits).collect())
+    }
 }
 
 impl Fill {
@@ -64,7 +80,7 @@ impl Fill {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Obstacle {
     /// The layer or node, as the source names it.
     pub name: String,
@@ -73,7 +89,8 @@ pub struct Obstacle {
 }
 
 /// What the user has said about a source, where its files leave something open.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Choices {
     /// Which of several outputs to train.
     pub output: Option<String>,

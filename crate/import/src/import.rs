@@ -14,7 +14,7 @@ use crate::optimizer::{self, RecordedSettings};
 use crate::origin::Origin;
 use crate::plan::Plan;
 use crate::report::{Basis, Report};
-use crate::{given, guess, stated};
+use crate::{Describe, given, guess, stated};
 
 /// Runs a model on whole examples without training it. The model may end anywhere, and the state may hold more.
 pub type Forward<'a> = dyn FnMut(&Model, &State, &[f32]) -> Result<Vec<f32>> + 'a;
@@ -28,6 +28,7 @@ pub struct Hints<'a> {
     /// Used in place of the loss that the file records or the data implies.
     pub loss: Option<Loss>,
     pub choices: Choices,
+    pub describe: &'a Describe<'a>,
     /// If false, no scaling of inputs or targets is guessed.
     pub scale_inputs: bool,
     /// Told what share of the most work that an import may take is done.
@@ -41,6 +42,7 @@ impl Default for Hints<'_> {
             new_head: false,
             loss: None,
             choices: Choices::default(),
+            describe: &crate::describe,
             scale_inputs: true,
             progress: None,
         }
@@ -70,7 +72,7 @@ pub struct Imported {
 /// `data` may have no examples, and then no shape either.
 pub fn import(source: &Source, data: &Dataset, hints: Hints, forward: &mut Forward) -> Result<Imported> {
     let mut warnings = Vec::new();
-    let described = match stated::describe_for(source, data, &hints.choices) {
+    let described = match stated::describe_for(source, data, &hints.choices, hints.describe) {
         // A given model may get round what stops the description.
         Err(_) if hints.model.is_some() => None,
         outcome => outcome?,

@@ -41,6 +41,9 @@ pub use optimizer::RecordedSettings;
 pub use origin::Origin;
 pub use report::{Assumption, Basis, Candidate, Report};
 
+/// Stands for [`describe`], so that a program can import without holding the front ends itself.
+pub type Describe<'a> = dyn Fn(&Source, &Choices) -> Result<Option<Described>> + 'a;
+
 /// Gives `None` for a source that is not of its kind.
 type FrontEnd = fn(&Source, &Choices) -> Result<Option<Described>>;
 
@@ -72,7 +75,7 @@ pub fn obstacles(source: &Source, choices: &Choices) -> Option<Error> {
 }
 
 /// What the data reader should know of the source's model. Bare weights show only whether it takes token ids.
-pub fn expected(source: &Source, choices: &Choices) -> Expected {
+pub fn expected(source: &Source, choices: &Choices, describe: &Describe) -> Expected {
     match describe(source, choices) {
         Ok(Some(described)) => described.expected(),
         _ => Expected { tokens: guess::takes_tokens(source), ..Expected::default() },

@@ -149,7 +149,8 @@ pub fn check(model: &Model, graph: &Graph, data: &Dataset) -> Result<()> {
     if misfit.code != "invalid-model" {
         Err(misfit)
     } else if data.task == Task::Classes && (1..classes).contains(&outputs) && head::find(model).is_some() {
-        let apart = if model.loss() == Loss::BinaryCrossEntropy { outputs.max(2) } else { outputs };
+        // One output can stand for two classes.
+        let apart = if classes > 2 { outputs.max(2) } else { outputs };
         let fact = format!("The data has {classes} classes, but the model tells only {apart} apart");
         Err(Error::new(
             "too-few-outputs",

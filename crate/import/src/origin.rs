@@ -222,7 +222,7 @@ impl Origin {
                         origin.variables.insert(spec.name.clone(), mapped);
                         origin.pinned.extend(layout.image().map(|image| (spec.layer.clone(), image)));
                         *used.entry(*variable).or_default() +=
-                            view.shape(&stored.shape).as_deref().map_or(usize::MAX / 2, count);
+                            view.shape(&stored.shape).as_deref().map_or(stored.values.len(), count);
                     }
                     Some(Fill::Values(values)) => {
                         origin.unstored.insert(spec.name.clone(), checksum(values));

@@ -16,17 +16,23 @@ use crate::layout::{Convention, layouts};
 use crate::names::{Framework, Name, common_prefix};
 use crate::plan::{Fills, Plan, without_ones};
 use crate::view::Move;
-use crate::{describe, scaling, spell_input, wrong_data};
+use crate::{Describe, scaling, spell_input, wrong_data};
 
 /// Of flattening an image in the order that does not go with the framework.
 const OTHER_FLATTEN_RARITY: f64 = 3.0;
 
 /// The source's description, with the data's shape for any length that it leaves open.
-pub fn describe_for(source: &Source, data: &Dataset, choices: &Choices) -> Result<Option<Described>> {
+pub fn describe_for(
+    source: &Source,
+    data: &Dataset,
+    choices: &Choices,
+    describe: &Describe,
+) -> Result<Option<Described>> {
     if data.shape.is_empty() {
         return describe(source, choices);
     }
-    let is_usable = |outcome: &Result<Option<Described>>| matches!(outcome, Ok(Some(described)) if described.obstacles.is_empty());
+    let is_usable =
+        |outcome: &Result<Option<Described>>| matches!(outcome, Ok(Some(described)) if described.obstacles.is_empty());
     let with_data = describe(source, &Choices { input: Some(data.shape.clone()), ..choices.clone() });
     if is_usable(&with_data) {
         return with_data;

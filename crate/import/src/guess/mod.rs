@@ -19,8 +19,8 @@ use std::rc::Rc;
 
 use serde_json::Value;
 use weightroom_core::Result;
-use weightroom_core::keras::MODEL_CONFIG;
 use weightroom_core::dataset::Dataset;
+use weightroom_core::keras::MODEL_CONFIG;
 use weightroom_core::state::Source;
 use weightroom_graph::{Graph, Layer, Model};
 

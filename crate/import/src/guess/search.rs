@@ -273,7 +273,8 @@ impl<'a> Space<'a> {
 fn activation_rarities(inventory: &Inventory) -> Vec<f64> {
     let listed = inventory.source.metadata.get("keras_layers");
     let listed: Vec<String> = listed.and_then(|listed| serde_json::from_str(listed).ok()).unwrap_or_default();
-    let is_listed = |class: &str| listed.iter().any(|layer| split_counter(layer.rsplit('/').next().unwrap_or_default()).0 == class);
+    let is_listed =
+        |class: &str| listed.iter().any(|layer| split_counter(layer.rsplit('/').next().unwrap_or_default()).0 == class);
     let lists_a_rare_one = ACTIVATIONS.iter().skip(1).any(|activation| is_listed(activation.listed_as));
     let rarities = ACTIVATIONS.iter().map(|activation| match lists_a_rare_one {
         true if is_listed(activation.listed_as) => 0.0,

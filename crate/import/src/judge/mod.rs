@@ -11,7 +11,7 @@ mod watch;
 use std::cell::OnceCell;
 
 use weightroom_core::Result;
-use weightroom_core::dataset::{Dataset, Targets};
+use weightroom_core::dataset::{Dataset, Targets, Task};
 use weightroom_core::shapes::count;
 use weightroom_core::spread::Spread;
 use weightroom_core::state::Source;
@@ -39,9 +39,9 @@ const SEARCH_BUDGET: u64 = 20_000_000_000;
 const MAX_WORK: u64 = 80_000_000_000;
 /// Of that, this much is kept for the plan that is chosen.
 const RESERVE: u64 = 2 * LARGE_PLAN_BUDGET;
-/// What setting up one forward pass costs for each of the model's values, and besides.
+/// What setting up one forward pass costs for each of the model's values, and for each of its operators.
 const LOADING_EFFORT: u64 = 8;
-const PASS_EFFORT: u64 = 500_000;
+const OPERATOR_EFFORT: u64 = 50_000;
 /// The most outputs that one trial keeps.
 const MAX_OUTPUTS: usize = 1 << 20;
 /// The most examples in one forward pass, and roughly the most values that it computes.
@@ -161,9 +161,11 @@ impl<'a, 'f> Judge<'a, 'f> {
     fn trial_of(&self, plan: &Plan) -> Option<Trial> {
         let graph = expand(&plan.model).ok().filter(|graph| self.can_run(plan, graph))?;
         let objective = Objective::new(&plan.model, &graph, self.data).ok()?;
-        // A head of another width was made for another task, where its loss is no evidence.
-        let is_other_task =
-            self.replaces_head && objective.width > self.data.classes.len().max(1) && self.data.target_shape.is_empty();
+        // A wider head was made for another task, unless the classes are the numbers of its outputs.
+        let is_other_task = self.replaces_head
+            && self.data.task == Task::Classes
+            && objective.width > self.data.classes.len()
+            && self.data.classes.iter().any(|class| class.parse::<usize>().is_err());
         (!is_other_task && objective.values() * FIRST_ROUND <= MAX_OUTPUTS)
             .then(|| Trial::new(plan.clone(), graph, objective))
     }
@@ -336,5 +338,5 @@ fn batch_size(graph: &Graph) -> usize {
 fn work_of(graph: &Graph, examples: usize) -> u64 {
     let values: u64 = graph.variables.iter().map(|spec| spec.count() as u64).sum();
     let passes = examples.div_ceil(batch_size(graph)) as u64;
-    effort(graph) * examples as u64 + passes * (PASS_EFFORT + LOADING_EFFORT * values)
+    effort(graph) * examples as u64 + passes * (OPERATOR_EFFORT * graph.nodes.len() as u64 + LOADING_EFFORT * values)
 }

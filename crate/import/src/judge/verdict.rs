@@ -1,6 +1,7 @@
 //! What the trials so far say about a plan.
 
 use weightroom_core::Result;
+use weightroom_graph::objective::Outputs;
 
 use super::measure::Outcome;
 use super::sample::MIN_EXAMPLES;
@@ -56,7 +57,8 @@ impl Judge<'_, '_> {
         let times_chance = |outcome: &Outcome| outcome.plain_loss / outcome.chance;
         let own = self.find(commonest).and_then(|trial| self.final_outcome(trial)).map_or(0.0, times_chance);
         let needed = match own {
-            ABSURD.. => own / 10.0,
+            // Numbers in other units make any loss absurd, and a model that only squashes them is no better.
+            ABSURD.. if commonest.model.loss().outputs() != Outputs::Numbers => own / 10.0,
             OVERCONFIDENT.. => 1.0,
             _ => return commonest.clone(),
         };

@@ -5,7 +5,7 @@ mod keras_schedule;
 mod pytorch;
 mod pytorch_schedule;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use weightroom_core::optimizer::{Clipping, LayerSettings, Optimizer, OptimizerName};
 use weightroom_core::schedule::{FLOOR, Schedule};
@@ -165,7 +165,8 @@ impl Recorded {
         warnings: &mut Vec<String>,
     ) -> Carried {
         let mut slots = self.slots(source);
-        let owners: Vec<usize> = plan.fills.values().chain(plan.replaced.values()).filter_map(Fill::variable).collect();
+        let owners: BTreeSet<usize> =
+            plan.fills.values().chain(plan.replaced.values()).filter_map(Fill::variable).collect();
         slots.retain(|owner, _| owners.contains(owner));
 
         let mut carried = 0;
@@ -190,15 +191,11 @@ impl Recorded {
 
         self.settings.layer_settings = self.layer_settings(source, plan, graph);
         self.warn_of_idle_layers(source, plan, graph);
-        let is_used = |at: usize| slots.values().any(|own| own.values().any(|&slot| slot == at));
-        let is_ours = |slot: &SourceVariable| {
-            slot.owner.as_ref().is_none_or(|name| owners.iter().any(|&at| source.variables[at].name == *name))
-        };
-        let unused = source
-            .variables
-            .iter()
-            .enumerate()
-            .filter(|&(at, slot)| is_slot(slot, "") && is_ours(slot) && !is_used(at));
+        let used: BTreeSet<usize> = slots.values().flat_map(BTreeMap::values).copied().collect();
+        let names: BTreeSet<&String> = owners.iter().map(|&owner| &source.variables[owner].name).collect();
+        let is_ours =
+            |slot: &SourceVariable| is_slot(slot, "") && slot.owner.as_ref().is_none_or(|owner| names.contains(owner));
+        let unused = source.variables.iter().enumerate().filter(|(at, slot)| is_ours(slot) && !used.contains(at));
         let unused: Vec<&SourceVariable> = unused.map(|(_, slot)| slot).collect();
         let account = self.account(carried, step, &unused);
         warnings.append(&mut self.warnings);

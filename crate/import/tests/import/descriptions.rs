@@ -6,7 +6,7 @@ use weightroom_core::model::Normalize;
 use weightroom_core::state::Source;
 use weightroom_graph::objective::{Ending, Loss};
 use weightroom_graph::{Kind, Layer, expand};
-use weightroom_import::{Basis, Hints, LossBasis, import};
+use weightroom_import::{Basis, Choices, Described, Fill, Hints, LossBasis, describe, import};
 
 use crate::exports::{arrays, export_file, exported, initialise};
 use crate::files::open;
@@ -25,9 +25,13 @@ fn dense(name: &str, units: usize, activation: &str) -> Value {
 
 fn keras(source: Source, input: Value, layers: &[Value], loss: Option<&str>) -> Source {
     let input = layer("InputLayer", json!({ "name": "pixels", "batch_shape": input }));
-    let mut config = layer("Sequential", json!({ "layers": ([&[input], layers].concat()) }));
-    config["compile_config"] = json!({ "loss": loss });
-    Source { format: "keras".into(), metadata: [("model_config".into(), config.to_string())].into(), ..source }
+    let config = layer("Sequential", json!({ "layers": ([&[input], layers].concat()) }));
+    let metadata = [("model_config", config), ("training_config", json!({ "loss": loss }))];
+    Source {
+        format: "keras".into(),
+        metadata: metadata.map(|(key, value)| (key.into(), value.to_string())).into(),
+        ..source
+    }
 }
 
 fn convnet(planted: &Planted, loss: Option<&str>) -> Source {
@@ -47,7 +51,10 @@ fn only_the_scaling_is_guessed_and_the_softmax_goes_into_the_loss() {
     let imported = planted.assert_recovered(&source);
     assert_eq!((imported.report.basis, imported.report.loss_basis), (Basis::Config, LossBasis::Recorded));
     assert_eq!((imported.model.ending, &imported.frozen[..]), (Some(Ending::Softmax), &["l0".to_string()][..]));
-    assert_eq!((imported.report.assumptions.len(), assumption(&imported, "Input scaling")), (1, "pixels from 0 to 255"));
+    assert_eq!(
+        (imported.report.assumptions.len(), assumption(&imported, "Input scaling")),
+        (1, "pixels from 0 to 255")
+    );
     assert_eq!(exported(&imported, 0), arrays(&source));
 }
 
@@ -55,7 +62,9 @@ fn only_the_scaling_is_guessed_and_the_softmax_goes_into_the_loss() {
 fn the_description_goes_back_until_the_layers_change() {
     let planted = Planted::new(IMAGE, STACK);
     let mut imported = planted.import(&convnet(&planted, None)).unwrap();
-    let has_config = |imported: &_| open(vec![(export_file(imported, 0), "back.safetensors".into())]).metadata.contains_key("model_config");
+    let has_config = |imported: &_| {
+        open(vec![(export_file(imported, 0), "back.safetensors".into())]).metadata.contains_key("model_config")
+    };
     imported.model.set_loss(Loss::Mse);
     assert!(has_config(&imported));
     imported.model.layers.insert(1, Kind::Relu.into());
@@ -133,4 +142,18 @@ fn a_model_too_large_to_train_whole_starts_partly_frozen() {
     let nothing = dataset(&[], Inputs::Floats(Vec::new()), Targets::Classes(Vec::new()), &[], 2);
     let imported = import(&source, &nothing, Hints::default(), &mut forward).unwrap();
     assert!(imported.frozen == ["a"] && has_warning(&imported, "up to \"a\" start frozen"));
+}
+
+#[test]
+fn a_description_crosses_as_json_with_its_infinities() {
+    let planted = Planted::new(IMAGE, STACK);
+    let mut described = describe(&convnet(&planted, None), &Choices::default()).unwrap().unwrap();
+    described.fills.insert("mask.values".into(), Fill::Values(vec![0.1, f32::NEG_INFINITY]));
+    let text = serde_json::to_string(&described).unwrap();
+    assert_eq!(serde_json::from_str::<Described>(&text).unwrap().fills, described.fills);
+
+    let from_text = |_: &Source, _: &Choices| Ok(serde_json::from_str(&text).ok());
+    let imported = planted.import_with(&planted.scoped(), Hints { describe: &from_text, ..Hints::default() }).unwrap();
+    assert_eq!(imported.report.basis, Basis::Config);
+    planted.assert_same_logits(&imported);
 }

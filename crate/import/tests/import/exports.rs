@@ -33,7 +33,10 @@ pub fn exported(imported: &Imported, steps: u64) -> BTreeMap<String, Array> {
 /// Gives the layers that start afresh their first values, as the trainer does.
 pub fn initialise(imported: &mut Imported) {
     for spec in expand(&imported.model).unwrap().variables {
-        imported.state.entry(spec.name.clone()).or_insert_with(|| Variable::new(spec.shape.clone(), spec.initial_values(0)));
+        imported
+            .state
+            .entry(spec.name.clone())
+            .or_insert_with(|| Variable::new(spec.shape.clone(), spec.initial_values(0)));
     }
 }
 
@@ -106,7 +109,10 @@ fn a_new_head_goes_back_under_the_old_names_in_its_new_shape() {
     assert_eq!(back["l0/kernel"], arrays(&source)["l0/kernel"]);
     assert_eq!((&back["l4/kernel"].shape[..], &back["l4/kernel/Adam"].shape[..]), (&[36, 5][..], &[36, 5][..]));
     // Output 2 reads channel 3 at pixel 7 of 9.
-    assert_eq!(back["l4/kernel"].values[(7 * 4 + 3) * 5 + 2], imported.state["l4.weight"].value.values[2 * 36 + 3 * 9 + 7]);
+    assert_eq!(
+        back["l4/kernel"].values[(7 * 4 + 3) * 5 + 2],
+        imported.state["l4.weight"].value.values[2 * 36 + 3 * 9 + 7]
+    );
 }
 
 #[test]
@@ -120,10 +126,14 @@ fn new_layers_of_other_kinds_get_the_names_and_layouts_of_keras() {
     imported.model.layers.splice(2..2, from_value::<Vec<Layer>>(layers).unwrap());
     initialise(&mut imported);
     let back = exported(&imported, 0);
-    let shapes = ["extra/depthwise_kernel", "extra/pointwise_kernel", "extra/bias", "norm/gamma"].map(|name| &back[name].shape[..]);
+    let shapes = ["extra/depthwise_kernel", "extra/pointwise_kernel", "extra/bias", "norm/gamma"]
+        .map(|name| &back[name].shape[..]);
     assert_eq!(shapes, [&[3, 3, 4, 2][..], &[1, 1, 8, 4], &[4], &[4]]);
     // The second filter of channel 3, at tap 5.
-    assert_eq!(back["extra/depthwise_kernel"].values[5 * 8 + 7], imported.state["extra.depthwise.weight"].value.values[7 * 9 + 5]);
+    assert_eq!(
+        back["extra/depthwise_kernel"].values[5 * 8 + 7],
+        imported.state["extra.depthwise.weight"].value.values[7 * 9 + 5]
+    );
 }
 
 #[test]
@@ -131,11 +141,17 @@ fn unused_variables_go_back_exactly_or_are_named() {
     let planted = Planted::new(&[5], MLP);
     let seed = [u64::MAX - 1, 7].map(u64::to_le_bytes).concat();
     let mut source = planted.pytorch();
-    source.variables.push(SourceVariable { dtype: "u64".into(), exact: seed.clone(), ..variable("seed", &[2], vec![1.8e19, 7.0]) });
+    source.variables.push(SourceVariable {
+        dtype: "u64".into(),
+        exact: seed.clone(),
+        ..variable("seed", &[2], vec![1.8e19, 7.0])
+    });
     let imported = planted.import(&source).unwrap();
     assert!(export_file(&imported, 3).ends_with(&seed) && !has_warning(&imported, "missing"));
 
-    source.variables.push(SourceVariable { role: "metadata".into(), ..variable("log", &[3 << 20], vec![0.0; 3 << 20]) });
+    source
+        .variables
+        .push(SourceVariable { role: "metadata".into(), ..variable("log", &[3 << 20], vec![0.0; 3 << 20]) });
     let imported = planted.import(&source).unwrap();
     assert!(has_warning(&imported, "\"log\"") && export_file(&imported, 3).ends_with(&seed));
 }

@@ -32,12 +32,13 @@ fn spelt(value: impl Serialize) -> String {
 pub fn open(files: Vec<(Vec<u8>, String)>) -> Source {
     let (contents, names): (Vec<_>, Vec<_>) = files.into_iter().unzip();
     let files = Memory(contents).files();
-    let index = open::open(&files, (0..).zip(names).map(|(id, path)| Input { id, path }).collect()).checkpoints.remove(0);
+    let opened = open::open(&files, (0..).zip(names).map(|(id, path)| Input { id, path }).collect());
+    let Some(index) = opened.checkpoints.first() else { panic!("{:?}", opened.unopened) };
     let read = |variable: &Variable| {
         let mut exact = Vec::new();
         let mut numbers = Vec::new();
         if variable.dtype.width() > 0 {
-            view::read(&files, &index, &variable.name, &mut |_, chunk| {
+            view::read(&files, index, &variable.name, &mut |_, chunk| {
                 exact.extend(chunk);
                 Ok(())
             })
@@ -59,7 +60,11 @@ pub fn open(files: Vec<(Vec<u8>, String)>) -> Source {
             exact,
         }
     };
-    let description = |it: &weightroom_checkpoint::Description| Description { kind: serde_json::from_value(spelt(it.kind).into()).unwrap(), name: it.name.clone(), bytes: it.read(&files).unwrap() };
+    let description = |it: &weightroom_checkpoint::Description| Description {
+        kind: it.kind,
+        name: it.name.clone(),
+        bytes: it.read(&files).unwrap(),
+    };
     Source {
         name: index.name.clone(),
         format: index.format.clone(),

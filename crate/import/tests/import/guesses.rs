@@ -88,7 +88,13 @@ fn near_chance_keeps_the_commonest_choices_and_warns() {
     let imported = planted.import(&planted.pytorch()).unwrap();
     assert!(imported.report.near_chance && has_warning(&imported, "near chance"));
     assert!(has_warning(&imported, "torch.onnx.export"));
-    assert!(imported.model.layers.iter().map(|layer| layer.kind.type_name()).eq(["conv2d", "relu", "maxpool2d", "flatten", "dense"]));
+    assert!(imported.model.layers.iter().map(|layer| layer.kind.type_name()).eq([
+        "conv2d",
+        "relu",
+        "maxpool2d",
+        "flatten",
+        "dense"
+    ]));
     assert_eq!(imported.model.normalize, None);
 }
 
@@ -116,7 +122,11 @@ fn rarer_activations_are_found() {
 fn a_rival_that_fits_about_as_well_is_named_and_a_clear_winner_stands_alone() {
     let planted = Planted::new(&[5], &MLP.replace("relu", "leaky:0.05"));
     let imported = planted.import(&planted.pytorch()).unwrap();
-    assert!(has_warning(&imported, "about as well") && has_warning(&imported, "leaky ReLU (0.1)"), "{:?}", imported.report.warnings);
+    assert!(
+        has_warning(&imported, "about as well") && has_warning(&imported, "leaky ReLU (0.1)"),
+        "{:?}",
+        imported.report.warnings
+    );
 
     let planted = Planted::new(&[5], &MLP.replace("relu", "tanh"));
     let imported = planted.import_with(&planted.pytorch(), Hints { scale_inputs: false, ..Hints::default() }).unwrap();
@@ -186,7 +196,13 @@ fn deep_stack(has_branches: bool) -> String {
     let mut words: Vec<String> = ["conv:4:3:1", "bn", "named:relu"].map(String::from).into();
     for (channels, stride) in [(4, 1), (4, 1), (8, 2), (8, 1), (8, 1)] {
         let start = words.len() - 1;
-        words.extend([format!("conv:{channels}:3:1:{stride}"), "bn".into(), "relu".into(), format!("conv:{channels}:3:1"), "bn".into()]);
+        words.extend([
+            format!("conv:{channels}:3:1:{stride}"),
+            "bn".into(),
+            "relu".into(),
+            format!("conv:{channels}:3:1"),
+            "bn".into(),
+        ]);
         if has_branches && stride == 1 {
             words.push(format!("skip:l{start}"));
         }
@@ -197,9 +213,9 @@ fn deep_stack(has_branches: bool) -> String {
 
 #[test]
 fn a_deep_chain_is_accepted_only_if_the_data_confirms_it() {
-    let plain = Planted::new(IMAGE, &deep_stack(false));
+    let plain = Planted::new(IMAGE, &deep_stack(false)).with_few_examples();
     plain.assert_recovered(&plain.pytorch());
-    let residual = Planted::new(IMAGE, &deep_stack(true));
+    let residual = Planted::new(IMAGE, &deep_stack(true)).with_few_examples();
     assert_refused(residual.import(&residual.pytorch()), "unsupported-model", &["residual", "torch.onnx.export"]);
     let unrelated = plain.with_unrelated_labels();
     assert_refused(unrelated.import(&unrelated.pytorch()), "unsupported-model", &["residual", "does not show"]);

@@ -79,7 +79,8 @@ const MOMENTUM: [Slot; 1] = [("m", "momentum", |x| x)];
 fn import_keras(class: &str, config: Value, slots: &[Slot]) -> (Imported, Source) {
     let planted = Planted::new(&[5], "dense:4");
     let training = json!({ "optimizer_config": { "class_name": class, "config": config } }).to_string();
-    let source = Source { format: "keras".into(), metadata: [("training_config".into(), training)].into(), ..planted.scoped() };
+    let source =
+        Source { format: "keras".into(), metadata: [("training_config".into(), training)].into(), ..planted.scoped() };
     let source = with_slots(source, slots, &[("optimizer/iterations", 200.0)]);
     (planted.import(&source).unwrap(), source)
 }
@@ -104,9 +105,13 @@ fn nesterov_and_clipping_are_applied_and_other_options_named() {
 #[test]
 fn rmsprop_comes_with_its_slots_and_goes_back() {
     let slots: [Slot; 2] = [("velocity", "second-moment", |x| x * x), ("momentum", "momentum", |x| x)];
-    let (imported, source) = import_keras("RMSprop", json!({ "learning_rate": 0.25, "rho": 0.8, "momentum": 0.5 }), &slots);
+    let (imported, source) =
+        import_keras("RMSprop", json!({ "learning_rate": 0.25, "rho": 0.8, "momentum": 0.5 }), &slots);
     let optimizer = imported.settings.optimizer.unwrap();
-    assert_eq!((optimizer.name, optimizer.alpha, optimizer.epsilon_under_root), (OptimizerName::Rmsprop, Some(0.8), Some(true)));
+    assert_eq!(
+        (optimizer.name, optimizer.alpha, optimizer.epsilon_under_root),
+        (OptimizerName::Rmsprop, Some(0.8), Some(true))
+    );
     assert_moment(&imported, "square_avg", |x| x * x);
     assert_moment(&imported, "momentum_buffer", |x| 4.0 * x);
     assert_eq!(exported(&imported, 0), arrays(&source));
@@ -127,15 +132,21 @@ fn keras_schedules_go_on() {
         ("ExponentialDecay", json!({ "decay_steps": 120, "decay_rate": 0.2, "staircase": true }), [0.02, 0.004]),
         ("InverseTimeDecay", json!({ "decay_steps": 150, "decay_rate": 0.5 }), [0.06, 0.053571]),
         ("PolynomialDecay", json!({ "decay_steps": 250, "end_learning_rate": 0.001, "power": 2 }), [0.00496, 0.001]),
-        ("CosineDecay", json!({ "decay_steps": 300, "alpha": 0.1, "warmup_target": 0.5, "warmup_steps": 20 }), [0.20547, 0.092971]),
+        (
+            "CosineDecay",
+            json!({ "decay_steps": 300, "alpha": 0.1, "warmup_target": 0.5, "warmup_steps": 20 }),
+            [0.20547, 0.092971],
+        ),
         ("PiecewiseConstantDecay", json!({ "boundaries": [200, 250], "values": [0.1, 0.05, 0.01] }), [0.1, 0.01]),
     ];
     for (class, mut config, rates) in cases {
         config["initial_learning_rate"] = 0.1.into();
-        let (imported, _) = import_keras("Adam", json!({ "learning_rate": { "class_name": class, "config": config } }), &ADAM);
+        let (imported, _) =
+            import_keras("Adam", json!({ "learning_rate": { "class_name": class, "config": config } }), &ADAM);
         assert_eq!((imported.step, imported.schedule_start), (200, 0));
         for (step, rate) in [200, 260].into_iter().zip(rates) {
-            let ours = imported.settings.optimizer.unwrap().learning_rate * imported.settings.schedule.as_ref().unwrap().factor(step);
+            let ours = imported.settings.optimizer.unwrap().learning_rate
+                * imported.settings.schedule.as_ref().unwrap().factor(step);
             assert!((ours / rate - 1.0).abs() < 1e-4, "{class} gives {ours} at {step}");
         }
     }
@@ -151,12 +162,19 @@ fn import_pytorch(values: &str) -> Imported {
         for (word, kind) in [("exp_avg", "first-moment"), ("exp_avg_sq", "second-moment"), ("step", "step")] {
             let slot = if word == "step" { variable("", &[], vec![60.0]) } else { owner.clone() };
             let name = format!("optimizer.state.{number}.{word}");
-            source.variables.push(SourceVariable { name, role: "slot".into(), slot: Some(kind.into()), owner: Some(owner.name.clone()), ..slot });
+            source.variables.push(SourceVariable {
+                name,
+                role: "slot".into(),
+                slot: Some(kind.into()),
+                owner: Some(owner.name.clone()),
+                ..slot
+            });
         }
     }
     let adam = ["0.betas.0=0.9", "0.betas.1=0.999", "0.eps=1e-08", "0.amsgrad=False", "0.params=[0,1,2,3]"];
     for (name, value) in adam.into_iter().chain(values.split(' ')).map(|pair| pair.split_once('=').unwrap()) {
-        let name = if name.starts_with(char::is_numeric) { format!("optimizer.param_groups.{name}") } else { name.into() };
+        let name =
+            if name.starts_with(char::is_numeric) { format!("optimizer.param_groups.{name}") } else { name.into() };
         source.value_order.push(name.clone());
         source.values.insert(name, value.into());
     }

@@ -30,7 +30,9 @@ fn layer(position: usize, word: &str) -> Layer {
     let parts: Vec<&str> = word.split(':').collect();
     let value = |at: usize| parts.get(at).map(|part| serde_json::from_str(part).unwrap_or(json!(part)));
     let fields = match parts[0] {
-        "conv" => json!({ "type": "conv2d", "name": name, "filters": value(1), "kernel": value(2), "padding": value(3), "stride": value(4) }),
+        "conv" => {
+            json!({ "type": "conv2d", "name": name, "filters": value(1), "kernel": value(2), "padding": value(3), "stride": value(4) })
+        }
         "dense" => json!({ "type": "dense", "name": name, "units": value(1) }),
         "bn" => json!({ "type": "batchnorm", "name": name, "epsilon": value(1) }),
         "embedding" => json!({ "type": "embedding", "name": name, "tokens": value(1), "width": value(2) }),
@@ -101,6 +103,12 @@ impl Planted {
         let width = outputs.len() / EXAMPLES;
         let targets = Targets::Values(outputs.into_iter().map(|output| output * unit).collect());
         self.data = dataset(&self.data.shape, inputs, targets, &[width], 0);
+        self
+    }
+
+    pub fn with_few_examples(mut self) -> Self {
+        self.data.dev.count = 128;
+        self.data.train.count = 1;
         self
     }
 

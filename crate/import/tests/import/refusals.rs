@@ -65,11 +65,13 @@ fn every_obstacle_is_named_at_once_without_data_or_values() {
         source.variables.iter_mut().for_each(|variable| variable.values.clear());
         obstacles(&source, &Choices::default())
     };
-    let error = unread(&[("wave.weight", &[4, 4, 3]), ("a.weight", &[4]), ("b.weight", &[4]), ("fc.weight", &[4, 5])]).unwrap();
+    let error =
+        unread(&[("wave.weight", &[4, 4, 3]), ("a.weight", &[4]), ("b.weight", &[4]), ("fc.weight", &[4, 5])]).unwrap();
     for part in ["\"wave\" has a 4x4x3 weight", "\"a\" scales", "likewise \"b\"", "torch.onnx.export"] {
         assert!(error.message.contains(part), "{error}");
     }
-    let transposed = unread(&[("0.weight", &[9, 6, 4, 4]), ("0.bias", &[6]), ("2.weight", &[6, 1, 4, 4]), ("2.bias", &[1])]);
+    let transposed =
+        unread(&[("0.weight", &[9, 6, 4, 4]), ("0.bias", &[6]), ("2.weight", &[6, 1, 4, 4]), ("2.bias", &[1])]);
     assert!(transposed.unwrap().message.contains("transposed"));
     assert_eq!(unread(&[("0.weight", &[8, 5]), ("0.bias", &[8]), ("2.weight", &[4, 8])]), None);
     assert_eq!(unread(&[("0.weight", &[99, 5]), ("2.weight", &[4, 5]), ("2.bias", &[4])]), None);

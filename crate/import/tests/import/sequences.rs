@@ -1,7 +1,7 @@
 //! Bare weights of chains that read sequences.
 
 use weightroom_core::dataset::{Inputs, Targets};
-use weightroom_import::{Choices, Hints, expected, import};
+use weightroom_import::{Choices, Hints, describe, expected, import};
 
 use crate::exports::{arrays, exported};
 use crate::files::{expectations, open_fixture};
@@ -31,9 +31,9 @@ fn embeddings_recurrent_layers_and_how_their_steps_are_summed_up_are_found() {
 #[test]
 fn an_embedding_tells_the_reader_to_expect_tokens_and_other_data_is_refused() {
     let planted = Planted::new(&[6], "embedding:20:4 lstm:5 dense:3");
-    assert!(expected(&planted.pytorch(), &Choices::default()).tokens);
+    assert!(expected(&planted.pytorch(), &Choices::default(), &describe).tokens);
     let series = Planted::new(&[6, 3], "rnn:5 dense:3");
-    assert!(!expected(&series.pytorch(), &Choices::default()).tokens);
+    assert!(!expected(&series.pytorch(), &Choices::default(), &describe).tokens);
     assert_refused(series.import(&planted.pytorch()), "data-mismatch", &["token ids below 20"]);
 }
 
@@ -41,7 +41,8 @@ fn an_embedding_tells_the_reader_to_expect_tokens_and_other_data_is_refused() {
 fn keras_weights_give_the_outputs_that_keras_gave() {
     let source = open_fixture("foreign/keras3-recurrent-weights");
     let expected = expectations("foreign/keras3-recurrent-weights");
-    let [inputs, outputs]: [Vec<f32>; 2] = ["inputs", "outputs"].map(|key| serde_json::from_value(expected[key].clone()).unwrap());
+    let [inputs, outputs]: [Vec<f32>; 2] =
+        ["inputs", "outputs"].map(|key| serde_json::from_value(expected[key].clone()).unwrap());
     let data = dataset(&[5], Inputs::Floats(inputs.clone()), Targets::Values(outputs.clone()), &[2], 0);
     let imported = import(&source, &data, Hints::default(), &mut forward).unwrap();
     let ours = forward(&imported.model, &imported.state, &inputs).unwrap();

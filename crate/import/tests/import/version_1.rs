@@ -26,9 +26,12 @@ fn its_origins_export_the_same_bytes() {
         // The first release had these values too.
         let mut state = State::new();
         for spec in expand(&saved.model).unwrap().variables {
-            let ramp = |slope: f32| (0..spec.count()).map(|at| slope * (at * at) as f32 + spec.name.len() as f32).collect();
+            let ramp =
+                |slope: f32| (0..spec.count()).map(|at| slope * (at * at) as f32 + spec.name.len() as f32).collect();
             let mut variable = Variable::new(spec.shape.clone(), ramp(0.5));
-            variable.moments.extend(saved.settings.optimizer.moments().iter().map(|name| (name.to_string(), ramp(name.len() as f32))));
+            variable.moments.extend(
+                saved.settings.optimizer.moments().iter().map(|name| (name.to_string(), ramp(name.len() as f32))),
+            );
             state.insert(spec.name.clone(), variable);
         }
         let file = export(&saved.origin, &saved.model, &state, &saved.settings, saved.step).unwrap();
