@@ -1,7 +1,7 @@
 // What the page makes of a problem's code.
 import type { Problem } from "../../api";
 
-const NOTICES = new Set(["unlisted", "no-checksums", "renamed-file"]);
+const NOTICES = new Set(["unlisted", "no-checksums", "renamed-file", "not-frozen"]);
 
 /** Something to know about a file that is not damaged. */
 export const isNotice = ({ code }: Problem): boolean => NOTICES.has(code);

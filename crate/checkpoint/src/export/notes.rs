@@ -37,6 +37,9 @@ pub fn warnings(job: &Job) -> Vec<String> {
     if has_problem(index, &["incomplete", "missing-file"]) {
         notes.push("The source is incomplete, so this is not the whole model.".into());
     }
+    if has_problem(index, &["wrong-pair"]) {
+        notes.push("The source's files do not belong together, so these values may be another model's.".into());
+    }
     if job.format != Format::Onnx && has_problem(index, &["unlisted", "unsupported"]) {
         notes.push("The source holds data that is in no variable, as its card says. That data is left out.".into());
     }

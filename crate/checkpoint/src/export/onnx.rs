@@ -16,6 +16,7 @@ use crate::{DType, Description, limits, text};
 const LARGEST_MODEL: u64 = i32::MAX as u64;
 /// As in the onnx package: shape inference needs to find small tensors in the model itself.
 const SMALLEST_EXTERNAL: u64 = 1024;
+const LARGEST_READ: u64 = 32 << 20;
 /// Lets a runtime map external tensors.
 const PAGE: u64 = 4096;
 
@@ -137,7 +138,9 @@ pub struct Model {
 
 impl Model {
     pub fn new(files: &Files, description: &Description, variables: &[Variable], external_data: bool) -> Result<Self> {
-        let model = Data::Inline(description.read(files)?);
+        // A quantised model's description has all its integers, which are best left where they are.
+        let is_large = description.data.size() > LARGEST_READ;
+        let model = if is_large { description.data.clone() } else { Data::Inline(description.read(files)?) };
         let mut tensors = Vec::new();
         let mut uses: HashMap<String, usize> = HashMap::new();
         let listed = fill_model(files, &model, &mut |tensor| {

@@ -81,7 +81,7 @@ pub fn pack(files: &Files, index: &Index, output: &mut dyn Output) -> Result<()>
             disguised.push(Disguised { key: variable.name.clone(), name, dtype, shape });
         }
     }
-    let mut packed = Packed::of(files, index, disguised)?;
+    let mut packed = Packed::of(files, index, disguised, &mut variables)?;
     for (at, first) in pytorch::ties(&index.variables).into_iter().enumerate().filter(|(at, first)| at != first) {
         packed.ties.push([first, at].map(|position| index.variables[position].name.clone()));
     }

@@ -52,26 +52,56 @@ pub struct Disguised {
 pub struct PackedDescription {
     pub kind: DescriptionKind,
     pub name: String,
+    #[serde(default)]
     pub base64: String,
+    /// In place of `base64`, the name of a U8 tensor that holds the bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct PackedAttachment {
     pub name: String,
+    #[serde(default)]
     pub base64: String,
+    /// In place of `base64`, the name of a U8 tensor that holds the bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
 }
 
+/// All the files that go into the header have this much room between them, since its size has a limit.
+const ROOM_IN_HEADER: u64 = 16 << 20;
+
 impl Packed {
-    pub fn of(files: &Files, index: &Index, disguised: Vec<Disguised>) -> Result<Self> {
+    /// A description or an attachment that is too large for the header is added to `tensors`.
+    pub fn of(files: &Files, index: &Index, disguised: Vec<Disguised>, tensors: &mut Vec<Variable>) -> Result<Self> {
+        let mut room = ROOM_IN_HEADER;
+        let mut store = |data: &Data, read: &dyn Fn() -> Result<Vec<u8>>| -> Result<(String, Option<String>)> {
+            if data.size() <= room {
+                room -= data.size();
+                return Ok((BASE64_STANDARD.encode(read()?), None));
+            }
+            let mut key = format!("weightroom.file.{}", tensors.len());
+            while tensors.iter().any(|tensor| tensor.name == key) {
+                key.push('_');
+            }
+            tensors.push(Variable::new(key.clone(), DType::U8, vec![data.size()], data.clone())?);
+            Ok((String::new(), Some(key)))
+        };
         let mut descriptions = Vec::new();
         for description in &index.descriptions {
-            let base64 = BASE64_STANDARD.encode(description.read(files)?);
-            descriptions.push(PackedDescription { kind: description.kind, name: description.name.clone(), base64 });
+            let (base64, key) = store(&description.data, &|| description.read(files))?;
+            descriptions.push(PackedDescription {
+                kind: description.kind,
+                name: description.name.clone(),
+                base64,
+                key,
+            });
         }
         let mut attachments = Vec::new();
         for attachment in &index.attachments {
-            let base64 = BASE64_STANDARD.encode(attachment.read(files)?);
-            attachments.push(PackedAttachment { name: attachment.name.clone(), base64 });
+            let (base64, key) = store(&attachment.data, &|| attachment.read(files))?;
+            attachments.push(PackedAttachment { name: attachment.name.clone(), base64, key });
         }
         Ok(Self {
             version: PACKED_VERSION,
@@ -100,11 +130,13 @@ impl Packed {
                 }
             }
         }
-        for PackedDescription { kind, name, base64 } in self.description.into_iter().chain(self.descriptions) {
-            index.descriptions.push(Description { kind, name, data: decoded(&base64)? });
+        for PackedDescription { kind, name, base64, key } in self.description.into_iter().chain(self.descriptions) {
+            let data = take_file(index, &base64, key)?;
+            index.descriptions.push(Description { kind, name, data });
         }
-        for PackedAttachment { name, base64 } in self.attachments {
-            index.attachments.push(Attachment { name, data: decoded(&base64)? });
+        for PackedAttachment { name, base64, key } in self.attachments {
+            let data = take_file(index, &base64, key)?;
+            index.attachments.push(Attachment { name, data });
         }
         tie(index, &self.ties);
         index.source_weights = self.source_weights;
@@ -130,7 +162,12 @@ fn tie(index: &mut Index, ties: &[[String; 2]]) {
     }
 }
 
-fn decoded(base64: &str) -> Result<Data> {
+fn take_file(index: &mut Index, base64: &str, key: Option<String>) -> Result<Data> {
+    if let Some(key) = key {
+        let position = index.variables.iter().rposition(|variable| variable.name == key);
+        let position = position.ok_or_else(|| damaged("a file that was packed in it is missing"))?;
+        return Ok(index.variables.remove(position).data);
+    }
     BASE64_STANDARD.decode(base64).map(Data::Inline).map_err(|_| damaged("a file packed in it is not valid Base64"))
 }
 

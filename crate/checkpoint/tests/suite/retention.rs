@@ -1,6 +1,7 @@
 //! An unedited export to the source's own format keeps all that the source had, or its plan says what is lost.
 //! `npm run test:frameworks` has the real frameworks confirm it.
 
+use weightroom_checkpoint::bytes::Data;
 use weightroom_checkpoint::edit::{self, CastOptions, MergeOptions, Names, Rule};
 use weightroom_checkpoint::export::{self, Format, Options, Plan};
 use weightroom_checkpoint::{DType, Index, Role};
@@ -287,4 +288,16 @@ fn a_cast_warns_of_second_moments_that_become_zero_or_leaves_them_alone() {
     {
         assert_eq!(variable.dtype, if variable.role() == Role::Slot { DType::F32 } else { DType::F16 });
     }
+}
+
+#[test]
+fn a_large_attachment_is_stored_outside_the_header() {
+    let disk = made("keras3-vocabulary");
+    let mut source = disk.first().clone();
+    source.attachments[0].data = Data::Inline(vec![7; 17 << 20]);
+    let packed = disk.pack(&source).unwrap();
+    assert!(u64::from_le_bytes(packed[0].1[..8].try_into().unwrap()) < 1 << 20);
+    let back = Disk::open(packed);
+    assert_eq!(names(back.first()), names(&source));
+    assert!(back.first().attachments[0].read(&back.files()).unwrap() == vec![7; 17 << 20]);
 }
