@@ -1,6 +1,6 @@
 // Time and memory of opening, scanning and exporting large files. Usage: node tests/bench/viewer.mjs [PART...]
 // It needs 12 GB in the temporary folder, and Linux for the memory figures.
-import { closeSync, fsyncSync, mkdtempSync, openSync, readFileSync, rmSync, statSync } from "node:fs";
+import { closeSync, fsyncSync, mkdtempSync, openSync, rmSync, statSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -8,6 +8,7 @@ import { chromium } from "@playwright/test";
 import { pickFromDisk, writeSafetensors } from "../browser/checkpoint/on-disk.mjs";
 import { launchOptions } from "../browser/support/chromium.mjs";
 import { openBlank, serveSite } from "../browser/support/site.mjs";
+import { resident } from "./resident.mjs";
 
 const MIB = 2 ** 20;
 const ROUNDS = 3;
@@ -37,19 +38,6 @@ function makeFile(shapes) {
   fsyncSync(file);
   closeSync(file);
   return path;
-}
-
-/** Of all the browser's processes, without the files that they map. */
-function resident(processes) {
-  const of = ({ id }) => {
-    try {
-      const fields = readFileSync(`/proc/${id}/status`, "utf8").matchAll(/Rss(?:Anon|Shmem):\s*(\d+)/g);
-      return [...fields].reduce((sum, [, kilobytes]) => sum + kilobytes * 1024, 0);
-    } catch {
-      return 0;
-    }
-  };
-  return process.platform === "linux" ? processes.reduce((sum, one) => sum + of(one), 0) : Number.NaN;
 }
 
 async function timed(work) {

@@ -23,7 +23,7 @@ export function publicEntry({ order: _order, crc32: _crc32, ...entry }: StoredEn
 
 /**
  * Resolves once the write is durable. The same transaction prunes the run's `auto` entries beyond the newest `keep`
- * and its previous `best`, so an old save goes only if the new one is whole.
+ * and its revision's previous `best`, so an old save goes only if the new one is whole.
  */
 export async function putEntry(
   { blob, name, kind, run, parent }: NewEntry,
@@ -68,7 +68,8 @@ export async function insert(
 async function prune(transaction: Transaction, { run, kind }: StoredEntry, keep: number): Promise<void> {
   if (!run || kind === "named") return;
   const saves = await transaction.objectStore("entries").index("run").getAll(run.id);
-  const rivals = saves.filter((entry) => entry.kind === kind && entry.removed === undefined);
+  const isComparable = (entry: StoredEntry) => kind !== "best" || (entry.run?.revision ?? 0) === (run.revision ?? 0);
+  const rivals = saves.filter((entry) => entry.kind === kind && entry.removed === undefined && isComparable(entry));
   const staying = kind === "auto" && keep > 1 ? keep - 1 : 0;
   await erase(transaction, rivals.sort(newestFirst).slice(staying));
 }

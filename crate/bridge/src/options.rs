@@ -8,6 +8,7 @@ use weightroom_core::settings::Settings;
 use weightroom_core::{Error, Result};
 use weightroom_graph::presets::Preset;
 use weightroom_graph::{Layer, Model};
+use weightroom_import::Choices;
 use weightroom_run::SettingsPatch;
 use weightroom_run::start::{ModelChoice, Options};
 
@@ -81,6 +82,11 @@ fn model(value: &JsValue) -> Result<Option<ModelChoice>> {
     }))))
 }
 
+pub fn choices(options: &JsValue) -> Result<Choices> {
+    let stand_ins = setting(options, "standIns")?.unwrap_or_default();
+    Ok(Choices { output: setting(options, "output")?, input: None, stand_ins })
+}
+
 pub fn start(options: &JsValue) -> Result<Options> {
     Ok(Options {
         model: model(&field(options, "model"))?,
@@ -88,7 +94,6 @@ pub fn start(options: &JsValue) -> Result<Options> {
         settings: settings(options)?,
         allow_new_data: setting(options, "allowNewData")?.unwrap_or_default(),
         new_head: setting(options, "newHead")?.unwrap_or_default(),
-        output: setting(options, "output")?,
-        stand_ins: setting(options, "standIns")?.unwrap_or_default(),
+        choices: choices(options)?,
     })
 }

@@ -3,13 +3,30 @@
 
 use wasm_bindgen::prelude::*;
 use weightroom_bridge::{Outcome, from_js, options, set_field, source, to_js};
+use weightroom_core::state::Source;
 use weightroom_run::export::{self, OnnxExport};
 
-/// Gives a `ModelSummary`.
+/// Reads one checkpoint's description of its model.
 #[wasm_bindgen]
-pub fn describe(checkpoint: JsValue, choices: JsValue) -> Outcome<JsValue> {
-    let choices = options::start(&choices)?.choices();
-    Ok(to_js(&weightroom_run::describe::describe(&source::source(&checkpoint)?, &choices)?))
+pub struct Reader(Source);
+
+#[wasm_bindgen]
+impl Reader {
+    #[wasm_bindgen(constructor)]
+    pub fn new(checkpoint: JsValue) -> Outcome<Self> {
+        Ok(Self(source::source(&checkpoint)?))
+    }
+
+    /// A `ModelSummary`, for the page.
+    pub fn summary(&self, options: JsValue) -> Outcome<JsValue> {
+        Ok(to_js(&weightroom_run::describe::describe(&self.0, &options::choices(&options)?)?))
+    }
+
+    /// For a trainer. It takes `Choices` and gives an `Option<Described>`, both as JSON.
+    pub fn described(&self, choices: &str) -> Outcome<String> {
+        let choices = serde_json::from_str(choices).expect("the trainer's own JSON");
+        Ok(serde_json::to_string(&weightroom_import::describe(&self.0, &choices)?).expect("plain data"))
+    }
 }
 
 /// `{ bytes, snippet, webSnippet, notes }`.

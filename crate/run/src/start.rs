@@ -1,7 +1,5 @@
 //! The state that a trainer starts from: a new model, a saved run, or another framework's checkpoint.
 
-use std::collections::BTreeMap;
-
 use weightroom_core::dataset::{Dataset, Examples, Expected, Inputs, Targets, Task};
 use weightroom_core::schedule::Schedule;
 use weightroom_core::shapes::count;
@@ -12,7 +10,7 @@ use weightroom_graph::layers::Reshape;
 use weightroom_graph::objective::{Loss, Objective, Outputs};
 use weightroom_graph::presets::Preset;
 use weightroom_graph::{Kind, Model, expand};
-use weightroom_import::{Choices, Forward, Hints, Report};
+use weightroom_import::{Choices, Describe, Forward, Hints, Report};
 
 use crate::{DataRecord, Position, Run, Saved, SettingsPatch, edits, file, variables};
 
@@ -29,8 +27,7 @@ pub struct Options {
     pub settings: SettingsPatch,
     pub allow_new_data: bool,
     pub new_head: bool,
-    pub output: Option<String>,
-    pub stand_ins: BTreeMap<String, [f64; 2]>,
+    pub choices: Choices,
 }
 
 /// The examples that a run is given.
@@ -42,9 +39,10 @@ pub struct Given<'a> {
     pub expected: Expected,
 }
 
-/// What importing needs of an engine and of the page.
+/// What importing needs of an engine, of the inspector and of the page.
 pub struct Services<'a, 'f> {
     pub forward: &'a mut Forward<'f>,
+    pub describe: &'a Describe<'a>,
     pub progress: &'a dyn Fn(f64),
 }
 
@@ -54,10 +52,6 @@ pub struct Start {
 }
 
 impl Options {
-    pub fn choices(&self) -> Choices {
-        Choices { output: self.output.clone(), input: None, stand_ins: self.stand_ins.clone() }
-    }
-
     fn custom_model(&self) -> Option<&Model> {
         match &self.model {
             Some(ModelChoice::Custom(model)) => Some(model),
@@ -71,13 +65,13 @@ impl Options {
 }
 
 /// What the data reader should know of the model before it reads.
-pub fn expected(options: &Options, from: Option<&Source>) -> Result<Expected> {
+pub fn expected(options: &Options, from: Option<&Source>, describe: &Describe) -> Result<Expected> {
     let mut expected = Expected::default();
     if let Some(source) = from {
         match (file::read_run(&source.metadata)?, file::read_model(&source.metadata)?) {
             (Some(run), _) if !options.new_head && run.data.exists() => return Ok(run.data.expected),
             (run, Some(model)) => expected = Expected { picture: run.and_then(|run| run.data.expected.picture), ..expected_by(&model) },
-            (_, None) => expected = weightroom_import::expected(source, &options.choices()),
+            (_, None) => expected = weightroom_import::expected(source, &options.choices, describe),
         }
     } else if let Some(model) = options.custom_model() {
         expected = Expected { output: None, ..expected_by(model) };
@@ -255,8 +249,9 @@ fn import(options: &Options, source: &Source, mut given: Option<&mut Given>, ser
         model: model.as_ref(),
         new_head: options.new_head,
         loss: options.given_loss(),
-        choices: options.choices(),
+        choices: options.choices.clone(),
         scale_inputs: given.as_ref().is_none_or(|given| given.loaded.schema.options.scaling != Some(Scaling::None)),
+        describe: services.describe,
         progress: Some(services.progress),
     };
     let imported = weightroom_import::import(source, data.unwrap_or(&no_examples()), hints, services.forward)?;

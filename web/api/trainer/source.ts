@@ -52,5 +52,15 @@ export async function readSource(
 
 /** Enough of a checkpoint to tell what its model is. */
 export function readListing(checkpoint: Checkpoint, task?: Task): Promise<Source> {
-  return readSource(checkpoint, ({ shape, role }) => role !== "slot" && valueCount(shape) <= SMALL_VARIABLE, task);
+  return readSource(checkpoint, describesModel, task);
+}
+
+/** The same, of a source that has been read whole. */
+export function listingOf(source: Source): Source {
+  const listed = ({ data, ...variable }: Source["variables"][number]) => (data && describesModel(variable) ? { ...variable, data } : variable);
+  return { ...source, variables: source.variables.map(listed) };
+}
+
+function describesModel({ shape, role }: Variable): boolean {
+  return role !== "slot" && valueCount(shape) <= SMALL_VARIABLE;
 }

@@ -25,10 +25,11 @@ export class Autosaver {
   }
 
   /** `goal` marks a save made in mid-run. */
-  save(kind: SaveKind, file: Blob, { step, score }: RunProgress, goal?: number): void {
+  save(kind: SaveKind, file: Blob, { step, revision, score }: RunProgress, goal?: number): void {
     const run = {
       ...this.#options.run,
       step,
+      ...(revision !== 0 && { revision }),
       ...(goal !== undefined && { goal }),
       ...(score && { devLoss: score.loss }),
       ...(score && !Number.isNaN(score.accuracy) && { devAccuracy: score.accuracy }),

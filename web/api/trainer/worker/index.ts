@@ -7,7 +7,7 @@ import { loadData } from "../data-load";
 import type { Analysis, DataSummary, Expected, FrozenCheck, Glimpse, ImportReport, InputForm, Layer, LayerKindInfo, LayerPlan, Loss, ModelSummary, RestoreOptions, RestoreReport, Settings } from "../generated";
 import { presetPlan } from "../plans";
 import type { StartRequest } from "../protocol";
-import type { Source } from "../source";
+import { listingOf, type Source } from "../source";
 import type { Autosave, Trainer } from "../types";
 import { type Engine, loadEngine, loadInspector, loadMnist } from "./load";
 import { notify } from "./notify";
@@ -29,6 +29,14 @@ interface OnnxExport {
   notes: string[];
 }
 
+/** Only another framework's checkpoint needs the inspector, which reads its description. */
+async function requestFor(options: StartRequest["options"], source: Source | undefined) {
+  if (!source || source.metadata["weightroom.model"]) return new engine.Request(options, source, () => "null");
+  const { Reader } = await loadInspector();
+  const reader = new Reader(listingOf(source));
+  return new engine.Request(options, source, (choices: string) => reader.described(choices));
+}
+
 async function dataFor({ data, source }: StartRequest, expected: Expected) {
   if (data === null) return undefined;
   notify({ notice: "loading", progress: { stage: "data" } });
@@ -39,7 +47,8 @@ async function dataFor({ data, source }: StartRequest, expected: Expected) {
 
 const host = {
   async describe(source: Source, choices: object): Promise<ModelSummary> {
-    return (await loadInspector()).describe(source, choices);
+    const { Reader } = await loadInspector();
+    return new Reader(source).summary(choices);
   },
 
   async onnx(source: Source, fileName: string): Promise<OnnxExport> {
@@ -57,19 +66,19 @@ const host = {
   async previewData(files: ReadData, source: Source | undefined, quick: boolean | undefined): Promise<DataSummary> {
     engine = await loadEngine("cpu");
     // The head may yet be replaced, so only the model's input has a say.
-    const expected = new engine.Request({ newHead: true }, source).expected();
+    const expected = (await requestFor({ newHead: true }, source)).expected();
     return (await loadData(engine, files, { expected, quick })).summary();
   },
 
   async start(start: StartRequest): Promise<Started> {
     engine = await loadEngine(start.backend);
-    let request = new engine.Request(start.options, start.source);
+    let request = await requestFor(start.options, start.source);
     // The engine has its own copy now, and a large model should not be held twice.
     if (start.source) start.source.variables = [];
     const data = await dataFor(start, request.expected());
     if (data && start.options.model === "best" && !start.source) {
       const { settings } = presetPlan("best", data.summary().sizes.train);
-      request = new engine.Request({ ...settings, ...start.options }, undefined);
+      request = await requestFor({ ...settings, ...start.options }, undefined);
     }
     notify({ notice: "loading", progress: { stage: "model" } });
     const onProgress = (fraction: number) => notify({ notice: "loading", progress: { stage: "model", fraction } });
