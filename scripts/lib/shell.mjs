@@ -37,8 +37,8 @@ export function run(command, args, options = {}) {
 export const runTool = (name, args) => run("npx", ["--no", "--", name, ...args]);
 
 /** What the command prints, or undefined if it is missing or fails. */
-export function output(command, args) {
-  const { status, stdout } = spawnSync(command, args, { cwd: ROOT, encoding: "utf8", maxBuffer: 1 << 28 });
+export function output(command, args, { cwd = ROOT } = {}) {
+  const { status, stdout } = spawnSync(command, args, { cwd, encoding: "utf8", maxBuffer: 1 << 28 });
   return status === 0 ? stdout.trim() : undefined;
 }
 
