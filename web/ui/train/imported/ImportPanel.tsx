@@ -67,8 +67,8 @@ export function ImportPanel({ run }: { run: Run }) {
       tools={guess}
       class={hasTrained ? "import-done" : "import-fresh"}
     >
-      {report.warnings.map((warning) => (
-        <Notice key={warning} tone={report.nearChance ? "bad" : "warn"}>
+      {report.warnings.map((warning, at) => (
+        <Notice key={warning} tone={report.nearChance && at === 0 ? "bad" : "warn"}>
           <Remark text={warning} />
         </Notice>
       ))}

@@ -25,9 +25,10 @@ export function canGlimpse(run: Run): boolean {
 
 export function Glimpse({ run }: { run: Run }) {
   const pacing = useRef({ step: -1, notBefore: 0 });
-  const isDue = activeTab.value === "train" && performance.now() >= pacing.current.notBefore;
   const { step } = run.status.value;
-  if (isDue) pacing.current.step = step;
+  // Most of the learning happens in the first steps, so a doubling of them does not wait its turn.
+  const isDue = performance.now() >= pacing.current.notBefore || step > 2 * pacing.current.step;
+  if (isDue && activeTab.value === "train") pacing.current.step = step;
   const { latest } = useTask(async () => {
     const start = performance.now();
     pacing.current.notBefore = Number.POSITIVE_INFINITY;

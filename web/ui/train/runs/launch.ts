@@ -28,6 +28,8 @@ import { activeRun, importing, type PendingRun, pending, type RunRequest, runs, 
 const FEWEST_STEPS_BETWEEN_EVALUATIONS = 20;
 /** A small set needs many epochs to get this far. */
 const USUAL_STEPS = 1000;
+/** A new model of numbers soon learns a small table's noise, so it stops after this many checks with no new best. */
+const REGRESSION_PATIENCE = 10;
 
 export function newIdentity(wanted: string, parent?: RunIdentity["parent"]): RunIdentity {
   const taken = new Set([
@@ -55,7 +57,7 @@ function epochsBetweenChecks({ lines }: Outline): number {
 
 /** Sets what the module leaves off and the page wants: a dev curve, and a length that suits the data. */
 async function applyDefaults(run: Run): Promise<void> {
-  const { step, stepsPerEpoch, settings, history, hasData } = run.trainer.status;
+  const { step, stepsPerEpoch, settings, history, hasData, outputs } = run.trainer.status;
   if (!hasData) return;
   const epochs = Math.min(200, Math.max(3, Math.round(USUAL_STEPS / stepsPerEpoch)));
   run.length.value =
@@ -64,7 +66,8 @@ async function applyDefaults(run: Run): Promise<void> {
       : { amount: epochs, unit: "epochs" };
   if (settings.devEvery > 0 || history.dev.length > 0 || run.trainer.data.sizes.dev === 0) return;
   const steps = stepsPerEpoch * epochsBetweenChecks(run.trainer.status.outline);
-  await run.configure({ devEvery: Math.max(FEWEST_STEPS_BETWEEN_EVALUATIONS, steps) });
+  const patience = outputs === "numbers" && !run.hasLearned.value ? REGRESSION_PATIENCE : settings.patience;
+  await run.configure({ devEvery: Math.max(FEWEST_STEPS_BETWEEN_EVALUATIONS, steps), patience });
 }
 
 async function adopt(trainer: Trainer, { identity, options, imported, replaces }: RunRequest): Promise<Run> {
