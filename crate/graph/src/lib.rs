@@ -16,6 +16,7 @@ pub mod objective;
 pub mod op;
 pub mod outline;
 pub mod presets;
+pub mod pytorch;
 pub mod resampling;
 mod variable;
 pub mod window;
