@@ -18,6 +18,7 @@ class Case:
     loss: str = "mse"
     vocabulary: int = 0
     padded: bool = False
+    trains: bool = True
 
 
 CASES: dict[str, Case] = {}
@@ -78,7 +79,7 @@ def norms(k: Any, x: Any) -> Any:
 @case(5)
 def activations(k: Any, x: Any) -> Any:
     n = k.layers
-    x = n.Dense(6)(x)
+    x = n.Dense(6)(x * 0.3)
     layers = [n.ReLU(0.7, 0.1), n.ReLU(threshold=0.2), n.ReLU(1.0, 0.2, 0.3), n.LeakyReLU(0.2), n.ELU(0.5), n.Softmax()]
     named = [n.Activation(name) for name in ("exponential", "selu", "gelu", "sigmoid", "log_softmax", "swish")]
     if is_keras3(k):
@@ -105,7 +106,7 @@ def shapes(k: Any, x: Any) -> Any:
     x = n.UpSampling2D((2, 1), interpolation="bilinear")(n.Conv2D(3, 3)(x))
     x = n.Resizing(4, 7, interpolation="nearest")(n.CenterCrop(7, 5)(n.Resizing(10, 8)(x)))
     x = n.Reshape((7, -1))(n.Permute((2, 1, 3))(x))
-    x = n.Dot((1, 1))([n.Dense(3)(x), n.Dense(2)(x)])
+    x = n.Dot((1, 1))([n.Dense(3)(x), n.Dense(2, activation="softmax")(x)])
     return n.TimeDistributed(n.Dense(2))(n.RepeatVector(3)(n.Flatten()(x)))
 
 
@@ -147,9 +148,12 @@ def encoder_decoder(k: Any, x: Any) -> Any:
 def masked_tokens(k: Any, x: Any) -> Any:
     n = k.layers
     x = n.Dense(4)(n.Embedding(12, 5, mask_zero=True)(x))
-    x = n.Bidirectional(n.LSTM(3, return_sequences=True))(x)
-    x = n.LayerNormalization()(n.Add()([x, n.MultiHeadAttention(2, 3)(x, x)]))
-    pooled = [n.GlobalAveragePooling1D()(x), n.GRU(3)(x), n.LSTM(2, go_backwards=True)(x)]
+    attended = n.Dense(4)(x)
+    attended = n.LayerNormalization()(n.Add()([attended, n.MultiHeadAttention(2, 3)(attended, attended)]))
+    steps = n.Bidirectional(n.LSTM(3, return_sequences=True))(n.Attention(True)([x, x]))
+    first = n.LSTM(2, go_backwards=True)(x)
+    pooled = [n.GlobalAveragePooling1D()(x), n.GlobalMaxPooling1D()(steps), n.GRU(3)(steps), first]
+    pooled += [n.GRU(2)(x, initial_state=first), n.GlobalAveragePooling1D()(attended)]
     return n.Dense(1, activation="sigmoid")(n.Concatenate()(pooled))
 
 
@@ -232,3 +236,22 @@ def grey_rows(k: Any, _: Any) -> Any:
 def flat_pixels(k: Any, _: Any) -> Any:
     n = k.layers
     return [n.Reshape((6, 6, 1)), n.Conv2D(3, 3), n.GlobalMaxPooling2D(), n.Dense(3)]
+
+
+def application(name: str, side: int, **options: Any) -> None:
+    def build(k: Any, x: Any) -> Any:
+        create = getattr(k.applications, name)
+        return k.layers.Dense(4)(create(weights=None, include_top=False, input_shape=x.shape[1:], **options)(x))
+
+    CASES[f"application-{name.lower()}"] = Case(build, (side, side, 3), trains=False)
+
+
+application("MobileNet", 32, alpha=0.25, pooling="avg")
+application("MobileNetV2", 64, alpha=0.35)
+application("MobileNetV3Small", 64, pooling="avg")
+application("EfficientNetB0", 64, pooling="max")
+application("ResNet50V2", 64, pooling="avg")
+application("DenseNet121", 64, pooling="avg")
+application("Xception", 75, pooling="avg")
+application("NASNetMobile", 64, pooling="avg")
+application("ConvNeXtTiny", 32, pooling="avg")

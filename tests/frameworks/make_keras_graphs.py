@@ -20,7 +20,7 @@ from keras_models import CASES, Case
 
 STEPS = 8
 BATCH_SIZE = 6
-LEARNING_RATE = 0.05
+LEARNING_RATE = 0.01
 # For each version, the endings of its cases' names and the files that they are saved as.
 VERSIONS = {
     "keras3": (keras3, {"archive": "model.keras", "h5": "model.h5"}),
@@ -37,14 +37,24 @@ def build(keras: Any, case: Case) -> Any:
     # Biases that are all zero and scales that are all one would hide a wrong layout.
     random = np.random.default_rng(1)
     for weight in model.weights:
-        if "float" in str(weight.dtype) and not re.search("^(mean|variance)", weight.name):
+        if "float" in str(weight.dtype) and not re.search("(^|/)(mean|variance)", weight.name):
             weight.assign_add(random.uniform(-0.05, 0.05, weight.shape).astype(np.float32))
+    if not case.trains:
+        settle_norms(keras, model, random.standard_normal((BATCH_SIZE, *case.inputs), dtype=np.float32))
     return model
+
+
+def settle_norms(keras: Any, model: Any, x: np.ndarray) -> None:
+    """Gives each batch norm the statistics of one batch, without which a deep model's outputs are all alike."""
+    for layer in model._flatten_layers():
+        if isinstance(layer, keras.layers.BatchNormalization):
+            layer.momentum = 0.0
+    model(x, training=True)
 
 
 def examples(case: Case, output: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     random = np.random.default_rng(2)
-    count = STEPS * BATCH_SIZE
+    count = STEPS * BATCH_SIZE if case.trains else 2
     x = random.standard_normal((count, *case.inputs), dtype=np.float32)
     if case.vocabulary:
         x = random.integers(0, case.vocabulary, x.shape)
@@ -89,13 +99,14 @@ def write(keras: Any, case: Case, files: list[Path]) -> None:
             weight.assign_sub(LEARNING_RATE * tf.convert_to_tensor(gradient))
         return float(loss)
 
+    outputs = np.array(model(x, training=False))
     before = save(".")
-    losses = [step(start) for start in range(0, len(x), BATCH_SIZE)]
-    after = save("trained")
+    losses = [step(start) for start in range(0, len(x), BATCH_SIZE)] if case.trains else []
+    after = save("trained") if case.trains else before
     recipe = {"loss": case.loss, "batchSize": BATCH_SIZE, "learningRate": LEARNING_RATE}
     outcome = {"writer": f"{keras.__name__} {keras.__version__}", "before": before, "losses": losses, "after": after}
     for file in files:
-        np.savez_compressed(file.parent / "data.npz", x=x, y=y)
+        np.savez_compressed(file.parent / "data.npz", x=x, y=y, outputs=outputs)
         (file.parent / "expected.json").write_text(json.dumps({"files": [file.name], **recipe, **outcome}) + "\n")
 
 

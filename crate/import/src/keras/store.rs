@@ -140,10 +140,19 @@ impl<'a> Store<'a> {
             let rests = entry.objects.iter().filter_map(|path| path.strip_prefix(&address.object));
             rests.filter(|rest| key.matches(rest)).map(str::len).min()
         };
+        let (own, group) = (address.names.last()?, format!("{}/", address.names.first()?));
+        let by_name = |within: &str, is_exact: bool| {
+            self.nearest(|entry| {
+                name_distance(&entry.name, own, key, is_exact).filter(|_| entry.name.starts_with(within))
+            })
+        };
+        // An .h5 file groups variables by the outermost layer. Other files have no such groups.
         self.nearest(by_position)
-            .or_else(|| self.nearest(|entry| name_distance(&entry.name, &address.names, key, true)))
+            .or_else(|| by_name(&group, true))
+            .or_else(|| by_name(&group, false))
+            .or_else(|| by_name("", true))
             .or_else(|| self.nearest(by_object))
-            .or_else(|| self.nearest(|entry| name_distance(&entry.name, &address.names, key, false)))
+            .or_else(|| by_name("", false))
     }
 
     /// The variable at the least distance, unless another is as near.
@@ -158,10 +167,12 @@ impl<'a> Store<'a> {
     }
 }
 
-/// An .h5 file groups variables by the outermost layer. Within that, and in other files, a variable has its layer's
-/// name somewhere in its scope. TensorFlow 1 adds a counter to a scope that it has used, which `is_exact` rules out.
-fn name_distance(name: &str, layers: &[String], key: Key, is_exact: bool) -> Option<(bool, usize)> {
-    let (own, outermost) = (layers.last()?, layers.first()?);
+/// A variable has its layer's `own` name somewhere in its scope. TensorFlow 1 adds a counter to a scope that it has
+/// used before, which `is_exact` rules out. The distance is the number of scopes after that name, and then before it.
+fn name_distance(name: &str, own: &str, key: Key, is_exact: bool) -> Option<(usize, usize)> {
+    if !name.contains(own.split('/').next()?) {
+        return None;
+    }
     let scopes: Vec<&str> = name.split('/').collect();
     let wanted: Vec<&str> = own.split('/').collect();
     let is_own = |found: &[&str]| match is_exact {
@@ -170,6 +181,5 @@ fn name_distance(name: &str, layers: &[String], key: Key, is_exact: bool) -> Opt
     };
     let start = scopes[..scopes.len() - 1].windows(wanted.len()).rposition(is_own)?;
     let rest = &scopes[start + wanted.len()..];
-    let is_elsewhere = !name.starts_with(&format!("{outermost}/"));
-    key.matches(&rest.join("/")).then_some((is_elsewhere, rest.len()))
+    key.matches(&rest.join("/")).then_some((rest.len(), start))
 }

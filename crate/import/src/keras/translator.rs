@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use weightroom_core::keras::VERSION;
 use weightroom_core::model::Normalize;
 use weightroom_core::shapes::spell;
 use weightroom_graph::layers::Unknown;
@@ -91,6 +92,10 @@ pub struct Translator<'a> {
     pub has_branched: bool,
     /// The model is a chain whose input has a known size.
     pub is_fixed_chain: bool,
+    /// A nested model has been called.
+    pub has_nested: bool,
+    /// Tensors that have lost their masks since they were made.
+    pub unmasked: Vec<Place>,
     /// Layers whose variables are missing or of other shapes.
     pub misfits: Vec<Obstacle>,
     /// The layer that got the variables of each Keras layer, by path and suffix.
@@ -112,6 +117,8 @@ impl<'a> Translator<'a> {
             normalize: None,
             has_branched: false,
             is_fixed_chain: false,
+            has_nested: false,
+            unmasked: Vec::new(),
             misfits: Vec::new(),
             owners: BTreeMap::new(),
             stem: ("input".into(), false),
@@ -124,6 +131,11 @@ impl<'a> Translator<'a> {
         if !self.described.obstacles.contains(&obstacle) {
             self.described.obstacles.push(obstacle);
         }
+    }
+
+    /// Keras 3.16's recurrent layers and their wrappers use a mask, but do not pass it on. Earlier versions do.
+    pub fn recurrent_layers_keep_masks(&self) -> bool {
+        !self.store.source.metadata.get(VERSION).is_some_and(|version| version.starts_with("3.16."))
     }
 
     /// Adds a layer that has no variables.
@@ -215,7 +227,7 @@ impl<'a> Translator<'a> {
                     prefix: site.prefix.clone(),
                 };
                 let wanted: Vec<usize> = readers[&node].iter().map(|link| link.output).collect();
-                let arguments = arguments.map(|link| tensors.get(link).cloned());
+                let arguments = arguments.map(|link| tensors.get(link).map(|tensor| self.current(tensor)));
                 let first = arguments.as_ref().and_then(|arguments| arguments.tensors().first().copied().cloned());
                 let link = Link { node, output: 0 };
                 match self.call(&config, site, arguments, &wanted) {
@@ -239,10 +251,16 @@ impl<'a> Translator<'a> {
         outputs.iter().map(|link| tensors.get(link).cloned()).collect()
     }
 
+    fn current(&self, tensor: &Tensor) -> Tensor {
+        tensor.clone().with_mask(tensor.mask.filter(|_| !self.unmasked.contains(&tensor.place)))
+    }
+
     /// The `training` that a call fixes. Keras 3 records the default here, and overrides it when it trains.
     fn training(&mut self, config: &Config, arguments: &Arguments<Link>) -> Option<bool> {
         let training = arguments.keywords.get("training")?.plain()?.as_bool()?;
-        if training {
+        let is_affected =
+            config.layers().is_some() || ["Dropout", "BatchNorm"].iter().any(|it| config.class.contains(it));
+        if training && is_affected {
             self.notes
                 .add(config.name, "is called with training=True. Here it is in training mode only while it trains");
         }
@@ -298,6 +316,7 @@ impl<'a> Translator<'a> {
         let network = Network::new(model, self.dialect).ok_or(BROKEN)?;
         let outputs: Vec<Link> =
             wanted.iter().map(|&output| network.outputs.get(output).copied()).collect::<Option<_>>().ok_or(BROKEN)?;
+        self.has_nested = true;
         if !network.is_chain() {
             site.prefix = format!("{}{}.", site.prefix, model.name.replace('.', "_"));
             self.is_fixed_chain = false;

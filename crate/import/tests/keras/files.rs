@@ -3,14 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use weightroom_checkpoint::bytes::{Files, Memory};
+use weightroom_checkpoint::bytes::Memory;
 use weightroom_checkpoint::open::{self, Input};
 use weightroom_checkpoint::{Variable, view};
-use weightroom_core::state::{Description, Source, SourceVariable};
+use weightroom_core::state::{Description, DescriptionKind, Source, SourceVariable};
 use weightroom_values::decode;
 
 pub fn fixture(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures").canonicalize().unwrap().join(path)
 }
 
 fn files_in(path: PathBuf) -> Vec<PathBuf> {
@@ -24,8 +24,12 @@ fn files_in(path: PathBuf) -> Vec<PathBuf> {
 pub fn open(paths: impl IntoIterator<Item = PathBuf>) -> Source {
     let paths: Vec<PathBuf> = paths.into_iter().flat_map(files_in).collect();
     let files = Memory(paths.iter().map(|path| fs::read(path).unwrap()).collect()).files();
-    let inputs = (0..).zip(&paths).map(|(id, path)| Input { id, path: path.to_str().unwrap().into() }).collect();
-    let [index] = &open::open(&files, inputs).checkpoints[..] else { panic!("{paths:?} is not one checkpoint") };
+    let inputs = (0..)
+        .zip(&paths)
+        .map(|(id, path)| Input { id, path: path.to_str().unwrap().trim_start_matches('/').into() })
+        .collect();
+    let opened = open::open(&files, inputs);
+    let [index] = &opened.checkpoints[..] else { panic!("{paths:?} gave {} checkpoints", opened.checkpoints.len()) };
 
     let read = |variable: &Variable| {
         let mut values = Vec::new();
@@ -47,16 +51,16 @@ pub fn open(paths: impl IntoIterator<Item = PathBuf>) -> Source {
             ..SourceVariable::default()
         }
     };
+    let hub_config = |file: &weightroom_checkpoint::Description| Description {
+        kind: DescriptionKind::Config,
+        name: file.name.clone(),
+        bytes: file.read(&files).unwrap(),
+    };
     Source {
         format: index.format.clone(),
         metadata: index.metadata.clone(),
         variables: index.variables.iter().map(read).collect(),
-        descriptions: index.descriptions.iter().map(|it| description(&files, it)).collect(),
+        descriptions: index.descriptions.iter().map(hub_config).collect(),
         ..Source::default()
     }
-}
-
-fn description(files: &Files, description: &weightroom_checkpoint::Description) -> Description {
-    let bytes = files.header(&description.data).unwrap().to_vec();
-    Description { kind: description.kind, name: description.name.clone(), bytes }
 }

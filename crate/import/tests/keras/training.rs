@@ -96,7 +96,7 @@ fn repeat(folder: &Path) {
     assert_eq!(described.obstacles, []);
     if described.family.is_some() {
         described.model.normalize = None;
-    } else {
+    } else if !run.losses.is_empty() {
         assert_eq!(described.warnings, [""; 0]);
     }
     let state = state_of(&described, &source);

@@ -6,7 +6,8 @@ use weightroom_graph::{Fault, Kind};
 use super::dense::{BIAS, KERNEL, transpose};
 use super::masking::{clear_masked, named_mask, spread};
 use super::merge::transposed;
-use crate::keras::config::{integers, whole, wholes};
+use crate::keras::config::{Dialect, integers, whole, wholes};
+use crate::keras::network::Argument;
 use crate::keras::store::Key;
 use crate::keras::tensor::{Tensor, Translated};
 use crate::keras::translator::{Binding, Call, Translator};
@@ -75,6 +76,10 @@ pub fn multi_head(to: &mut Translator, call: &Call) -> Translated {
         masked: mask.map(|_| true),
     });
     let place = to.weighted(call, kind, &inputs, &bindings)?;
+    if to.dialect == Dialect::Keras3 {
+        // There this layer takes the masks off its inputs, for every later layer that reads them too.
+        to.unmasked.extend([queries.place, values.place, keys.place]);
+    }
     Ok(to.tensor(place).with_mask(queries.mask))
 }
 
@@ -103,12 +108,12 @@ pub fn dot_product(to: &mut Translator, call: &Call) -> Result<Vec<Tensor>, Faul
     if !matches!(config.get("score_mode").as_str(), None | Some("dot")) {
         return Err(config.unusable("score_mode"));
     }
-    if call.arguments.keywords.get("mask").is_some_and(|masks| !masks.tensors().is_empty())
-        && call.inputs().iter().all(|input| input.mask.is_none())
-    {
-        return Err("is given masks of its own, which is not supported".into());
+    let [mut queries, mut values, keys] = sequences(to, call)?;
+    if let Some(Argument::List(masks)) = call.arguments.keywords.get("mask") {
+        for (sequence, mask) in [&mut queries, &mut values].into_iter().zip(masks) {
+            sequence.mask = mask.tensor().map(|mask| to.as_in_keras(mask)).transpose()?.map(|mask| mask.place);
+        }
     }
-    let [queries, values, keys] = sequences(to, call)?;
     let mut scores = to.apply(Kind::Matmul, &[&queries, &transposed(&keys)])?;
     if config.flag("use_scale") {
         let binding = Binding::new("weight", Key::new(&["scale"], 0), [Move::Reshape(vec![1])]);

@@ -5,6 +5,7 @@ use weightroom_graph::{Fault, Kind};
 
 use crate::draft::Place;
 use crate::keras::config::Dialect;
+use crate::keras::network::Argument;
 use crate::keras::tensor::{Tensor, Translated, reshape};
 use crate::keras::translator::{Call, Translator};
 
@@ -17,9 +18,12 @@ pub fn mask_of(to: &mut Translator, call: &Call, input: &Tensor) -> Result<Optio
 }
 
 pub fn named_mask(to: &mut Translator, call: &Call, keyword: &str, input: &Tensor) -> Result<Option<Place>, Fault> {
-    match call.keyword(keyword) {
-        Some(mask) => Ok(Some(to.as_in_keras(mask)?.place)),
-        None => Ok(input.mask),
+    // Keras 3 may record that there was no mask. That holds unless a mask crosses the border of a nested model.
+    let is_complete = to.dialect == Dialect::Keras3 && !to.has_nested;
+    match call.arguments.keywords.get(keyword) {
+        Some(Argument::Tensor(mask)) => Ok(Some(to.as_in_keras(mask)?.place)),
+        Some(Argument::Plain(_)) if is_complete => Ok(None),
+        _ => Ok(input.mask),
     }
 }
 

@@ -56,9 +56,10 @@ pub fn batch(to: &mut Translator, call: &Call) -> Translated {
     if call.site.is_repeated && input.flattened.is_some() {
         input = to.as_in_keras(&input)?;
     }
-    let axis = input.our_axis(channel_axis(config, &input)?);
+    let channels = channel_axis(config, &input)?;
+    let axis = input.our_axis(channels);
     // Keras 2 hands images to TensorFlow's fused kernel, whose running variance is the unbiased estimate.
-    let is_fused = to.dialect == Dialect::Keras2 && input.rank() == 3 && axis == 0;
+    let is_fused = to.dialect == Dialect::Keras2 && input.rank() == 3 && channels != 1;
     let kept = config.number("momentum").unwrap_or(KERAS_MOMENTUM);
     let kind = Kind::Batchnorm(Batchnorm {
         epsilon: epsilon(config),

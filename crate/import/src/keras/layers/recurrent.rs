@@ -116,14 +116,17 @@ fn run(to: &mut Translator, call: &Call, direction: &Direction, bindings: &[Bind
     if direction.dropout > 0.0 && !call.site.is_inference {
         sequence = to.map(Kind::Dropout(Dropout { rate: direction.dropout, shared: Some(vec![0]) }), &sequence)?;
     }
-    let mask = mask_of(to, call, &sequence)?;
-    let mut inputs = vec![sequence.place];
-    inputs.extend(mask);
-
     // Keras 2 lists the initial state among the inputs.
     let named = call.arguments.keywords.get("initial_state").map(Argument::tensors).unwrap_or_default();
     let positional = call.inputs();
     let states: Vec<&Tensor> = positional.iter().skip(1).chain(named).collect();
+
+    let passed_on = mask_of(to, call, &sequence)?;
+    // Keras 3 hands a layer the mask of its input only if that is its one tensor.
+    let is_withheld = to.dialect == Dialect::Keras3 && !states.is_empty() && call.keyword("mask").is_none();
+    let mask = passed_on.filter(|_| !is_withheld);
+    let mut inputs = vec![sequence.place];
+    inputs.extend(mask);
     match states[..] {
         [] => {}
         [only] => inputs.push(to.as_in_keras(only)?.place),
@@ -143,7 +146,7 @@ fn run(to: &mut Translator, call: &Call, direction: &Direction, bindings: &[Bind
         CellKind::Gru => Kind::Gru(options),
     };
     let place = to.weighted(call, kind, &inputs, bindings)?;
-    Ok(to.tensor(place).with_mask(mask.filter(|_| direction.gives_sequences)))
+    Ok(to.tensor(place).with_mask(passed_on.filter(|_| direction.gives_sequences)))
 }
 
 /// Takes one direction's results out of `all`, where the directions lie side by side.
@@ -168,6 +171,13 @@ fn split(to: &mut Translator, all: &Tensor, direction: &Direction, index: usize)
     Ok(Results { output, states: parts })
 }
 
+fn returned(to: &Translator, tensors: Vec<Tensor>) -> Vec<Tensor> {
+    if to.recurrent_layers_keep_masks() {
+        return tensors;
+    }
+    tensors.into_iter().map(|tensor| tensor.with_mask(None)).collect()
+}
+
 pub fn one_way(to: &mut Translator, call: &Call) -> Result<Vec<Tensor>, Fault> {
     let direction = Direction::read(to, call.config, call.config.name)?;
     let all = run(to, call, &direction, &direction.bindings("", ""))?;
@@ -180,7 +190,7 @@ pub fn one_way(to: &mut Translator, call: &Call) -> Result<Vec<Tensor>, Fault> {
         let reverse = Kind::Slice(Slice { axis: 0, start: None, end: None, step: Some(-1) });
         output = to.apply(reverse, &[&output])?.with_mask(all.mask);
     }
-    Ok([vec![output], states].concat())
+    Ok(returned(to, [vec![output], states].concat()))
 }
 
 pub fn two_way(to: &mut Translator, call: &Call) -> Result<Vec<Tensor>, Fault> {
@@ -202,7 +212,10 @@ pub fn two_way(to: &mut Translator, call: &Call) -> Result<Vec<Tensor>, Fault> {
     let all = run(to, call, &direction, &bindings)?;
 
     let merge = match config.get("merge_mode").as_str() {
-        Some("concat") if !direction.gives_states => return Ok(vec![clear_masked(to, all)?]),
+        Some("concat") if !direction.gives_states => {
+            let output = clear_masked(to, all)?;
+            return Ok(returned(to, vec![output]));
+        }
         Some("concat") => Some(Kind::Concat(Along { axis: Some(-1) })),
         Some("sum") => Some(Kind::Add),
         Some("ave") => Some(Kind::Average),
@@ -217,5 +230,5 @@ pub fn two_way(to: &mut Translator, call: &Call) -> Result<Vec<Tensor>, Fault> {
         None => vec![forward.output, backward.output],
     };
     let outputs: Vec<Tensor> = outputs.into_iter().map(|output| clear_masked(to, output)).collect::<Result<_, _>>()?;
-    Ok([outputs, forward.states, backward.states].concat())
+    Ok(returned(to, [outputs, forward.states, backward.states].concat()))
 }

@@ -129,7 +129,7 @@ pub fn time_distributed(to: &mut Translator, call: &Call) -> Translated {
         "Flatten" if !inner.is_channels_first() => to.reshape(input, &[steps, count(&input.shape[1..])])?,
         _ => unrolled(to, call, input)?,
     };
-    Ok(output.with_mask(input.mask))
+    Ok(output.with_mask(input.mask.filter(|_| to.recurrent_layers_keep_masks())))
 }
 
 fn unrolled(to: &mut Translator, call: &Call, sequence: &Tensor) -> Result<Tensor, Fault> {
