@@ -34,7 +34,7 @@ pub fn read(source: &Source) -> Result<Saved> {
 
 pub fn to_pytorch_module(metadata: &Metadata) -> Result<String> {
     let (model, run) = read_description(metadata)?;
-    Err(Error::new("internal", format!("PYTORCH {:?} {}", model.input, run.step)))
+    weightroom_graph::pytorch::module(&model, &run.data.output_names())
 }
 
 pub struct OnnxExport {
