@@ -59,8 +59,8 @@ impl Framework {
     pub fn how_to_describe(self) -> &'static str {
         match self {
             Self::Pytorch | Self::Onnx => {
-                "Export its graph with `torch.onnx.export(model.eval(), (example_input,), \"model.onnx\")`, and open that \
-                 file, alone or together with the weights."
+                "Export its graph with `torch.onnx.export(model.eval(), (example,), \"model.onnx\", optimize=False)`, \
+                 and open that file, alone or together with the weights."
             }
             Self::Keras | Self::Tfjs => {
                 "Save the whole model with `model.save(\"model.keras\")`, or export its graph with \

@@ -61,7 +61,7 @@ pub fn open(files: Vec<(Vec<u8>, String)>) -> Source {
         }
     };
     let description = |it: &weightroom_checkpoint::Description| Description {
-        kind: it.kind,
+        kind: serde_json::from_value(spelt(it.kind).into()).unwrap(),
         name: it.name.clone(),
         bytes: it.read(&files).unwrap(),
     };
