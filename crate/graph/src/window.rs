@@ -202,6 +202,7 @@ impl Window {
     }
 
     /// The input position that `tap` of the window at `output` reads. `None` in the padding.
+    #[inline]
     pub fn source(&self, axis: usize, output: usize, tap: usize) -> Option<usize> {
         let padded = output * self.stride[axis] + tap * self.dilation[axis];
         padded.checked_sub(self.before[axis]).filter(|&position| position < self.input[axis])

@@ -14,7 +14,7 @@ use weightroom_graph::objective::{Ending, Outputs};
 use weightroom_graph::op::{Op, Pooling, Reduction};
 use weightroom_graph::resampling::Resampling;
 use weightroom_graph::window::Window;
-use weightroom_graph::{Graph, Model, NodeId};
+use weightroom_graph::{Graph, Model, NodeId, Part};
 
 use super::Ports;
 use crate::Saved;
@@ -145,6 +145,8 @@ impl Translation<'_> {
 
         let name = match &node.op {
             Op::Input => unreachable!("only the first node is the input"),
+            // Nothing reads the count, and ONNX Runtime warns of an initializer that is not used.
+            Op::Variable(variable) if self.graph.variables[*variable].part == Part::NumBatchesTracked => String::new(),
             Op::Variable(variable) => {
                 let name = &self.graph.variables[*variable].name;
                 self.to.named_floats(name.clone(), &node.shape, &self.state[name].value.values)
