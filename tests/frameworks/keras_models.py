@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from types import ModuleType
 
 import tensorflow as tf
+from keras import KerasTensor, Layer
+
+Built = KerasTensor | list[Layer]
+Builder = Callable[[ModuleType, KerasTensor], Built]
 
 
 @dataclass(frozen=True)
 class Case:
     """`build` takes the Keras module and the input tensor, and gives the output or a list of layers."""
 
-    build: Callable[[Any, Any], Any]
+    build: Builder
     inputs: tuple[int, ...]
     loss: str = "mse"
     vocabulary: int = 0
@@ -24,19 +28,19 @@ class Case:
 CASES: dict[str, Case] = {}
 
 
-def case(*inputs: int, **options: Any) -> Callable[[Callable[[Any, Any], Any]], None]:
-    def register(build: Callable[[Any, Any], Any]) -> None:
+def case(*inputs: int, **options: str | int) -> Callable[[Builder], None]:
+    def register(build: Builder) -> None:
         CASES[build.__name__.replace("_", "-")] = Case(build, inputs, **options)
 
     return register
 
 
-def is_keras3(k: Any) -> bool:
+def is_keras3(k: ModuleType) -> bool:
     return k.__name__ == "keras"
 
 
 @case(9, 8, 2, loss="cross-entropy")
-def chain(k: Any, _: Any) -> Any:
+def chain(k: ModuleType, _: KerasTensor) -> Built:
     n = k.layers
     features = [n.Rescaling(0.5, -0.1), n.ZeroPadding2D(), n.Conv2D(4, 3), n.BatchNormalization(), n.ReLU()]
     head = [n.Flatten(), n.BatchNormalization(momentum=0.8), n.Dense(3, activation="softmax")]
@@ -44,7 +48,7 @@ def chain(k: Any, _: Any) -> Any:
 
 
 @case(9, 11, 4)
-def convolutions(k: Any, x: Any) -> Any:
+def convolutions(k: ModuleType, x: KerasTensor) -> Built:
     n = k.layers
     x = n.Conv2D(6, (3, 2), padding="same", dilation_rate=(2, 1), groups=2, activation="elu")(x)
     x = n.DepthwiseConv2D(3, 2, "same", depth_multiplier=2, activation="softplus")(x)
@@ -55,7 +59,7 @@ def convolutions(k: Any, x: Any) -> Any:
 
 
 @case(14, 3)
-def series(k: Any, x: Any) -> Any:
+def series(k: ModuleType, x: KerasTensor) -> Built:
     n = k.layers
     x = n.BatchNormalization()(n.Conv1D(4, 3, padding="causal", dilation_rate=2, use_bias=False)(x))
     x = n.SeparableConv1D(5, 3, padding="same", activation="hard_sigmoid")(n.ZeroPadding1D((2, 1))(x))
@@ -65,7 +69,7 @@ def series(k: Any, x: Any) -> Any:
 
 
 @case(6, 5, 4)
-def norms(k: Any, x: Any) -> Any:
+def norms(k: ModuleType, x: KerasTensor) -> Built:
     n = k.layers
     x = n.PReLU(shared_axes=[1, 2])(n.GroupNormalization(2)(n.Conv2D(6, 2)(x)))
     x = n.LayerNormalization()(n.Conv2D(4, 1)(x))
@@ -77,7 +81,7 @@ def norms(k: Any, x: Any) -> Any:
 
 
 @case(5)
-def activations(k: Any, x: Any) -> Any:
+def activations(k: ModuleType, x: KerasTensor) -> Built:
     n = k.layers
     x = n.Dense(6)(x * 0.3)
     layers = [n.ReLU(0.7, 0.1), n.ReLU(threshold=0.2), n.ReLU(1.0, 0.2, 0.3), n.LeakyReLU(0.2), n.ELU(0.5), n.Softmax()]
@@ -88,7 +92,7 @@ def activations(k: Any, x: Any) -> Any:
 
 
 @case(6, 6, 3, loss="cross-entropy")
-def merges(k: Any, x: Any) -> Any:
+def merges(k: ModuleType, x: KerasTensor) -> Built:
     n = k.layers
     a, b = n.Conv2D(4, 3, padding="same")(x), n.Conv2D(4, 1)(x)
     gate = n.Dense(4, activation="sigmoid")(n.GlobalAveragePooling2D()(a))
@@ -101,7 +105,7 @@ def merges(k: Any, x: Any) -> Any:
 
 
 @case(6, 8, 2)
-def shapes(k: Any, x: Any) -> Any:
+def shapes(k: ModuleType, x: KerasTensor) -> Built:
     n = k.layers
     x = n.UpSampling2D((2, 1), interpolation="bilinear")(n.Conv2D(3, 3)(x))
     x = n.Resizing(4, 7, interpolation="nearest")(n.CenterCrop(7, 5)(n.Resizing(10, 8)(x)))
@@ -111,7 +115,7 @@ def shapes(k: Any, x: Any) -> Any:
 
 
 @case(8, 8, 1)
-def unet(k: Any, x: Any) -> Any:
+def unet(k: ModuleType, x: KerasTensor) -> Built:
     n = k.layers
     skip = n.Conv2D(3, 3, padding="same", activation="relu")(x)
     code = n.Dense(32, activation="tanh")(n.Dense(5)(n.Flatten()(n.MaxPooling2D()(skip))))
@@ -120,12 +124,12 @@ def unet(k: Any, x: Any) -> Any:
 
 
 @case(6, 6, 2, loss="cross-entropy")
-def segmentation(k: Any, _: Any) -> Any:
+def segmentation(k: ModuleType, _: KerasTensor) -> Built:
     return [k.layers.Conv2D(4, 3, padding="same", activation="relu"), k.layers.Conv2D(3, 1, activation="softmax")]
 
 
 @case(6, 3)
-def recurrent(k: Any, x: Any) -> Any:
+def recurrent(k: ModuleType, x: KerasTensor) -> Built:
     n = k.layers
     x = n.GRU(4, reset_after=False, recurrent_activation="hard_sigmoid", return_sequences=True)(x)
     x = n.Bidirectional(n.GRU(3, return_sequences=True), merge_mode="sum")(x)
@@ -135,7 +139,7 @@ def recurrent(k: Any, x: Any) -> Any:
 
 
 @case(5, 3)
-def encoder_decoder(k: Any, x: Any) -> Any:
+def encoder_decoder(k: ModuleType, x: KerasTensor) -> Built:
     n = k.layers
     _, output, cell = n.LSTM(4, return_state=True)(x)
     decoded = n.LSTM(4, return_sequences=True)(x, initial_state=[output, cell])
@@ -145,7 +149,7 @@ def encoder_decoder(k: Any, x: Any) -> Any:
 
 
 @case(7, loss="binary-cross-entropy", vocabulary=12, padded=True)
-def masked_tokens(k: Any, x: Any) -> Any:
+def masked_tokens(k: ModuleType, x: KerasTensor) -> Built:
     n = k.layers
     x = n.Dense(4)(n.Embedding(12, 5, mask_zero=True)(x))
     attended = n.Dense(4)(x)
@@ -158,13 +162,13 @@ def masked_tokens(k: Any, x: Any) -> Any:
 
 
 @case(6, 3, padded=True)
-def masked_series(k: Any, _: Any) -> Any:
+def masked_series(k: ModuleType, _: KerasTensor) -> Built:
     n = k.layers
     return [n.Masking(), n.SimpleRNN(4, return_sequences=True), n.TimeDistributed(n.Dense(3)), n.LSTM(3), n.Dense(2)]
 
 
 @case(6, loss="cross-entropy", vocabulary=9)
-def language_model(k: Any, x: Any) -> Any:
+def language_model(k: ModuleType, x: KerasTensor) -> Built:
     n = k.layers
     x = n.Embedding(9, 8)(x)
     x = x + n.MultiHeadAttention(2, 3, value_dim=4)(x, x, use_causal_mask=True)
@@ -174,7 +178,7 @@ def language_model(k: Any, x: Any) -> Any:
 
 
 @case(6, 4)
-def operators(k: Any, x: Any) -> Any:
+def operators(k: ModuleType, x: KerasTensor) -> Built:
     n = k.layers
     x = n.Dense(6)(x / 2.0 - 0.5)
     x = (1.0 - x[:, 1:, :3]) * x[:, :-1, 3:] + 2.0 / (x[:, :5, ::2] ** 2 + 1.0)
@@ -192,7 +196,7 @@ def operators(k: Any, x: Any) -> Any:
 
 
 @case(6, 6, 3)
-def shared(k: Any, x: Any) -> Any:
+def shared(k: ModuleType, x: KerasTensor) -> Built:
     n = k.layers
     inner = k.Input((6, 6, 3))
     block = k.Model(inner, n.Add()([inner, n.Conv2D(3, 3, padding="same", activation="tanh")(inner)]))
@@ -202,7 +206,7 @@ def shared(k: Any, x: Any) -> Any:
 
 
 @case(7, 7, 3, loss="cross-entropy")
-def frozen_base(k: Any, x: Any) -> Any:
+def frozen_base(k: ModuleType, x: KerasTensor) -> Built:
     n = k.layers
     inner = k.Input((7, 7, 3))
     base = k.Model(inner, n.ReLU(6.0)(n.BatchNormalization()(n.Conv2D(4, 3)(inner))), name="base")
@@ -212,7 +216,7 @@ def frozen_base(k: Any, x: Any) -> Any:
 
 
 @case(4)
-def adapted(k: Any, x: Any) -> Any:
+def adapted(k: ModuleType, x: KerasTensor) -> Built:
     n = k.layers
     first, second = n.Normalization(), n.Normalization()
     first.adapt(tf.random.normal((20, 4), 0.5, 2))
@@ -221,25 +225,25 @@ def adapted(k: Any, x: Any) -> Any:
 
 
 @case(3, 6, 6, 2)
-def video(k: Any, _: Any) -> Any:
+def video(k: ModuleType, _: KerasTensor) -> Built:
     n = k.layers
     frames = [n.Conv2D(3, 3, activation="relu"), n.MaxPooling2D(), n.Flatten(), n.Dense(4)]
     return [*map(n.TimeDistributed, frames), n.GRU(3), n.Dense(2)]
 
 
 @case(6, 5, loss="cross-entropy")
-def grey_rows(k: Any, _: Any) -> Any:
+def grey_rows(k: ModuleType, _: KerasTensor) -> Built:
     return [k.layers.Flatten(), k.layers.Dense(8, activation="relu"), k.layers.Dense(3)]
 
 
 @case(36, loss="cross-entropy")
-def flat_pixels(k: Any, _: Any) -> Any:
+def flat_pixels(k: ModuleType, _: KerasTensor) -> Built:
     n = k.layers
     return [n.Reshape((6, 6, 1)), n.Conv2D(3, 3), n.GlobalMaxPooling2D(), n.Dense(3)]
 
 
-def application(name: str, side: int, **options: Any) -> None:
-    def build(k: Any, x: Any) -> Any:
+def application(name: str, side: int, **options: str | float) -> None:
+    def build(k: ModuleType, x: KerasTensor) -> Built:
         create = getattr(k.applications, name)
         return k.layers.Dense(4)(create(weights=None, include_top=False, input_shape=x.shape[1:], **options)(x))
 

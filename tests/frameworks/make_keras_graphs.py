@@ -10,7 +10,7 @@ import re
 import shutil
 import sys
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
 import keras as keras3
 import numpy as np
@@ -28,7 +28,7 @@ VERSIONS = {
 }
 
 
-def build(keras: Any, case: Case) -> Any:
+def build(keras: ModuleType, case: Case) -> keras3.Model:
     keras.backend.clear_session()
     keras.utils.set_random_seed(0)
     start = keras.Input(case.inputs)
@@ -44,7 +44,7 @@ def build(keras: Any, case: Case) -> Any:
     return model
 
 
-def settle_norms(keras: Any, model: Any, x: np.ndarray) -> None:
+def settle_norms(keras: ModuleType, model: keras3.Model, x: np.ndarray) -> None:
     """Gives each batch norm the statistics of one batch, without which a deep model's outputs are all alike."""
     for layer in model._flatten_layers():
         if isinstance(layer, keras.layers.BatchNormalization):
@@ -69,7 +69,7 @@ def examples(case: Case, output: tuple[int, ...]) -> tuple[np.ndarray, np.ndarra
     return x, (y > 0).astype(np.float32) if case.loss == "binary-cross-entropy" else y
 
 
-def loss_function(keras: Any, case: Case, model: Any) -> Any:
+def loss_function(keras: ModuleType, case: Case, model: keras3.Model) -> keras3.Loss:
     activation = getattr(model.layers[-1], "activation", keras.activations.linear)
     raw = activation is keras.activations.linear
     return {
@@ -79,7 +79,7 @@ def loss_function(keras: Any, case: Case, model: Any) -> Any:
     }[case.loss]
 
 
-def write(keras: Any, case: Case, files: list[Path]) -> None:
+def write(keras: ModuleType, case: Case, files: list[Path]) -> None:
     model = build(keras, case)
     x, y = examples(case, model.output_shape[1:])
     measure = loss_function(keras, case, model)

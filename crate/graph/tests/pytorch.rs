@@ -59,7 +59,10 @@ class Model(nn.Module):
 
 #[test]
 fn names_stay_text() {
-    let layers = json!([{ "type": "dense", "name": "a\")\nexit(", "units": 2 }, { "type": "dense", "name": "eval", "units": 2 }]);
+    let layers = json!([
+        { "type": "dense", "name": "a\")\nexit(", "units": 2 },
+        { "type": "dense", "name": "eval", "units": 2 },
+    ]);
     let source = module(json!({ "input": [2], "layers": layers }), &["\\\"\u{202e}é"]).unwrap();
     assert!(source.contains(r#"attach(self, "a\")\U0000000aexit(", nn.Linear(2, 2))"#), "{source}");
     assert!(source.contains(r#"x = find(self, "eval")(x)"#));

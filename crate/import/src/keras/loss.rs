@@ -73,11 +73,13 @@ fn fit_to_ending(loss: Loss, takes_logits: bool, ending: Option<Ending>, warning
     let (loss, warning) = match (loss, ending) {
         (Loss::BinaryCrossEntropy, Some(Ending::Softmax)) => (
             Loss::CrossEntropy,
-            "The model ends in a softmax, and was trained with binary cross-entropy. Here it trains with cross-entropy.",
+            "The model ends in a softmax, and was trained with binary cross-entropy. Here it trains with \
+             cross-entropy.",
         ),
         (Loss::CrossEntropy, Some(Ending::Sigmoid)) => (
             loss,
-            "The model ends in a sigmoid for each class. Here its logits are trained with softmax cross-entropy instead.",
+            "The model ends in a sigmoid for each class. Here its logits are trained with softmax cross-entropy \
+             instead.",
         ),
         (Loss::CrossEntropy | Loss::BinaryCrossEntropy, None) if !takes_logits => (
             loss,

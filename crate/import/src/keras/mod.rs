@@ -182,7 +182,8 @@ fn listed_obstacles(source: &Source) -> Option<Described> {
         let class = UNGUESSABLE.iter().find(|class| snake_case(class) == stem)?;
         let fault = format!(
             "is a layer of type {class}, and a file of weights alone does not say how that connects. Save the whole \
-             model with model.save(\"model.keras\"), or open the text of model.to_json() with the weights, as model.json"
+             model with model.save(\"model.keras\"), or open the text of model.to_json() with the weights, as \
+             model.json"
         );
         Some(Obstacle { name: name.into(), fault })
     };

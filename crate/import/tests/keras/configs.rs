@@ -195,7 +195,10 @@ fn a_scaling_of_one_branch_stays_in_it() {
         called(layer("Add", "sum", json!({})), &["half", "in"]),
     ];
     let described = described(&with_config(functional(layers, &["in"], &["sum"]), &[]));
-    let expected = json!([{ "type": "scale", "name": "half", "factor": 0.5 }, { "type": "add", "name": "sum", "inputs": ["half", "input"] }]);
+    let expected = json!([
+        { "type": "scale", "name": "half", "factor": 0.5 },
+        { "type": "add", "name": "sum", "inputs": ["half", "input"] },
+    ]);
     assert_eq!(layers_of(&described), expected);
     assert_eq!(described.model.normalize, None);
 }

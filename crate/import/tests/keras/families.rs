@@ -38,12 +38,14 @@ fn layers_take_the_names_of_modules_and_assumptions_are_said() {
 #[test]
 fn a_config_gives_the_pictures_and_the_classes() {
     let pictures = json!({
-        "input_size": [3, 160, 192], "interpolation": "bicubic", "crop_pct": 0.95, "mean": [0.5, 0.5, 0.5], "std": [0.25, 0.25, 0.25],
+        "input_size": [3, 160, 192], "interpolation": "bicubic", "crop_pct": 0.95,
+        "mean": [0.5, 0.5, 0.5], "std": [0.25, 0.25, 0.25],
     });
     let timm = json!({ "architecture": "resnet18", "pretrained_cfg": pictures, "label_names": ["a", "b", "c", "d"] });
     let transformers = json!({
         "size": { "height": 160, "width": 192 }, "resample": 3, "crop_pct": 0.95,
-        "image_mean": [0.5, 0.5, 0.5], "image_std": [0.25, 0.25, 0.25], "id2label": { "0": "a", "1": "b", "2": "c", "3": "d" },
+        "image_mean": [0.5, 0.5, 0.5], "image_std": [0.25, 0.25, 0.25],
+        "id2label": { "0": "a", "1": "b", "2": "c", "3": "d" },
     });
     assert_eq!(described(&with_config(timm.clone())).warnings, [""; 0]);
     for config in [timm, transformers] {
