@@ -59,7 +59,9 @@ test("a TensorFlow model gets a new head, trains on .npz data, and goes back und
 test("what was assumed of a weights-only file is shown, and can be changed", async ({ app }) => {
   const folder = "checkpoints/mnist-tf1-mlp";
   const { mnist } = await app.evaluate((name) => expectedOf<{ mnist: { test_accuracy: number } }>(name), folder);
-  await pickFiles(app, fixturePaths(folder));
+  // The .meta file would describe the layers.
+  const weights = fixturePaths(folder).filter((path) => !path.endsWith(".meta"));
+  await pickFiles(app, weights);
   await ui.button(app, "Train this").click();
   const report = app.getByRole("region", { name: /^Imported from/ });
   await expect(report).toContainText("ReLU");
