@@ -22,7 +22,7 @@ export function smallResnet(): Upload[] {
   const add = (name: string, shape: number[], value: () => number) =>
     tensors.push([name, { shape, values: Array.from({ length: shape.reduce((a, b) => a * b) }, value) }]);
   const convolution = (conv: string, norm: string, channels: number, filters: number, kernel: number) => {
-    add(`${conv}.weight`, [filters, channels, kernel, kernel], () => random() * Math.sqrt(4 / channels / kernel ** 2));
+    add(`${conv}.weight`, [filters, channels, kernel, kernel], () => random() * Math.sqrt(7 / channels / kernel ** 2));
     for (const [part, value] of Object.entries({ weight: 1, bias: 0, running_mean: 0, running_var: 1 })) {
       add(`${norm}.${part}`, [filters], () => value);
     }
@@ -87,7 +87,7 @@ export function rents(rows = 400): Upload {
     const rent = 300 + 12 * area + 80 * rooms + (district === "centre" ? 150 : 0) + 50 * (random() + random());
     return [area, rooms, district, rent.toFixed(2)].join();
   };
-  return csv("rents.csv", ["area,rooms,district,rent", ...Array.from({ length: rows }, row)]);
+  return csv("rents.csv", ["area,rooms,district,price", ...Array.from({ length: rows }, row)]);
 }
 
 /** A TensorFlow.js model of one input x: a Lambda, and on that the two outputs `double` and `triple`. */

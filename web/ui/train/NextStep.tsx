@@ -37,7 +37,7 @@ function offerFor(run: Run) {
   const block = blockToUnfreeze(run);
   return (
     block && {
-      text: `So far only the head has learned. Training ${block.title} too, at a rate of ${formatNumber(block.rate)}, often gains a little more, but each epoch takes longer.`,
+      text: `So far only the head has learned. Training ${block.title} too, at a rate of ${formatNumber(block.rate)}, is slower but often gains more.`,
       action: "Unfreeze the last block",
       take: () => trainLastBlock(run, block.rate),
     }
