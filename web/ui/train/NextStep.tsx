@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { attempt, Button, formatCount, formatNumber, IconButton, Notice } from "../kit";
 import { keepBeforeEdit } from "./runs/actions";
 import type { Run } from "./runs/run";
-import { blockToUnfreeze, trainHead, trainLastBlock } from "./runs/transfer";
+import { blockToUnfreeze, prepareHead, trainLastBlock } from "./runs/transfer";
 
 function FirstEpoch({ run }: { run: Run }) {
   const { step, stepsPerEpoch, cachesFeatures } = run.status.value;
@@ -28,8 +28,8 @@ function offerFor(run: Run) {
   if (outputs !== undefined) {
     const take = async () => {
       await keepBeforeEdit(run);
-      await run.edit((trainer) => trainer.replaceHead());
-      await trainHead(run);
+      await run.edit((trainer) => trainer.replaceHead().then(() => prepareHead(run)));
+      run.start();
     };
     const text = `The model has ${formatCount(outputs)} outputs, and this data has ${run.trainer.data.classes.length} classes.`;
     return { text, action: "Train a new head", take };

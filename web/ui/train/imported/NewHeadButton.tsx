@@ -1,9 +1,8 @@
 import type { TrainerOptions } from "../../../api";
-import { attempt, Button } from "../../kit";
+import { Button } from "../../kit";
 import { launch } from "../runs/launch";
-import type { Run } from "../runs/run";
 import type { RunRequest } from "../runs/store";
-import { trainHead } from "../runs/transfer";
+import { prepareHead } from "../runs/transfer";
 
 interface Props {
   request: RunRequest;
@@ -13,8 +12,8 @@ interface Props {
 
 /** Makes the run with a new head for `data`, and trains only that. */
 export function NewHeadButton({ request, data, isPrimary }: Props) {
-  const onReady = (run: Run) => attempt("Starting", () => trainHead(run));
-  const start = () => launch({ ...request, options: { ...request.options, data, newHead: true }, onReady });
+  const options = { ...request.options, data, newHead: true };
+  const start = () => launch({ ...request, options, prepare: prepareHead, onReady: (run) => run.start() });
   return (
     <Button variant={isPrimary ? "primary" : undefined} icon="play" disabled={!data} onClick={start}>
       Train a new head

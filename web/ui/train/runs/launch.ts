@@ -137,6 +137,7 @@ export async function launch(request: RunRequest): Promise<void> {
     trainer = made;
     signal.throwIfAborted();
     const run = await adopt(made, { ...request, options: { ...options, data } });
+    await request.prepare?.(run);
     batch(() => {
       if (!signal.aborted) pending.value = undefined;
       addRun(run, request.replaces);

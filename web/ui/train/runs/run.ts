@@ -216,7 +216,7 @@ export class Run {
     let isOver = true;
     try {
       // Not awaited, so that a pause finds the training that it is to end. The trainer keeps the order.
-      const before = this.hasLearned.value && this.trainer.status.history.dev.length === 0 && this.#markDev();
+      const before = this.#isWorthScoringFirst() && this.#markDev();
       const [{ stopped, step }] = await Promise.all([
         this.trainer.train({ steps: goal - this.trainer.status.step }),
         before,
@@ -237,6 +237,12 @@ export class Run {
       if (isOver) this.leg.value = undefined;
       this.isUnsaved.value = !this.isBeingSaved;
     });
+  }
+
+  /** A new head on a frozen base scores at chance, and finding that out would hold up its first step. */
+  #isWorthScoringFirst(): boolean {
+    const { history, cachesFeatures, newLayers } = this.trainer.status;
+    return this.hasLearned.value && history.dev.length === 0 && !(cachesFeatures && newLayers.length > 0);
   }
 
   /** Gives the dev curve a point at this step, so that it reaches both ends of the training. */

@@ -12,6 +12,8 @@ export interface RunRequest {
   imported?: Run["imported"];
   /** Closed once the new run is there. */
   replaces?: Run;
+  /** Runs before the run shows, and so before the page asks anything slow of it. */
+  prepare?: (run: Run) => Promise<void>;
   onReady?: (run: Run) => void;
 }
 

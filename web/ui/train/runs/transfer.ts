@@ -20,8 +20,8 @@ function baseOf(run: Run) {
   };
 }
 
-/** Freezes all before the head, and starts. The source's own optimizer was for another job, so it is replaced. */
-export async function trainHead(run: Run): Promise<void> {
+/** Freezes all before the head. The source's own optimizer was for another job, so it is replaced. */
+export async function prepareHead(run: Run): Promise<void> {
   const { sizes } = run.trainer.data;
   const batchSize = Math.min(HEAD_BATCH, sizes.train);
   await run.freeze(baseOf(run).base);
@@ -33,7 +33,6 @@ export async function trainHead(run: Run): Promise<void> {
     devEvery: sizes.dev > 0 ? Math.floor(sizes.train / batchSize) : 0,
   });
   run.length.value = { amount: HEAD_EPOCHS, unit: "epochs" };
-  run.start();
 }
 
 /** The block to offer, once the head alone has been trained. */
