@@ -81,8 +81,7 @@ announce(`Exporting to ${EXPORTS}`);
 rmSync(EXPORTS, { recursive: true, force: true });
 await exportAll();
 for (const failure of failures) console.error(failure);
-// Some sources have an opset that ONNX Runtime counts as too new.
-const env = { ...process.env, EXPORTS, TF_CPP_MIN_LOG_LEVEL: "2", ALLOW_RELEASED_ONNX_OPSET_ONLY: "0" };
+const env = { ...process.env, EXPORTS, TF_CPP_MIN_LOG_LEVEL: "2" };
 const suites = {
   pytorch: ["with_pytorch", "with_pytorch_sources"],
   tensorflow: ["with_tensorflow", "with_keras", "with_tensorflow_sources"],

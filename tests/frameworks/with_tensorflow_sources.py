@@ -70,6 +70,10 @@ class OwnFormat(Exports):
         for folder in self.folders("own/**/keras"):
             with self.subTest(folder):
                 paths = exported_file(folder), source_files(folder)[0]
+                if len(source_files(folder)) > 1:
+                    # The layers are in a file of their own, so the source is loaded as weights.
+                    self.assertEqual(*map(datasets, paths))
+                    continue
                 found = [(datasets(path), description(path), loaded_weights(path)) for path in paths]
                 self.assert_same_or_warned(folder, *found)
 

@@ -60,6 +60,9 @@ pub fn warnings(job: &Job) -> Vec<String> {
         Format::Pytorch => warn_of_pytorch(job, &mut notes),
         Format::TfBundle => warn_of_tensorflow(index, &mut notes),
         Format::Keras | Format::Tfjs => warn_of_layers(job, &mut notes),
+        Format::Npy if index.format == "npy" && (index.variables.len() > 1 || !index.values.is_empty()) => {
+            notes.push("The source is one pickled object. This is a plain .npy file for each of its arrays.".into());
+        }
         Format::Onnx if index.has_other_weights(&job.variables) => {
             let unused = job.onnx.as_ref().map_or(&[][..], |model| &model.unused);
             add_list(&mut notes, "The graph has no place for these, so it keeps whatever it had", unused);
