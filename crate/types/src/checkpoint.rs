@@ -12,8 +12,11 @@ pub fn visit(types: &mut impl TypeVisitor) {
     types.visit::<view::Listing>();
     types.visit::<view::Stats>();
     types.visit::<view::Description>();
+    types.visit::<view::Examination>();
     types.visit::<view::Window>();
     types.visit::<view::Difference>();
+    types.visit::<view::Prefixes>();
+    types.visit::<edit::AverageOptions>();
     types.visit::<edit::RenameOptions>();
     types.visit::<edit::RenamePreview>();
     types.visit::<edit::CastOptions>();

@@ -22,9 +22,10 @@ fn each<const N: usize>(values: &[f64], out: &mut [u8], element: impl Fn(f64) ->
     }
 }
 
-/// Writes `values` as f16, bf16, i32 or, for any other `to`, f32.
+/// Writes `values` as f64, f16, bf16, i32 or, for any other `to`, f32.
 pub fn encode(values: &[f64], to: DType, out: &mut [u8]) {
     match to {
+        DType::F64 => each(values, out, f64::to_le_bytes),
         DType::F16 => each(values, out, |value| f16::from_f32(round_to_odd(value)).to_le_bytes()),
         DType::Bf16 => each(values, out, |value| bf16::from_f32(round_to_odd(value)).to_le_bytes()),
         DType::I32 => each(values, out, |value| ((value + 0.5).floor() as i32).to_le_bytes()),

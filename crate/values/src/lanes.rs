@@ -45,3 +45,33 @@ pub fn range(values: &[f64], (min, max): (f64, f64)) -> (f64, f64) {
         fold(values, max, max, f64x2::fast_max).fold(max, f64::max),
     )
 }
+
+/// The sum of the products. `factors` may be the longer.
+pub fn dot(values: &[f64], factors: &[f64]) -> f64 {
+    let (groups, rest) = values.as_chunks();
+    let (factor_groups, last_factors) = factors[..values.len()].as_chunks();
+    let mut totals = [f64x2::ZERO; 4];
+    for (values, factors) in groups.iter().zip(factor_groups) {
+        let ([a, b, c, d], [e, f, g, h]) = (group(values), group(factors));
+        totals = [totals[0] + a * e, totals[1] + b * f, totals[2] + c * g, totals[3] + d * h];
+    }
+    let last: f64 = rest.iter().zip(last_factors).map(|(value, factor)| value * factor).sum();
+    (totals[0] + totals[1] + totals[2] + totals[3]).reduce_add() + last
+}
+
+/// Adds each value times `factor` to its place in `sums`, and its square to its place in `squares`.
+pub fn accumulate(values: &[f64], factor: f64, sums: &mut [f64], squares: &mut [f64]) {
+    let (pairs, rest) = values.as_chunks::<2>();
+    let (sum_pairs, last_sum) = sums[..values.len()].as_chunks_mut();
+    let (square_pairs, last_square) = squares[..values.len()].as_chunks_mut();
+    let factors = f64x2::splat(factor);
+    for at in 0..pairs.len().min(sum_pairs.len()).min(square_pairs.len()) {
+        let pair = f64x2::from_array(pairs[at]);
+        sum_pairs[at] = (f64x2::from_array(sum_pairs[at]) + pair * factors).to_array();
+        square_pairs[at] = (f64x2::from_array(square_pairs[at]) + pair * pair).to_array();
+    }
+    if let ([value], [sum], [square]) = (rest, last_sum, last_square) {
+        *sum += value * factor;
+        *square += value * value;
+    }
+}

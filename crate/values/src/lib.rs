@@ -1,6 +1,7 @@
 //! Element types and the loops over their values. This crate is compiled for speed, and the readers for size.
 
 pub mod affine;
+pub mod blend;
 pub mod checksum;
 pub mod convert;
 pub mod decode;
@@ -8,6 +9,7 @@ mod distance;
 mod dtype;
 mod histogram;
 mod lanes;
+pub mod profile;
 mod quantised;
 mod tally;
 

@@ -30,6 +30,11 @@ impl Index {
         Ok(Self(edit::remove(&self.0, &from_json::<Vec<String>>(names, "The list of names")?)?))
     }
 
+    /// `other`'s variable less this one's.
+    pub fn difference(&self, other: &Index, name: &str) -> Outcome<Index> {
+        Ok(Self(edit::difference(&[self.0.clone(), other.0.clone()], name)?))
+    }
+
     pub fn strip(&self) -> Index {
         Self(edit::strip(&self.0))
     }
@@ -68,7 +73,7 @@ impl Index {
     }
 }
 
-/// The parts of a merge. A list of indexes could cross only by giving them up.
+/// The parts of a merge or an average. A list of indexes could cross only by giving them up.
 #[wasm_bindgen]
 #[derive(Default)]
 pub struct Parts(Vec<weightroom_checkpoint::Index>);
@@ -86,6 +91,10 @@ impl Parts {
 
     pub fn merge(self, options: &str) -> Outcome<Index> {
         Ok(Index(edit::merge(&self.0, &from_json(options, "An option of merge")?)?))
+    }
+
+    pub fn average(self, options: &str) -> Outcome<Index> {
+        Ok(Index(edit::average(&self.0, &from_json(options, "An option of average")?)?))
     }
 
     pub fn preview(self, options: &str) -> Outcome<String> {

@@ -65,6 +65,10 @@ impl Index {
         to_json(&view::verify(&self.files(), &self.0))
     }
 
+    pub fn examine(&self) -> String {
+        to_json(&view::examine(&self.files(), &self.0))
+    }
+
     /// `matches` tests a name against the query's regular expression.
     pub fn list(&self, query: &str, matches: &Function) -> Outcome<String> {
         let matches = |name: &str| matches.call1(&JsValue::NULL, &name.into()).is_ok_and(|found| found.is_truthy());
@@ -93,6 +97,10 @@ impl Index {
         let result = picture(tiles.size, &tiles.values);
         set(&result, "labels", to_js(&tiles.labels));
         Ok(result)
+    }
+
+    pub fn prefixes(&self, other: &Index) -> String {
+        to_json(&view::prefixes(&self.0, &other.0))
     }
 
     pub fn compare(&self, other: &Index) -> Outcome<JsValue> {

@@ -208,6 +208,7 @@ test("bytes that no variable uses show on the card, and keep Check from turning 
   await openByClicking(app, fixturePaths("exporting/pytorch-unused-storage"));
   await expect(openedList(app).getByRole("status")).toContainText("storage");
   await button(app, "Check").click();
-  await expect(app.getByRole("list", { name: "Notes" })).toContainText(/Every variable was read.*storage/);
-  await expect(app.getByText("No problems")).toBeHidden();
+  await expect(app.getByRole("list", { name: "Notes" })).toContainText("storage");
+  await expect(app.getByText("Every variable is intact, but")).toBeVisible();
+  await expect(app.getByText("File intact")).toBeHidden();
 });

@@ -1,5 +1,12 @@
 // Generated from the Rust types by `npm run types`. Edit those, not this.
 
+export type AverageOptions = {
+  /**
+   * One for each part. They are divided by their sum. Default: equal.
+   */
+  weights?: Array<number>;
+};
+
 export type CastLosses = { name: string; overflows: number; underflows: number };
 
 export type CastOptions = {
@@ -56,6 +63,7 @@ export type DescriptionKind = "onnx" | "tensorflow-meta" | "tensorflow-graph" | 
 
 export type Difference = {
   name: string;
+  role: Role;
   status: "same" | "changed" | "shape" | "only-a" | "only-b";
   maxAbsDiff?: number;
   /**
@@ -71,6 +79,21 @@ export type Difference = {
    * Such as "3 values are NaN on one side only", a failed checksum, or why it could not be read.
    */
   note?: string;
+};
+
+export type Examination = {
+  /**
+   * What is wrong with the files, as from `verify` but without NaN and infinities.
+   */
+  problems: Array<Problem>;
+  /**
+   * The gravest first.
+   */
+  findings: Array<Finding>;
+  /**
+   * For each variable of real numbers that could be read.
+   */
+  figures: Array<Figures>;
 };
 
 /**
@@ -137,6 +160,50 @@ export type ExportPlan = {
    */
   canLabel: boolean;
 };
+
+/**
+ * NaN and infinities count as zeros in `std` and `histogram`.
+ */
+export type Figures = {
+  name: string;
+  std: number;
+  /**
+   * The largest finite magnitude.
+   */
+  largest: number;
+  /**
+   * From 0 to 1.
+   */
+  zeroShare: number;
+  /**
+   * The median magnitude of the values that are not zero. Like `histogram`, it is of a sample of about 2,000.
+   */
+  typical: number;
+  /**
+   * Equal bins from the sample's least value to its greatest.
+   */
+  histogram: Array<number>;
+};
+
+export type Finding = {
+  variable: string;
+  kind: FindingKind;
+  severity: Severity;
+  /**
+   * What was found and where, why it matters, and what to try.
+   */
+  message: string;
+  /**
+   * Of the first element that it is about.
+   */
+  index?: Array<number>;
+};
+
+/**
+ * The gravest first.
+ */
+export type FindingKind =
+  "not-finite" | "negative-variance" | "scale" | "outlier" | "dead-units" | "duplicate-units" | "f16-range";
 
 export type ListQuery = {
   filter: string;
@@ -232,6 +299,18 @@ export type PlainValue = { name: string; value: string };
 
 export type PlannedFile = { name: string; bytes: number };
 
+/**
+ * What the names of two checkpoints start with, after which they agree.
+ */
+export type Prefixes = {
+  a: string;
+  b: string;
+  /**
+   * How many names match once `a` is renamed to `b`.
+   */
+  matches: number;
+};
+
 export type Problem = {
   file: string;
   variable?: string;
@@ -308,6 +387,11 @@ export type Row = {
   values: number;
   bytes: number;
 };
+
+/**
+ * `damage` is hardly ever seen in a sound model. A `remark` is, now and then.
+ */
+export type Severity = "damage" | "remark";
 
 export type SlotKind = "first-moment" | "second-moment" | "momentum" | "step" | "other";
 

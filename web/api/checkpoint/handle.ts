@@ -140,6 +140,17 @@ export function toCheckpoint({ index, outline }: Made, sources: Sources): Checkp
         return [{ file: fields.name, ...toFailure(error) }];
       }
     },
+    async examine(task) {
+      const examination = await askJson((calls) => calls.examine(id), task);
+      return { ...examination, problems: problemsOf(examination.problems) };
+    },
+    async health(task) {
+      const { findings, problems } = await checkpoint.examine(task);
+      // No findings would say that all is well with values that were never seen.
+      const unread = problems.find(({ code }) => code === "checksum" || code === "file-changed");
+      if (unread) throw new WeightroomError(unread.code, unread.message);
+      return findings;
+    },
 
     list: (query = {}) => askJson((calls) => calls.list(id, query), jobFor(query)),
     describe: (name) => askJson((calls) => calls.describe(id, String(name))),

@@ -3,7 +3,16 @@ import { toFailure, WeightroomError } from "../errors";
 import { heldOf, invalid, problemsOf, toCheckpoint, write } from "./handle";
 import { run } from "./pool";
 import type { Held, Sources } from "./protocol";
-import type { Checkpoint, Difference, MergeOptions, MergePreview, Opened, Task } from "./types";
+import type {
+  AverageOptions,
+  Checkpoint,
+  Difference,
+  MergeOptions,
+  MergePreview,
+  Opened,
+  Prefixes,
+  Task,
+} from "./types";
 
 const fileIds = new WeakMap<File, number>();
 let nextFileId = 0;
@@ -65,22 +74,47 @@ export async function open(files: File[], task?: Task): Promise<Opened> {
 }
 
 function heldOfAll(parts: Checkpoint[]): Held[] {
-  if (!Array.isArray(parts)) throw invalid("Give merge a list of checkpoints.");
+  if (!Array.isArray(parts)) throw invalid("Give a list of checkpoints.");
   return parts.map(heldOf);
 }
+
+const filesOf = (held: Held[]): Sources => new Map(held.flatMap(({ files }) => [...files]));
 
 /** Refuses collisions unless `options` settle them. */
 export async function merge(parts: Checkpoint[], options?: MergeOptions): Promise<Checkpoint> {
   const held = heldOfAll(parts);
   const ids = held.map(({ id }) => id);
   const made = await run(held, (calls) => calls.merge(ids, options));
-  return toCheckpoint(made, new Map(held.flatMap(({ files }) => [...files])));
+  return toCheckpoint(made, filesOf(held));
 }
 
 export async function previewMerge(parts: Checkpoint[], options?: MergeOptions): Promise<MergePreview> {
   const held = heldOfAll(parts);
   const ids = held.map(({ id }) => id);
   return JSON.parse(await run(held, (calls) => calls.previewMerge(ids, options)));
+}
+
+/**
+ * Blends checkpoints of one model, summing in f64. Integers and counters come from the last part, and optimizer state is
+ * dropped. Rejects with `mismatch`, naming the variables, if the parts differ in names or shapes.
+ */
+export async function average(parts: Checkpoint[], options?: AverageOptions): Promise<Checkpoint> {
+  const held = heldOfAll(parts);
+  const ids = held.map(({ id }) => id);
+  return toCheckpoint(await run(held, (calls) => calls.average(ids, options)), filesOf(held));
+}
+
+/** A checkpoint of one variable: `b`'s less `a`'s, as f64. */
+export async function difference(a: Checkpoint, b: Checkpoint, name: string): Promise<Checkpoint> {
+  const [first, second] = [heldOf(a), heldOf(b)];
+  const made = await run([first, second], (calls) => calls.difference(first.id, second.id, String(name)));
+  return toCheckpoint(made, filesOf([first, second]));
+}
+
+/** The prefix of `a` to rename, and what to, if more of its names then match those of `b`. */
+export async function differingPrefixes(a: Checkpoint, b: Checkpoint): Promise<Prefixes | undefined> {
+  const [first, second] = [heldOf(a), heldOf(b)];
+  return JSON.parse(await run([first, second], (calls) => calls.prefixes(first.id, second.id))) ?? undefined;
 }
 
 /** Sorted by change, the largest first. */

@@ -5,8 +5,10 @@ import type {
   CastPreview,
   Description,
   DescriptionKind,
+  Examination,
   ExportFormat,
   ExportPlan,
+  Finding,
   Listing,
   PlainValue,
   Problem,
@@ -126,6 +128,10 @@ export interface Checkpoint {
   stats(name: string, options?: Task & { allowDamaged?: boolean }): Promise<Stats>;
   /** Checksums, bounds, NaN and infinities. Rejects only when aborted. */
   verify(task?: Task): Promise<Problem[]>;
+  /** Signs of a damaged model, the gravest first. Rejects with `checksum` if the bytes are damaged. */
+  health(task?: Task): Promise<Finding[]>;
+  /** The file's problems, the findings of `health` and each variable's figures, all from one pass. */
+  examine(task?: Task): Promise<Examination>;
 
   /** Rejects with `bad-pattern` for a regex that does not parse. */
   list(query?: ListQuery): Promise<Listing>;

@@ -1,5 +1,5 @@
 // A plane of a tensor as a picture. Zooming reads a smaller window, down to single values.
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { formatCount, formatNumber, IconButton, TaskStatus, useTask } from "../kit";
 import { clamp, extentOf, indexAt, type Plane, positionOf } from "./AxisPickers";
 import { ColourScale, Picture, rangeOf } from "./Picture";
@@ -15,6 +15,7 @@ type View = [rows: Span, columns: Span];
 type Point = [number, number];
 
 const FEWEST_CELLS = 4;
+const CLOSE_UP_CELLS = 48;
 const DRAG_PIXELS = 4;
 
 function fit(start: number, length: number, whole: number): Span {
@@ -43,12 +44,22 @@ function pointOf(event: MouseEvent): Point {
 
 const cellAt = (fraction: number, cells: number) => clamp(Math.floor(fraction * cells), 0, cells - 1);
 
-type Props = Subject & { plane: Plane; onGoTo: (index: number[]) => void };
+/** With the plane's chosen element in the middle. */
+function closeUp(plane: Plane, extent: Point): View {
+  const position = positionOf(plane);
+  const along = (axis: 0 | 1) => {
+    const length = Math.min(CLOSE_UP_CELLS, extent[axis]);
+    return fit(position[axis] - length / 2, length, extent[axis]);
+  };
+  return [along(0), along(1)];
+}
 
-export function Heatmap({ checkpoint, variable, plane, onGoTo }: Props) {
+type Props = Subject & { plane: Plane; startsClose?: boolean; onGoTo: (index: number[]) => void };
+
+export function Heatmap({ checkpoint, variable, plane, startsClose, onGoTo }: Props) {
   const extent = extentOf(variable.shape, plane);
   const whole: View = [fit(0, extent[0], extent[0]), fit(0, extent[1], extent[1])];
-  const [view, setView] = useState(whole);
+  const [view, setView] = useState(startsClose ? closeUp(plane, extent) : whole);
   const [pointer, setPointer] = useState<Point>();
   const drag = useRef<{ view: View; from: Point; x: number; y: number; hasMoved: boolean } | undefined>(undefined);
   const [rows, columns] = view;
@@ -62,6 +73,10 @@ export function Heatmap({ checkpoint, variable, plane, onGoTo }: Props) {
     [checkpoint, variable, JSON.stringify(window)],
   );
   const map = task.latest;
+  const section = useRef<HTMLElement>(null);
+  useEffect(() => {
+    if (startsClose && map) section.current?.scrollIntoView({ block: "start" });
+  }, [map !== undefined]);
 
   const zoom = (factor: number, around: Point = [0.5, 0.5]) => setView(zoomed(view, extent, factor, around));
   // The buttons close in on the grid's element while that is in view.
@@ -108,7 +123,7 @@ export function Heatmap({ checkpoint, variable, plane, onGoTo }: Props) {
   const shown =
     plane.rowAxis === undefined ? `Values ${range(columns)}` : `Rows ${range(rows)}, columns ${range(columns)}`;
   return (
-    <section class="stack tight" aria-label="Heatmap">
+    <section ref={section} class="stack tight" aria-label="Heatmap">
       <div class="inspector-heading">
         <h4 class="eyebrow">Heatmap</h4>
         <IconButton icon="zoom-in" label="Zoom in" disabled={isClosest} onClick={() => zoomOnChosen(0.5)} />

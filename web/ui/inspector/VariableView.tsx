@@ -36,7 +36,8 @@ function Links({ open, title, names }: { open: OpenCheckpoint; title: string; na
 function Values({ open, description, ...subject }: Props & { description: Description }) {
   const { shape, dtype } = subject.variable;
   const { rowAxis, columnAxis, tiles } = description;
-  const [plane, setPlane] = useState<Plane>({ rowAxis, columnAxis, index: shape.map(() => 0) });
+  const at = open.inspectedAt.value;
+  const [plane, setPlane] = useState<Plane>({ rowAxis, columnAxis, index: at ?? shape.map(() => 0) });
   const goTo = (index: number[]) => setPlane({ ...plane, index });
   const hasPicture = dtype !== "string" && shape.some((length) => length > 1);
   return (
@@ -44,7 +45,15 @@ function Values({ open, description, ...subject }: Props & { description: Descri
       <Statistics open={open} {...subject} onGoTo={goTo} />
       {tiles && <Tiles {...subject} tiles={tiles} />}
       {shape.length > 1 && <AxisPickers shape={shape} plane={plane} onChange={setPlane} />}
-      {hasPicture && <Heatmap key={`${plane.rowAxis},${plane.columnAxis}`} {...subject} plane={plane} onGoTo={goTo} />}
+      {hasPicture && (
+        <Heatmap
+          key={`${plane.rowAxis},${plane.columnAxis}`}
+          {...subject}
+          plane={plane}
+          startsClose={at !== undefined}
+          onGoTo={goTo}
+        />
+      )}
       <ValueGrid {...subject} plane={plane} onGoTo={goTo} />
     </>
   );
@@ -86,7 +95,9 @@ export function VariableView(props: Props) {
       <TaskStatus task={task} label="Reading" />
       {damage && <Notice tone="bad">{damage}</Notice>}
       {shape.includes(0) && <p class="muted">It holds no values.</p>}
-      {description && !damage && !shape.includes(0) && <Values {...props} description={description} />}
+      {description && !damage && !shape.includes(0) && (
+        <Values key={open.inspectedAt.value} {...props} description={description} />
+      )}
     </>
   );
 }

@@ -1,5 +1,7 @@
 // A read-only table of any length.
 import type { ComponentChildren } from "preact";
+import { useMemo } from "preact/hooks";
+import { Icon } from "./Icon";
 import { ROW_HEIGHT, useRows } from "./use-rows";
 
 export interface Column<Item> {
@@ -8,6 +10,13 @@ export interface Column<Item> {
   width: string;
   right?: boolean;
   cell: (item: Item) => ComponentChildren;
+  /** With this, a click on the title sorts by the column. */
+  compare?: (a: Item, b: Item) => number;
+}
+
+export interface Sorting {
+  column: number;
+  isReversed: boolean;
 }
 
 interface Props<Item> {
@@ -15,9 +24,30 @@ interface Props<Item> {
   columns: Column<Item>[];
   items: readonly Item[];
   toneOf?: (item: Item) => string | undefined;
+  sorting?: Sorting;
+  onSort?: (sorting: Sorting) => void;
 }
 
-export function LongTable<Item>({ label, columns, items, toneOf }: Props<Item>) {
+export function LongTable<Item>({ label, columns, items: unsorted, toneOf, sorting, onSort }: Props<Item>) {
+  const items = useMemo(() => {
+    const compare = sorting && columns[sorting.column]?.compare;
+    if (!compare) return unsorted;
+    return unsorted.toSorted(sorting.isReversed ? (a, b) => compare(b, a) : compare);
+  }, [unsorted, sorting]);
+  const titleOf = ({ title, compare }: Column<Item>, column: number) => {
+    if (!compare || !onSort) return title;
+    const isSorted = sorting?.column === column;
+    return (
+      <button
+        type="button"
+        class="rows-sort"
+        onClick={() => onSort({ column, isReversed: isSorted && !sorting.isReversed })}
+      >
+        {title}
+        {isSorted && <Icon name={sorting.isReversed ? "arrow-up" : "arrow-down"} size={12} />}
+      </button>
+    );
+  };
   const rows = useRows(items.length);
   const gridTemplateColumns = columns.map(({ width }) => width).join(" ");
   const classOf = ({ right }: Column<Item>) => (right ? "truncate right" : "truncate");
@@ -32,9 +62,9 @@ export function LongTable<Item>({ label, columns, items, toneOf }: Props<Item>) 
       onScroll={rows.onScroll}
     >
       <div class="rows-head" role="row" aria-rowindex={1} style={{ gridTemplateColumns, height: `${ROW_HEIGHT}px` }}>
-        {columns.map((column) => (
+        {columns.map((column, at) => (
           <div key={column.title} role="columnheader" class={classOf(column)}>
-            {column.title}
+            {titleOf(column, at)}
           </div>
         ))}
       </div>

@@ -1,6 +1,14 @@
 // Joins checkpoints into one. Nothing is overwritten in silence: the result waits until each collision is settled.
 import "./merge.css";
-import { type Checkpoint, type MergePreview, type MergeRow, merge, previewMerge } from "../../api";
+import {
+  average,
+  type Checkpoint,
+  type MergePreview,
+  type MergeRow,
+  merge,
+  previewMerge,
+  WeightroomError,
+} from "../../api";
 import { showExportDialog } from "../edit/ExportDialog";
 import { asScope, separatorOf } from "../edit/scope";
 import {
@@ -19,10 +27,9 @@ import {
 } from "../kit";
 import { showCheckpoint } from "../state";
 import { restoreInto } from "../train";
+import { Averaging } from "./Averaging";
 import { Letter, letterOf, PartList, usualScope } from "./PartList";
-import { parts, type Resolution, resolutions, setParts } from "./parts";
-
-const RESULT_NAME = "merged";
+import { mode, type Part, parts, type Resolution, resolutions, setParts } from "./parts";
 
 const isCollision = (row: MergeRow) => row.sources.length > 1;
 
@@ -93,36 +100,53 @@ function Collisions({ preview: { rows, collisions, unresolved } }: { preview: Me
   );
 }
 
+async function averageOf(all: Part[]): Promise<Checkpoint> {
+  const typed = all.map(({ weight }) => weight?.trim() || "1");
+  const wrong = typed.find((text) => !Number.isFinite(Number(text)));
+  if (wrong) throw new WeightroomError("invalid-argument", `A weight must be a number such as 0.25, not "${wrong}".`);
+  const isEqual = typed.every((text) => text === typed[0] && Number(text) !== 0);
+  return average(
+    all.map(({ checkpoint }) => checkpoint),
+    { weights: isEqual ? undefined : typed.map(Number) },
+  );
+}
+
 export function MergeTab() {
   const all = parts.value;
   const checkpoints = all.map(({ checkpoint }) => checkpoint);
   const scopes = all.map(({ scope, checkpoint }) => asScope(scope.trim(), separatorOf(checkpoint)) || undefined);
   const options = { scopes, keep: Object.fromEntries(resolutions.value) };
+  const isAverage = mode.value === "average";
+  const isJoining = !isAverage && all.length > 1;
   const task = useTask(
-    () => (all.length > 1 ? previewMerge(checkpoints, options) : undefined),
-    [all, resolutions.value],
+    () => (isJoining ? previewMerge(checkpoints, options) : undefined),
+    [all, resolutions.value, isJoining],
   );
-  const preview = all.length > 1 ? task.latest : undefined;
-  const disabled = task.value?.unresolved !== 0;
+  const averaging = useTask(() => (isAverage && all.length > 1 ? averageOf(all) : undefined), [all, isAverage]);
+  const preview = isJoining ? task.latest : undefined;
+  const disabled = isAverage ? !averaging.value : task.value?.unresolved !== 0;
+  const resultName = isAverage ? "average" : "merged";
   const withResult = (use: (result: Checkpoint) => unknown) => async () => {
-    const result = await attempt("Merging", () => merge(checkpoints, options));
+    const result = isAverage ? averaging.value : await attempt("Merging", () => merge(checkpoints, options));
     if (result) await use(result);
   };
   return (
     <>
       <div class="panel-head stack">
         <PartList />
-        <TaskStatus task={task} label="Matching names" />
+        <TaskStatus task={isAverage ? averaging : task} label="Matching names" />
         {preview && <Collisions preview={preview} />}
       </div>
-      {preview ? (
+      {isAverage && <Averaging result={averaging.value} count={all.length} />}
+      {preview && (
         <LongTable
           label="Merged variables"
           columns={COLUMNS}
           items={preview.rows}
           toneOf={(row) => (row.kept === undefined && isCollision(row) ? "warn" : undefined)}
         />
-      ) : (
+      )}
+      {!preview && !isAverage && (
         <Placeholder icon="merge" title={all.length === 1 ? "Add a second checkpoint" : "Merge checkpoints into one"}>
           <p>
             They can be of any formats. To take only part of one, tick those variables in the Variables tab and add them
@@ -136,7 +160,7 @@ export function MergeTab() {
           variant="quiet"
           icon="eye"
           disabled={disabled}
-          onClick={withResult((result) => showCheckpoint(result, RESULT_NAME))}
+          onClick={withResult((result) => showCheckpoint(result, resultName))}
         >
           Open the result
         </Button>
@@ -147,7 +171,7 @@ export function MergeTab() {
           variant="primary"
           icon="download"
           disabled={disabled}
-          onClick={withResult((result) => showExportDialog(result, RESULT_NAME))}
+          onClick={withResult((result) => showExportDialog(result, resultName))}
         >
           Export…
         </Button>

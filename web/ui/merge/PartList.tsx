@@ -1,8 +1,13 @@
 // The parts of the merge, each with its scope, and the way to add more.
 import { separatorOf } from "../edit/scope";
-import { Button, formatBytes, formatName, IconButton, plural, Select } from "../kit";
+import { Button, formatBytes, formatName, IconButton, plural, Segmented, Select } from "../kit";
 import { pickAndOpen, sources } from "../state";
-import { addCardsToMerge, addSourceToMerge, type Part, parts, setParts } from "./parts";
+import { addCardsToMerge, addSourceToMerge, mode, type Part, parts, setParts } from "./parts";
+
+const MODES = [
+  { value: "join", label: "Join their variables" },
+  { value: "average", label: "Average their values" },
+] as const;
 
 /** A, B, C... as the table and the buttons call the parts. */
 export const letterOf = (part: number): string => (part < 26 ? String.fromCharCode(65 + part) : String(part + 1));
@@ -21,6 +26,7 @@ export function Letter({ part }: { part: number }) {
 
 export function PartList() {
   const all = parts.value;
+  const isAverage = mode.value === "average";
   const options = [
     { value: "", label: "Add a checkpoint…", disabled: true },
     ...sources.value.map(({ id, label }) => ({ value: id, label })),
@@ -44,12 +50,14 @@ export function PartList() {
               <input
                 type="text"
                 class="mono"
-                aria-label={`Scope for ${name}`}
-                placeholder={`Scope: ${usualScope(part, index)}`}
+                aria-label={`${isAverage ? "Weight" : "Scope"} for ${name}`}
+                placeholder={isAverage ? "Weight: 1" : `Scope: ${usualScope(part, index)}`}
                 autocapitalize="off"
                 spellcheck={false}
-                value={scope}
-                onInput={(event) => setParts(all.with(index, { ...part, scope: event.currentTarget.value }))}
+                value={isAverage ? (part.weight ?? "") : scope}
+                onInput={({ currentTarget: { value } }) =>
+                  setParts(all.with(index, isAverage ? { ...part, weight: value } : { ...part, scope: value }))
+                }
               />
               <IconButton icon="close" label={`Take out ${name}`} onClick={() => setParts(all.toSpliced(index, 1))} />
             </li>
@@ -63,6 +71,14 @@ export function PartList() {
         <Button icon="file" onClick={() => pickAndOpen({ show: false }).then(addCardsToMerge)}>
           Add files
         </Button>
+        <Segmented
+          label="What to make of the parts"
+          value={mode.value}
+          options={MODES}
+          onChange={(next) => {
+            mode.value = next;
+          }}
+        />
       </div>
     </>
   );

@@ -18,6 +18,8 @@ export interface Part {
   checkpoint: Checkpoint;
   /** Goes before each of its names. */
   scope: string;
+  /** Its share of an average, as typed. Empty stands for 1. */
+  weight?: string;
   origin?: Origin;
 }
 
@@ -25,6 +27,7 @@ const byName = (a: Part, b: Part) => a.name.localeCompare(b.name, "en", { numeri
 
 export type Resolution = number | "both";
 
+export const mode = signal<"join" | "average">("join");
 export const parts = signal<Part[]>([]);
 /** By the colliding name. */
 export const resolutions = signal<ReadonlyMap<string, Resolution>>(new Map());
@@ -88,6 +91,7 @@ export function addCardsToMerge(cards: OpenCheckpoint[]): void {
 }
 
 export function startMerge(cards: OpenCheckpoint[]): void {
+  mode.value = "join";
   setParts([]);
   addCardsToMerge(cards);
   showTab("merge");

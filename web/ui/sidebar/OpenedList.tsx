@@ -35,6 +35,7 @@ function OpenedCard({ open }: { open: OpenCheckpoint }) {
   const { format, summary } = open.checkpoint.value;
   const problems = open.problems.value;
   const notices = open.notices.value;
+  const isDamaged = open.damage.value.length > 0;
   const facts = [formatName(format), plural(summary.total.count, "variable"), formatBytes(summary.total.bytes)];
   const isCurrent = current.value === open;
   const card = useRef<HTMLLIElement>(null);
@@ -49,7 +50,10 @@ function OpenedCard({ open }: { open: OpenCheckpoint }) {
           {open.canUndo.value && <Badge tone="info">edited</Badge>}
           {problems.length > 0 && <Badge tone="bad">{plural(problems.length, "problem")}</Badge>}
           {notices.length > 0 && <Badge tone="warn">{plural(notices.length, "note")}</Badge>}
-          {problems.length + notices.length === 0 && open.checked.value && <Badge tone="good">checked</Badge>}
+          {isDamaged && <Badge tone="warn">unhealthy</Badge>}
+          {problems.length + notices.length === 0 && !isDamaged && open.checked.value && (
+            <Badge tone="good">checked</Badge>
+          )}
         </span>
         <span class="item-facts truncate">{facts.join(" · ")}</span>
       </button>

@@ -1,6 +1,6 @@
 // A checkpoint that is open in the page, with its edits and what the user has ticked in it.
 import { batch, computed, type ReadonlySignal, type Signal, signal } from "@preact/signals";
-import type { Checkpoint, LibraryEntry, ListQuery, Parent, Problem } from "../../api";
+import type { Checkpoint, Examination, LibraryEntry, ListQuery, Parent, Problem } from "../../api";
 import { isNotice } from "./problems";
 
 /** New names by old ones. */
@@ -9,7 +9,7 @@ type Renames = ReadonlyMap<string, string>;
 interface Version {
   checkpoint: Checkpoint;
   /** What a full read found, once "Check" has run. */
-  checked?: Problem[];
+  checked?: Examination;
   /** What reading single variables has found so far. */
   noticed: Problem[];
   /** By the edit that led here. */
@@ -42,17 +42,20 @@ export class OpenCheckpoint {
   /** The library entry that holds just what shows: none once there are edits. */
   readonly unchangedEntry = computed(() => (this.canUndo.value ? undefined : this.entry));
   readonly checked = computed(() => this.version.value.checked);
-  private readonly findings = computed(() => {
-    const { checkpoint, checked = [], noticed } = this.version.value;
-    const all = [...checkpoint.problems, ...checked, ...noticed];
+  private readonly reported = computed(() => {
+    const { checkpoint, checked, noticed } = this.version.value;
+    const all = [...checkpoint.problems, ...(checked?.problems ?? []), ...noticed];
     return [...new Map(all.map((problem) => [`${problem.variable}\n${problem.message}`, problem])).values()];
   });
-  readonly problems = computed(() => this.findings.value.filter((problem) => !isNotice(problem)));
+  readonly problems = computed(() => this.reported.value.filter((problem) => !isNotice(problem)));
   /** What is no damage, but must not go unsaid: bytes that no variable uses, for one. */
-  readonly notices = computed(() => this.findings.value.filter(isNotice));
+  readonly notices = computed(() => this.reported.value.filter(isNotice));
+  /** The grave ones among Check's findings about the model. */
+  readonly damage = computed(() => this.checked.value?.findings.filter(({ severity }) => severity === "damage") ?? []);
   /** The names of the variables that are damaged, or that a problem is about. */
   readonly troubled = computed(() => {
     const named = new Set(this.problems.value.map(({ variable }) => variable));
+    for (const { variable } of this.damage.value) named.add(variable);
     const variables = this.checkpoint.value.variables.filter(({ name, damage }) => damage || named.has(name));
     return new Set(variables.map(({ name }) => name));
   });
@@ -65,6 +68,10 @@ export class OpenCheckpoint {
   readonly collapsed = signal<ReadonlySet<string>>(new Set());
   /** The name of the variable in the inspector. */
   readonly inspected = signal<string | undefined>(undefined);
+  /** The element of that variable to show, if one was asked for. */
+  readonly inspectedAt = signal<number[] | undefined>(undefined);
+  /** Whether what Check found shows in place of the table. */
+  readonly showsHealth = signal(false);
   /** On a narrow screen the inspector covers the table, and shows only when asked for. */
   readonly isInspectorRaised = signal(false);
   /** For a sample: what to try with it. */
@@ -109,9 +116,12 @@ export class OpenCheckpoint {
   }
 
   /** Shows a variable in the inspector, or with no name the checkpoint as a whole. */
-  inspect(name?: string): void {
-    this.inspected.value = name;
-    this.isInspectorRaised.value = true;
+  inspect(name?: string, at?: number[]): void {
+    batch(() => {
+      this.inspected.value = name;
+      this.inspectedAt.value = at;
+      this.isInspectorRaised.value = true;
+    });
   }
 
   /** The origin to record for something saved from this. */
@@ -119,7 +129,7 @@ export class OpenCheckpoint {
     return { name: this.name, entry: this.entry?.id, step: this.entry?.run?.step };
   }
 
-  recordCheck(of: Checkpoint, checked: Problem[]): void {
+  recordCheck(of: Checkpoint, checked: Examination): void {
     this.amend(of, (version) => ({ ...version, checked }));
   }
 
@@ -139,6 +149,7 @@ export class OpenCheckpoint {
       const reached = this.version.value;
       const renames = step > 0 ? (reached.renames ?? new Map()) : reversed(left.renames ?? new Map());
       for (const names of this.tracked) names.value = new Set(follow(names.value, renames));
+      this.inspectedAt.value = undefined;
       const inspected = this.inspected.value;
       this.inspected.value = inspected && (renames.get(inspected) ?? inspected);
 

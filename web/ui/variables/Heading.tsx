@@ -10,8 +10,10 @@ const MOST_PROBLEMS = 200;
 
 async function check(open: OpenCheckpoint): Promise<void> {
   const checkpoint = open.checkpoint.value;
-  const problems = await attempt(`Checking ${open.name}`, (task) => checkpoint.verify(task));
-  if (problems) open.recordCheck(checkpoint, problems);
+  const examination = await attempt(`Checking ${open.name}`, (task) => checkpoint.examine(task));
+  if (!examination) return;
+  open.recordCheck(checkpoint, examination);
+  open.showsHealth.value = examination.findings.length > 0;
 }
 
 function Problems({ open, problems }: { open: OpenCheckpoint; problems: Problem[] }) {
@@ -45,25 +47,46 @@ function Problems({ open, problems }: { open: OpenCheckpoint; problems: Problem[
   );
 }
 
-/** What a full read found, and what it could not cover. A file with bytes that no variable uses is never green. */
-function Verdict({ open }: { open: OpenCheckpoint }) {
+/** What must not go unsaid although it is no damage, such as bytes that no variable uses. */
+function Notices({ open }: { open: OpenCheckpoint }) {
   const notices = open.notices.value;
-  const isSound = open.checked.value !== undefined && open.problems.value.length === 0;
-  if (notices.length === 0) {
-    return isSound ? (
-      <Notice tone="good">
-        No problems: every value was read, none is NaN or infinite, and any checksums that the file has match.
-      </Notice>
-    ) : null;
-  }
+  if (notices.length === 0) return null;
   return (
     <Notice tone="warn">
       <ul class="plain-list problem-list" aria-label="Notes" tabIndex={0}>
-        {isSound && <li>Every variable was read, and none is damaged, NaN or infinite.</li>}
         {notices.slice(0, MOST_PROBLEMS).map((notice) => (
           <li key={notice}>{notice.message}</li>
         ))}
       </ul>
+    </Notice>
+  );
+}
+
+function fileVerdict(open: OpenCheckpoint): string {
+  if (open.problems.value.length > 0) return "Only the intact variables were examined.";
+  return open.notices.value.length > 0 ? "Every variable is intact, but see the note above." : "File intact.";
+}
+
+/** The file and the model get a verdict each, since an intact file can hold a ruined model. */
+function Verdict({ open }: { open: OpenCheckpoint }) {
+  const examination = open.checked.value;
+  if (!examination) return null;
+  const damage = open.damage.value.length;
+  const remarks = examination.findings.length - damage;
+  const isClean = open.problems.value.length + open.notices.value.length === 0;
+  const toggle = () => {
+    open.showsHealth.value = !open.showsHealth.value;
+  };
+  const actions = (
+    <Button size="small" onClick={toggle}>
+      {open.showsHealth.value ? "Back to the variables" : "Show health"}
+    </Button>
+  );
+  return (
+    <Notice tone={damage > 0 ? "warn" : isClean ? "good" : "info"} actions={actions}>
+      {fileVerdict(open)} The model has{" "}
+      {damage > 0 ? <strong>{plural(damage, "sign")} of damage</strong> : "no sign of damage"}
+      {remarks > 0 && `, and ${plural(remarks, "remark")}`}.
     </Notice>
   );
 }
@@ -106,7 +129,7 @@ export function Heading({ open }: { open: OpenCheckpoint }) {
         </div>
         <Button
           icon="shield"
-          title="Read the whole file: checksums, bounds, NaN and infinities"
+          title="Read the whole file: its checksums, and signs of a damaged model"
           onClick={() => check(open)}
         >
           Check
@@ -127,6 +150,7 @@ export function Heading({ open }: { open: OpenCheckpoint }) {
       )}
       <Edits open={open} />
       {problems.length > 0 && <Problems open={open} problems={problems} />}
+      <Notices open={open} />
       <Verdict open={open} />
     </div>
   );

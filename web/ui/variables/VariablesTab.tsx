@@ -1,6 +1,7 @@
 // One checkpoint: what it holds, the table of its variables, and the inspector beside it.
 import "./variables.css";
 import { useEffect } from "preact/hooks";
+import { HealthView } from "../health/HealthView";
 import { Inspector } from "../inspector/Inspector";
 import { Button, Notice, Placeholder, TaskStatus, useTask } from "../kit";
 import type { OpenCheckpoint } from "../state";
@@ -63,11 +64,12 @@ function Variables({ open }: { open: OpenCheckpoint }) {
 
 export function VariablesTab({ open }: { open: OpenCheckpoint }) {
   useUndoKeys(open);
+  const examination = open.showsHealth.value && open.checked.value;
   return (
     <div class="variables">
       <div class="variables-main">
         <Heading open={open} />
-        <Variables open={open} />
+        {examination ? <HealthView open={open} examination={examination} /> : <Variables open={open} />}
       </div>
       <Inspector open={open} />
       <ActionBar open={open} />

@@ -17,6 +17,13 @@ pub struct Span {
     pub size: u64,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Term {
+    pub dtype: DType,
+    /// The bits of an f64.
+    pub weight: u64,
+}
+
 /// A box within a larger tensor, stored in C order.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Slice {
@@ -143,6 +150,14 @@ pub enum Data {
         channels: Vec<(u64, i64)>,
         run: u64,
     },
+    /// The sum of the parts, each times its term's weight, over the f64 that has the bits `divisor`.
+    Blended {
+        parts: Vec<Data>,
+        terms: Vec<Term>,
+        divisor: u64,
+        to: DType,
+        count: u64,
+    },
     /// Zeros, but for some values. The parts are those values and their coordinates, which are i64s.
     Scattered {
         parts: Box<[Data; 2]>,
@@ -169,7 +184,7 @@ impl Data {
                 shape.iter().product::<u64>() * u64::from(*width)
             }
             Dequantised { of, from, .. } => of.size() / from.width() as u64 * 4,
-            Converted { to, count, .. } => count * to.width() as u64,
+            Converted { to, count, .. } | Blended { to, count, .. } => count * to.width() as u64,
         }
     }
 
@@ -178,7 +193,7 @@ impl Data {
         use Data::*;
         let (parts, slices): (&[Data], &[Slice]) = match self {
             File(_) | Inline(_) | Absent { .. } => (&[], &[]),
-            Joined(parts) => (parts, &[]),
+            Joined(parts) | Blended { parts, .. } => (parts, &[]),
             Scattered { parts, .. } => (&parts[..], &[]),
             Sliced { slices, .. } => (&[], slices),
             Member { archive: of, .. }

@@ -175,6 +175,16 @@ impl Files {
             Data::Sliced { width, shape, slices } => {
                 gather::sliced(self, slices, usize::from(*width), shape, offset, out)?
             }
+            Data::Blended { parts, terms, divisor, to, .. } => {
+                let first = offset / to.width() as u64;
+                let count = out.len() / to.width();
+                let mut blend = weightroom_values::blend::Blend::new(count);
+                for (part, term) in parts.iter().zip(terms) {
+                    let (dtype, bytes) = self.unquantised(part, term.dtype, first, count as u64)?;
+                    blend.add(dtype, &bytes, f64::from_bits(term.weight));
+                }
+                blend.finish(f64::from_bits(*divisor), *to, out);
+            }
             Data::Dequantised { of, from, channels, run } => {
                 let first = offset / 4;
                 let (_, integers) = self.unquantised(of, *from, first, out.len() as u64 / 4)?;

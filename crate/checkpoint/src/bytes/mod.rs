@@ -10,6 +10,6 @@ mod streams;
 pub(crate) mod strings;
 
 pub(crate) use cursor::{Cursor, little_endian, put_varint};
-pub use data::{Absence, Data, Encoding, FileId, Slice, Span, TextLayout};
+pub use data::{Absence, Data, Encoding, FileId, Slice, Span, Term, TextLayout};
 pub use files::{CHUNK, Files, Host};
 pub use memory::Memory;

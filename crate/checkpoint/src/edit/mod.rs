@@ -1,5 +1,6 @@
 //! Edits. Each makes a new index and copies no values.
 
+mod average;
 mod bare;
 mod cast;
 pub(crate) mod containers;
@@ -10,6 +11,7 @@ use std::collections::{HashMap, HashSet};
 
 use weightroom_core::{Result, metadata};
 
+pub use self::average::{AverageOptions, average, difference};
 pub use self::bare::{StateDict, bare_state_dict, state_dicts};
 pub(crate) use self::bare::{members, model_prefixes};
 pub use self::cast::{CastOptions, CastPreview, cast, cast_target, cast_with, preview_cast};

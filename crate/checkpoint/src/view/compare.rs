@@ -6,7 +6,7 @@ use weightroom_values::Distance;
 
 use super::scan::{scan_checked, strings_checked};
 use crate::bytes::Files;
-use crate::index::{Index, Variable};
+use crate::index::{Index, Role, Variable};
 use crate::{DType, text};
 
 #[derive(Debug, Default, Serialize)]
@@ -14,6 +14,7 @@ use crate::{DType, text};
 #[cfg_attr(feature = "types", derive(ts_rs::TS), ts(optional_fields))]
 pub struct Difference {
     pub name: String,
+    pub role: Role,
     #[cfg_attr(feature = "types", ts(type = r#""same" | "changed" | "shape" | "only-a" | "only-b""#))]
     pub status: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,8 +44,13 @@ pub fn compare(files: &Files, a: &Index, b: &Index) -> Result<Vec<Difference>> {
     let mut rows = Vec::new();
     for left in &a.variables {
         let (name, right) = (left.name.clone(), other(left));
-        let mut row =
-            Difference { name, a: Some(left.signature()), b: right.map(Variable::signature), ..Default::default() };
+        let mut row = Difference {
+            name,
+            role: left.role(),
+            a: Some(left.signature()),
+            b: right.map(Variable::signature),
+            ..Default::default()
+        };
         row.status = match right.map(|right| (right.shape == left.shape).then(|| measure(files, left, right, &mut row)))
         {
             None => "only-a",
@@ -67,6 +73,7 @@ pub fn compare(files: &Files, a: &Index, b: &Index) -> Result<Vec<Difference>> {
     for right in b.variables.iter().filter(|variable| !in_a.contains_key(variable.name.as_str())) {
         rows.push(Difference {
             name: right.name.clone(),
+            role: right.role(),
             status: "only-b",
             b: Some(right.signature()),
             ..Default::default()
@@ -105,7 +112,7 @@ fn measure(files: &Files, a: &Variable, b: &Variable, row: &mut Difference) -> R
     })?;
     if numeric {
         row.max_abs_diff = Some(distance.largest);
-        row.relative_diff = distance.relative();
+        row.relative_diff = if distance.unlike > 0 { Some(f64::INFINITY) } else { distance.relative() };
     }
     row.note = match () {
         () if files.intact(&right, 0)? == Some(false) => {
@@ -120,4 +127,45 @@ fn measure(files: &Files, a: &Variable, b: &Variable, row: &mut Difference) -> R
         () => None,
     };
     Ok(a.dtype == b.dtype && !distance.bytes_differ)
+}
+
+/// What the names of two checkpoints start with, after which they agree.
+#[derive(Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS))]
+pub struct Prefixes {
+    pub a: String,
+    pub b: String,
+    /// How many names match once `a` is renamed to `b`.
+    pub matches: usize,
+}
+
+/// The change of prefix that lines up the most names, if it lines up more than agree already.
+pub fn prefixes(a: &Index, b: &Index) -> Option<Prefixes> {
+    /// Of the weights of `a`, this many are each tried against all of `b`.
+    const PROBES: usize = 4;
+    const MOST_CANDIDATES: usize = 64;
+    let in_b = b.positions();
+    let count = |from: &str, to: &str| {
+        let renamed = a.variables.iter().filter_map(|it| Some(format!("{to}{}", it.name.strip_prefix(from)?)));
+        renamed.filter(|name| in_b.contains_key(name.as_str())).count()
+    };
+    let weights: Vec<&Variable> = a.variables.iter().filter(|variable| variable.role() == Role::Weight).collect();
+    let mut candidates: Vec<[&str; 2]> = Vec::new();
+    for probe in weights.iter().step_by(weights.len() / PROBES + 1) {
+        let alike = b.variables.iter().filter(|other| other.shape == probe.shape);
+        let mut found: Vec<[&str; 2]> =
+            alike.filter_map(|other| before_common_ending(&probe.name, &other.name)).collect();
+        // The longer the common ending, the likelier that the two are one variable.
+        text::sort(&mut found, |x, y| x[0].len().cmp(&y[0].len()));
+        candidates.extend(found.into_iter().take(MOST_CANDIDATES / PROBES));
+    }
+    let scored = candidates.into_iter().rev().map(|[a, b]| Prefixes { a: a.into(), b: b.into(), matches: count(a, b) });
+    scored.max_by_key(|found| found.matches).filter(|best| best.matches > count("", "").max(1))
+}
+
+/// What each name has before the longest run of whole parts that both end with.
+fn before_common_ending<'a>(a: &'a str, b: &'a str) -> Option<[&'a str; 2]> {
+    let parts = |name: &'a str| name.split_inclusive(['.', '/']).rev();
+    let length: usize = parts(a).zip(parts(b)).take_while(|(a, b)| a == b).map(|(part, _)| part.len()).sum();
+    (length > 0).then(|| [&a[..a.len() - length], &b[..b.len() - length]])
 }

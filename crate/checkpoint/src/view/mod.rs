@@ -2,13 +2,15 @@
 
 mod compare;
 mod explain;
+mod health;
 mod list;
 mod outline;
 mod preview;
 mod scan;
 
-pub use compare::{Difference, compare};
+pub use compare::{Difference, Prefixes, compare, prefixes};
 pub use explain::{Description, describe};
+pub use health::{Examination, Finding, FindingKind, Severity, examine};
 pub use list::{Listing, Query, list};
 pub use outline::{Listed, Summary, outline};
 pub use preview::{Heatmap, Tiles, Window, grid, heatmap, tiles};

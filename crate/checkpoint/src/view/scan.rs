@@ -43,7 +43,7 @@ pub struct Stats {
     pub problem: Option<Problem>,
 }
 
-fn checksum_failure(variable: &Variable) -> Error {
+pub(super) fn checksum_failure(variable: &Variable) -> Error {
     let message = format!(
         "{} fails its checksum: the file is damaged, so these values cannot be trusted. {FETCH_AGAIN}",
         variable.name
@@ -57,7 +57,13 @@ fn usual_budget(files: &Files) -> u64 {
 }
 
 /// Whether the checksum holds, if there is one.
-fn scan(files: &Files, variable: &Variable, data: &Data, budget: u64, visit: &mut Visit) -> Result<Option<bool>> {
+pub(super) fn scan(
+    files: &Files,
+    variable: &Variable,
+    data: &Data,
+    budget: u64,
+    visit: &mut Visit,
+) -> Result<Option<bool>> {
     variable.damage().map_or(Ok(()), Err)?;
     files.scan(data, visit).and_then(|()| files.intact(data, budget)).map_err(|error| variable.explain(error))
 }
@@ -150,12 +156,18 @@ pub fn stats(files: &Files, index: &Index, name: &str, allow_damaged: bool) -> R
     })
 }
 
-/// Everything that is wrong, with what was found on opening first.
-pub fn verify(files: &Files, index: &Index) -> Vec<Problem> {
+/// What was found on opening, and the files that have changed since.
+pub(super) fn problems_of_files(files: &Files, index: &Index) -> Vec<Problem> {
     let mut problems = index.problems.clone();
     for file in &index.files {
         problems.extend(files.confirm(file.id).err().map(|error| Problem::new(&file.path, error)));
     }
+    problems
+}
+
+/// Everything that is wrong, with what was found on opening first.
+pub fn verify(files: &Files, index: &Index) -> Vec<Problem> {
+    let mut problems = problems_of_files(files, index);
     files.expect(index.variables.iter().map(scanned_size).fold(0, u64::saturating_add));
     for variable in &index.variables {
         let error = match tally(files, variable, u64::MAX, Tally::add_specials) {

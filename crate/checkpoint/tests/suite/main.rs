@@ -2,11 +2,13 @@
 
 mod accounting;
 mod archives;
+mod averages;
 mod bad_input;
 mod descriptions;
 mod disk;
 mod edits;
 mod fixtures;
+mod health;
 mod limits;
 mod mutations;
 mod pairing;

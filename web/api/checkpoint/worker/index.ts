@@ -100,6 +100,7 @@ const calls = {
   },
   stats: (id: number, name: string, allowDamaged: boolean): Stats => one(id).stats(name, allowDamaged),
   verify: (id: number) => one(id).verify(),
+  examine: (id: number) => one(id).examine(),
   list(id: number, query: ListQuery): string {
     const regex = pattern(query.syntax === "regex" ? (query.filter ?? "") : "", "i");
     return one(id).list(json(query), (name: string) => regex.test(name));
@@ -112,6 +113,14 @@ const calls = {
     const [first, second] = use(a, b) as [Index, Index];
     return first.compare(second);
   },
+  prefixes(a: number, b: number): string {
+    const [first, second] = use(a, b) as [Index, Index];
+    return first.prefixes(second);
+  },
+  difference(a: number, b: number, name: string): Made {
+    const [first, second] = use(a, b) as [Index, Index];
+    return made(first.difference(second, name));
+  },
 
   select: (id: number, names: string[]) => made(one(id).select(json(names))),
   remove: (id: number, names: string[]) => made(one(id).remove(json(names))),
@@ -122,6 +131,7 @@ const calls = {
   cast: (id: number, dtype: string, options: unknown) => made(one(id).cast(dtype, json(options))),
   previewCast: (id: number, dtype: string, options: unknown) => one(id).previewCast(dtype, json(options)),
   merge: (ids: number[], options: unknown) => made(parts(ids).merge(json(options))),
+  average: (ids: number[], options: unknown) => made(parts(ids).average(json(options))),
   previewMerge: (ids: number[], options: unknown) => parts(ids).preview(json(options)),
 
   planExport: (id: number, format: string, options: unknown) => one(id).planExport(format, json(options)),

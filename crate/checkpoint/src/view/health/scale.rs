@@ -1,0 +1,46 @@
+//! Finds a layer whose values are far larger or smaller than those of the layers around it.
+
+use super::{Finding, FindingKind, median, rounded};
+use crate::index::Variable;
+use crate::text;
+
+/// How many layers on each side a layer is compared with.
+const NEIGHBOURS: usize = 3;
+/// How many times larger or smaller than theirs its typical value is.
+const FAR: f64 = 30.0;
+const DAMAGINGLY_FAR: f64 = 150.0;
+
+/// A variable with its typical magnitude.
+type Scale<'a> = (&'a Variable, f64);
+
+pub fn findings(mut scales: Vec<Scale>) -> Vec<Finding> {
+    // Biases and a norm's scales differ too much from layer to layer in sound models.
+    scales.retain(|(variable, typical)| {
+        *typical > 0.0 && variable.shape.iter().filter(|&&length| length > 1).count() > 1
+    });
+    text::sort(&mut scales, |a, b| text::natural(a.0.label(), b.0.label()));
+    (0..scales.len()).filter_map(|at| compare_with_neighbours(&scales, at)).collect()
+}
+
+fn compare_with_neighbours(scales: &[Scale], at: usize) -> Option<Finding> {
+    let (variable, typical) = scales[at];
+    let start = at.saturating_sub(NEIGHBOURS).min(scales.len().saturating_sub(2 * NEIGHBOURS + 1));
+    let window = (start..scales.len()).take(2 * NEIGHBOURS + 1);
+    let neighbours: Vec<f64> = window.filter(|&other| other != at).map(|other| scales[other].1).collect();
+    let usual = median(&neighbours);
+    let distance = |other: f64| (typical / other).max(other / typical);
+    // Of two layers, or of two against two, there is no telling which is the odd one.
+    let far_from = neighbours.iter().filter(|&&other| distance(other) >= FAR).count();
+    let is_only_pair = neighbours.len() == 1;
+    if far_from * 2 <= neighbours.len() || (is_only_pair && typical < usual) {
+        return None;
+    }
+    let (direction, effect) = if typical > usual { ("larger", "swamps") } else { ("smaller", "starves") };
+    let message = format!(
+        "has values of around {}, which is {} times {direction} than in the layers around it. Unless a norm follows, that \
+         {effect} the next layer. Check how it was initialised, scaled or merged.",
+        rounded(typical),
+        rounded(distance(usual)),
+    );
+    Some(Finding::new(variable, FindingKind::Scale, distance(usual) >= DAMAGINGLY_FAR, message))
+}
