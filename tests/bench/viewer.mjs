@@ -103,6 +103,9 @@ async function inTurns(...sides) {
 
 const inPage = (path, work, argument) => () => measure(path, (files) => files.evaluate(work, argument));
 const list = async (files) => void (await (await openOne(files)).list());
+const readAll = async ([file], size) => {
+  for (let at = 0; at < size; at += 2 ** 24) (await file.slice(at, at + 2 ** 24).arrayBuffer()).transfer(0);
+};
 
 async function scanning() {
   const size = 4352 * MIB;
@@ -111,9 +114,6 @@ async function scanning() {
   report("List a 5 GB file, loading the viewer first", listed.ms, "ms", { under: 300 });
   report("  added memory", listed.megabytes, "MB", { under: 100 });
 
-  const readAll = async ([file], size) => {
-    for (let at = 0; at < size; at += 2 ** 24) (await file.slice(at, at + 2 ** 24).arrayBuffer()).transfer(0);
-  };
   const scan = async (files) => void (await (await openOne(files)).stats("huge"));
   const [read, stats] = await inTurns(inPage(path, readAll, size), inPage(path, scan));
   report("Read 4.25 GiB in the browser, and do nothing with it", size / 1000 / read.ms, "MB/s");
@@ -172,7 +172,26 @@ async function exporting() {
   }
 }
 
-const PARTS = { scanning, variables, exporting };
+async function health() {
+  const size = 1024 * MIB;
+  const path = makeFile(numbered(16, [4096, 4096]));
+  const examine = async (files) => void (await (await openOne(files)).health());
+  const [read, examined] = await inTurns(inPage(path, readAll, size), inPage(path, examine));
+  report("Read 1 GiB in the browser, and do nothing with it", size / 1000 / read.ms, "MB/s");
+  report("Health of 1 GiB of matrices", size / 1000 / examined.ms, "MB/s");
+  report("  share of the reading rate", 1 / examined.ratio, "", { over: 0.5 });
+
+  // Each File is read for itself, although all three are the same one on disk.
+  const average = async ([file]) => {
+    const parts = await Promise.all(["a", "b", "c"].map((name) => openOne([new File([file], `${name}.safetensors`)])));
+    await (await wr.average(parts)).export("safetensors");
+  };
+  const averaged = await inPage(path, average)();
+  report("Export the average of three 1 GiB files", averaged.ms / 1000, "s");
+  report("  added memory", averaged.megabytes, "MB", { under: 200 });
+}
+
+const PARTS = { scanning, variables, exporting, health };
 try {
   for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS)) {
     if (!Object.hasOwn(PARTS, name)) throw new Error(`The parts are ${Object.keys(PARTS).join(", ")}.`);

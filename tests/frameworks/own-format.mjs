@@ -45,6 +45,10 @@ export async function exportForModels() {
     await saveExport(`versioned/${name}-nested`, checkpoint, "pytorch", { nested: true });
     await saveExport(`versioned/${name}-flat`, checkpoint, "pytorch");
   }
+  for (const dtype of ["f32", "f16"]) {
+    const parts = await Promise.all(runs.map((run) => run.cast(dtype)));
+    await saveExport(`average-${dtype}`, await wr.average(parts, { weights: [0.3, 1.1] }), "npz");
+  }
   await saveExport("quantised", await fixture("pytorch-quantised"), "pytorch", { nested: true });
   await saveExport("dequantised", await fixture("pytorch-quantised"), "safetensors");
   await saveExport("vocabulary", await (await fixture("keras3-vocabulary")).strip(), "keras");

@@ -155,3 +155,14 @@ class IntoModels(Exports):
         for layer in (0, 2):
             found = floats[f"{layer}._packed_params._packed_params.0"]
             self.assertTrue(torch.equal(found, source[layer].weight().dequantize()))
+
+    def test_an_average_is_what_numpy_gives(self) -> None:
+        runs = [load(MADE / f"pytorch-run-{run}/{run}.pth")["model"] for run in "ab"]
+        for name, dtype in {"f32": np.float32, "f16": np.float16}.items():
+            found = run_snippet(EXPORTS / f"average-{name}")["tensors"]
+            self.assertEqual(found.keys(), {f"model.{key}" for key in runs[1]})
+            for key, last in runs[1].items():
+                parts = np.stack([run[key].numpy().astype(dtype) for run in runs]).astype(np.float64)
+                average = np.average(parts, axis=0, weights=[0.3, 1.1]).astype(dtype)
+                wanted = average if last.is_floating_point() else last.numpy()
+                self.assertEqual(array_identity(found[f"model.{key}"]), array_identity(wanted), key)

@@ -171,6 +171,7 @@ export type Figures = {
    * The largest finite magnitude.
    */
   largest: number;
+  largestAt: Array<number>;
   /**
    * From 0 to 1.
    */

@@ -5,10 +5,17 @@ import { AxisPickers, type Plane } from "../inspector/AxisPickers";
 import { Heatmap } from "../inspector/Heatmap";
 import { Button, Dialog, showDialog, TaskStatus, useTask } from "../kit";
 
-function Picture({ checkpoint, description }: { checkpoint: Checkpoint; description: Description }) {
+interface PictureProps {
+  checkpoint: Checkpoint;
+  description: Description;
+  /** An element of the plane to show first. */
+  index: number[] | undefined;
+}
+
+function Picture({ checkpoint, description, index }: PictureProps) {
   const variable = checkpoint.variables[0] as Variable;
   const { rowAxis, columnAxis } = description;
-  const [plane, setPlane] = useState<Plane>({ rowAxis, columnAxis, index: variable.shape.map(() => 0) });
+  const [plane, setPlane] = useState<Plane>({ rowAxis, columnAxis, index: index ?? variable.shape.map(() => 0) });
   return (
     <>
       {variable.shape.length > 2 && <AxisPickers shape={variable.shape} plane={plane} onChange={setPlane} />}
@@ -31,9 +38,12 @@ interface Props {
 }
 
 function DifferenceDialog({ pair, name, label, onClose }: Props) {
-  const task = useTask(async () => {
+  const task = useTask(async (task) => {
     const checkpoint = await difference(...pair, name);
-    return { checkpoint, description: await checkpoint.describe(name) };
+    // Of many planes, the one with a new NaN or else with the largest difference.
+    const { findings, figures } = await checkpoint.examine(task);
+    const index = findings.find(({ kind }) => kind === "not-finite")?.index ?? figures[0]?.largestAt;
+    return { checkpoint, description: await checkpoint.describe(name), index };
   }, []);
   return (
     <Dialog title={`B − A in ${label}`} onClose={onClose} actions={<Button onClick={onClose}>Close</Button>}>

@@ -1,5 +1,5 @@
 // A plane of a tensor as a picture. Zooming reads a smaller window, down to single values.
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { formatCount, formatNumber, IconButton, TaskStatus, useTask } from "../kit";
 import { clamp, extentOf, indexAt, type Plane, positionOf } from "./AxisPickers";
 import { ColourScale, Picture, rangeOf } from "./Picture";
@@ -54,6 +54,13 @@ function closeUp(plane: Plane, extent: Point): View {
   return [along(0), along(1)];
 }
 
+/** Rings the plane's chosen element. */
+function Marker({ plane, view }: { plane: Plane; view: View }) {
+  const position = positionOf(plane);
+  const along = (axis: 0 | 1) => `${(100 * (position[axis] + 0.5 - view[axis].start)) / view[axis].length}%`;
+  return <span class="heatmap-marker" style={{ top: along(0), left: along(1) }} />;
+}
+
 type Props = Subject & { plane: Plane; startsClose?: boolean; onGoTo: (index: number[]) => void };
 
 export function Heatmap({ checkpoint, variable, plane, startsClose, onGoTo }: Props) {
@@ -73,10 +80,6 @@ export function Heatmap({ checkpoint, variable, plane, startsClose, onGoTo }: Pr
     [checkpoint, variable, JSON.stringify(window)],
   );
   const map = task.latest;
-  const section = useRef<HTMLElement>(null);
-  useEffect(() => {
-    if (startsClose && map) section.current?.scrollIntoView({ block: "start" });
-  }, [map !== undefined]);
 
   const zoom = (factor: number, around: Point = [0.5, 0.5]) => setView(zoomed(view, extent, factor, around));
   // The buttons close in on the grid's element while that is in view.
@@ -123,7 +126,7 @@ export function Heatmap({ checkpoint, variable, plane, startsClose, onGoTo }: Pr
   const shown =
     plane.rowAxis === undefined ? `Values ${range(columns)}` : `Rows ${range(rows)}, columns ${range(columns)}`;
   return (
-    <section ref={section} class="stack tight" aria-label="Heatmap">
+    <section class="stack tight" aria-label="Heatmap">
       <div class="inspector-heading">
         <h4 class="eyebrow">Heatmap</h4>
         <IconButton icon="zoom-in" label="Zoom in" disabled={isClosest} onClick={() => zoomOnChosen(0.5)} />
@@ -156,6 +159,7 @@ export function Heatmap({ checkpoint, variable, plane, startsClose, onGoTo }: Pr
             }}
           >
             <Picture {...map} label="Click for the values, double-click to zoom, drag to move" />
+            {startsClose && <Marker plane={plane} view={map.view} />}
           </div>
           <ColourScale range={map.range} />
           <p class="muted small number">

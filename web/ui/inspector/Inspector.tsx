@@ -10,7 +10,7 @@ export function Inspector({ open }: { open: OpenCheckpoint }) {
   const name = open.inspected.value;
   const variable = name === undefined ? undefined : open.variablesByName.value.get(name);
   const panel = useRef<HTMLElement>(null);
-  useEffect(() => panel.current?.scrollTo(0, 0), [name]);
+  useEffect(() => panel.current?.scrollTo(0, 0), [name, open.inspectedAt.value]);
   const close = () => {
     open.inspected.value = undefined;
     open.isInspectorRaised.value = false;

@@ -40,10 +40,16 @@ function Values({ open, description, ...subject }: Props & { description: Descri
   const [plane, setPlane] = useState<Plane>({ rowAxis, columnAxis, index: at ?? shape.map(() => 0) });
   const goTo = (index: number[]) => setPlane({ ...plane, index });
   const hasPicture = dtype !== "string" && shape.some((length) => length > 1);
-  return (
+  const overview = (
     <>
       <Statistics open={open} {...subject} onGoTo={goTo} />
       {tiles && <Tiles {...subject} tiles={tiles} />}
+    </>
+  );
+  // Someone who came for one place sees it without scrolling.
+  return (
+    <>
+      {!at && overview}
       {shape.length > 1 && <AxisPickers shape={shape} plane={plane} onChange={setPlane} />}
       {hasPicture && (
         <Heatmap
@@ -55,6 +61,7 @@ function Values({ open, description, ...subject }: Props & { description: Descri
         />
       )}
       <ValueGrid {...subject} plane={plane} onGoTo={goTo} />
+      {at && overview}
     </>
   );
 }

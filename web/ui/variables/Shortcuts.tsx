@@ -41,7 +41,7 @@ function BareStateDict({ open }: { open: OpenCheckpoint }) {
       <p class="muted small">
         Keeps only the model's {plural(likeliest.count, "variable")}, without{" "}
         {likeliest.prefix ? <code>{likeliest.prefix}</code> : "wrappers"} in their names, for load_state_dict.
-        {others.length > 0 && " Or take"}
+        {others.length > 0 && " Or take what is under"}
         {others.map((other) => (
           <span key={other.prefix}>
             {" "}

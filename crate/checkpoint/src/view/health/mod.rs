@@ -62,6 +62,7 @@ pub struct Figures {
     pub std: f64,
     /// The largest finite magnitude.
     pub largest: f64,
+    pub largest_at: Vec<u64>,
     /// From 0 to 1.
     pub zero_share: f64,
     /// The median magnitude of the values that are not zero. Like `histogram`, it is of a sample of about 2,000.
@@ -166,6 +167,7 @@ fn figures_of(variable: &Variable, profile: &Profile) -> Figures {
         // The squares of the largest f64s overflow.
         std: profile.std().min(largest),
         largest,
+        largest_at: unravel(profile.largest.first().map_or(0, |entry| entry.1), &variable.shape),
         zero_share: (profile.zeros - profile.nan - profile.inf) as f64 / profile.count as f64,
         typical: median(&magnitudes),
         histogram,
