@@ -115,7 +115,8 @@ impl Side<'_> {
         let (found, state) =
             if is_damage || zeroed.len() == dead.len() { (&zeroed[..], "exactly") } else { (dead, "almost") };
         let is_worth_saying = is_damage || zeroed.len() > 1 || (self.are_outputs && zeroed.len() == 1);
-        if !is_worth_saying && !(found.len() > 1 && self.is_remarkable(found.len())) {
+        let are_many = found.len() > 1 && self.is_remarkable(found.len());
+        if !is_worth_saying && !are_many {
             return None;
         }
         let advice = match is_damage {
