@@ -74,9 +74,9 @@ pub struct Dataset {
 pub struct Expected {
     /// Of one example: images channels first, sequences as `[steps, features]` and tokens as `[steps]`.
     pub input: Option<Vec<usize>>,
-    /// The source takes images, and gives any, as rows, columns, channels.
+    /// The source takes images as rows, columns, channels.
     pub channels_last: bool,
-    /// Of one example, with images channels first. It is left out where the head will be replaced.
+    /// Of one example, as the model's last layer gives it. It is left out where the head will be replaced.
     pub output: Option<Vec<usize>>,
     /// Known when the loss is.
     pub task: Option<Task>,

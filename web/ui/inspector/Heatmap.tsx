@@ -15,6 +15,7 @@ type View = [rows: Span, columns: Span];
 type Point = [number, number];
 
 const FEWEST_CELLS = 4;
+const CLOSE_UP_CELLS = 48;
 const DRAG_PIXELS = 4;
 
 function fit(start: number, length: number, whole: number): Span {
@@ -43,12 +44,29 @@ function pointOf(event: MouseEvent): Point {
 
 const cellAt = (fraction: number, cells: number) => clamp(Math.floor(fraction * cells), 0, cells - 1);
 
-type Props = Subject & { plane: Plane; onGoTo: (index: number[]) => void };
+/** With the plane's chosen element in the middle. */
+function closeUp(plane: Plane, extent: Point): View {
+  const position = positionOf(plane);
+  const along = (axis: 0 | 1) => {
+    const length = Math.min(CLOSE_UP_CELLS, extent[axis]);
+    return fit(position[axis] - length / 2, length, extent[axis]);
+  };
+  return [along(0), along(1)];
+}
 
-export function Heatmap({ checkpoint, variable, plane, onGoTo }: Props) {
+/** Rings the plane's chosen element. */
+function Marker({ plane, view }: { plane: Plane; view: View }) {
+  const position = positionOf(plane);
+  const along = (axis: 0 | 1) => `${(100 * (position[axis] + 0.5 - view[axis].start)) / view[axis].length}%`;
+  return <span class="heatmap-marker" style={{ top: along(0), left: along(1) }} />;
+}
+
+type Props = Subject & { plane: Plane; startsClose?: boolean; onGoTo: (index: number[]) => void };
+
+export function Heatmap({ checkpoint, variable, plane, startsClose, onGoTo }: Props) {
   const extent = extentOf(variable.shape, plane);
   const whole: View = [fit(0, extent[0], extent[0]), fit(0, extent[1], extent[1])];
-  const [view, setView] = useState(whole);
+  const [view, setView] = useState(startsClose ? closeUp(plane, extent) : whole);
   const [pointer, setPointer] = useState<Point>();
   const drag = useRef<{ view: View; from: Point; x: number; y: number; hasMoved: boolean } | undefined>(undefined);
   const [rows, columns] = view;
@@ -141,6 +159,7 @@ export function Heatmap({ checkpoint, variable, plane, onGoTo }: Props) {
             }}
           >
             <Picture {...map} label="Click for the values, double-click to zoom, drag to move" />
+            {startsClose && <Marker plane={plane} view={map.view} />}
           </div>
           <ColourScale range={map.range} />
           <p class="muted small number">

@@ -220,6 +220,8 @@ fn are_chances(member: &Member) -> bool {
 fn value_shape(stored: &[usize], form: &ArrayForm, request: &Request) -> (Vec<usize>, bool) {
     let fits_moved = |shape: &[usize]| shape.len() >= 3 && alike(stored, &channels_at_end(shape));
     match (request.expected.output.as_deref(), stored) {
+        // An imported model gives its output in its source's layout.
+        (Some(output), _) if !output.is_empty() && stored == output => (output.to_vec(), false),
         (Some(output), _) if fits_moved(output) && (form.channels_last || request.expected.channels_last) => {
             (output.to_vec(), true)
         }
