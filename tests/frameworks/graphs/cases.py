@@ -14,7 +14,7 @@ import shutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -22,6 +22,8 @@ STEPS = 4
 BATCH_SIZE = 5
 TRAINED = Path("trained")
 
+# NumPy's or a framework's.
+Array = TypeVar("Array")
 # Writes a case into the working directory.
 Case = Callable[[], None]
 
@@ -52,12 +54,12 @@ class Task:
         return x, random.standard_normal((count, *self.targets), dtype=np.float32)
 
 
-def batches(x: Any, y: Any) -> Iterator[tuple[Any, Any]]:
+def batches(x: Array, y: Array) -> Iterator[tuple[Array, Array]]:
     for start in range(0, len(x), BATCH_SIZE):
         yield x[start : start + BATCH_SIZE], y[start : start + BATCH_SIZE]
 
 
-def write_expected(x: np.ndarray, y: np.ndarray, **expected: Any) -> None:
+def write_expected(x: np.ndarray, y: np.ndarray, **expected: object) -> None:
     files = sorted(path.name for path in Path().iterdir() if path.is_file())
     np.savez_compressed("data.npz", x=x, y=y)
     Path("expected.json").write_text(json.dumps({"files": files, **expected}) + "\n")

@@ -12,10 +12,9 @@ from pathlib import Path
 
 import onnx
 import torch
+from cases import TRAINED, Case, Task, batches, run, write_expected, write_training
 from torch import Tensor, nn
 from torch.nn import functional
-
-from cases import TRAINED, Case, Task, batches, run, write_expected, write_training
 from torch_architectures import ARCHITECTURES
 
 torch.set_num_threads(1)

@@ -14,11 +14,10 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from cases import Case, run, write_expected
 from onnx import TensorProto, helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 from onnx.backend.test.case.test_case import TestCase
-
-from cases import Case, run, write_expected
 
 LISTED = Path(__file__).parents[3] / "docs/operators.md"
 WAYS = ("example", "batch", "stored")

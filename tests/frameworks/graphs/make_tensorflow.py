@@ -7,7 +7,6 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 # `tf.layers` needs it, before TensorFlow is imported.
 os.environ["TF_USE_LEGACY_KERAS"] = "1"
@@ -15,24 +14,23 @@ os.environ["TF_USE_LEGACY_KERAS"] = "1"
 import numpy as np
 import tensorflow.compat.v1 as tf
 import tf_keras
+from cases import BATCH_SIZE, TRAINED, Case, Task, batches, run, write_training
 from google.protobuf.json_format import MessageToDict
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 from tensorflow.python.grappler import tf_optimizer
-
-from cases import BATCH_SIZE, TRAINED, Case, Task, batches, run, write_training
 from tensorflow_architectures import GRAPHS, KERAS_MODELS, Build
 
 tf.logging.set_verbosity(tf.logging.ERROR)
 
 # Takes a frozen graph, the names of its input and output nodes, and a folder.
-Save = Callable[[Any, str, str, Path], None]
+Save = Callable[[tf.GraphDef, str, str, Path], None]
 
 
-def save_frozen(graph: Any, _input: str, _output: str, folder: Path) -> None:
+def save_frozen(graph: tf.GraphDef, _input: str, _output: str, folder: Path) -> None:
     (folder / "model.pb").write_bytes(graph.SerializeToString())
 
 
-def save_onnx(graph: Any, input_name: str, output: str, folder: Path) -> None:
+def save_onnx(graph: tf.GraphDef, input_name: str, output: str, folder: Path) -> None:
     import tf2onnx
 
     # It numbers the tensors that it makes, and differently each time, so only the losses can be compared.
@@ -42,7 +40,7 @@ def save_onnx(graph: Any, input_name: str, output: str, folder: Path) -> None:
     tf2onnx.convert.from_graph_def(graph, **names, opset=15, output_path=str(folder / "model.onnx"))
 
 
-def save_tfjs(graph: Any, _input: str, output: str, folder: Path) -> None:
+def save_tfjs(graph: tf.GraphDef, _input: str, output: str, folder: Path) -> None:
     """As TensorFlow.js's converter does it: fuses operators, and moves every constant out of the JSON."""
     with tf.Graph().as_default() as imported:
         tf.import_graph_def(graph, name="")
@@ -69,7 +67,7 @@ def save_tfjs(graph: Any, _input: str, output: str, folder: Path) -> None:
     (folder / "weights.bin").write_bytes(data)
 
 
-def loss_of(task: Task, outputs: Any, targets: Any) -> Any:
+def loss_of(task: Task, outputs: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
     if task.classes:
         return tf.losses.sparse_softmax_cross_entropy(targets, outputs)
     return tf.losses.mean_squared_error(targets, outputs)
@@ -114,7 +112,7 @@ def write_graph(task: Task, build: Build, save: Save | None = None, *, is_old: b
         write_training(task, x, y, before, losses, keep(TRAINED))
 
 
-def write_keras(task: Task, build: Callable[[Any], Any], save: Save) -> None:
+def write_keras(task: Task, build: Callable[[tf.Tensor], tf.Tensor], save: Save) -> None:
     x, y = task.data()
     tf.enable_control_flow_v2()
     tf_keras.backend.clear_session()

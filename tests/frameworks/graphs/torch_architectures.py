@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import torch
+from cases import Task
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import parametrizations
-
-from cases import Task
 
 
 class Net(nn.Module):

@@ -26,6 +26,8 @@ pub struct Stored<'a> {
     origins: BTreeMap<&'a str, &'a str>,
     /// The module had batch norms, and the graph has none.
     lost_batch_norm: bool,
+    /// The source's variables still have them, and so come from another file.
+    has_running_mean: bool,
 }
 
 fn unwrapped(mut name: &str) -> &str {
@@ -48,6 +50,7 @@ impl<'a> Stored<'a> {
             is_parameter: BTreeMap::new(),
             origins: BTreeMap::new(),
             lost_batch_norm: false,
+            has_running_mean: source.variables.iter().any(|variable| variable.name.ends_with(".running_mean")),
         };
         for (index, variable) in source.variables.iter().enumerate() {
             stored.positions.entry(unwrapped(&variable.name)).or_insert(index);
@@ -62,7 +65,9 @@ impl<'a> Stored<'a> {
             stored.origins.extend(property(&info.metadata_props, FOLDED_FROM).map(|origins| (&info.name[..], origins)));
         }
         let had_batch_norm = stored.is_parameter.keys().any(|name| name.ends_with(".running_mean"));
-        stored.lost_batch_norm = had_batch_norm && !graph.node.iter().any(|node| node.op_type == "BatchNormalization");
+        stored.lost_batch_norm = had_batch_norm
+            && !graph.node.iter().any(|node| node.op_type == "BatchNormalization")
+            && !graph.initializer.iter().any(|tensor| tensor.name.ends_with(".running_mean"));
         stored
     }
 
@@ -107,6 +112,9 @@ impl<'a> Stored<'a> {
                 if first.is_some() { Learning::Learns } else { Learning::Fixed }
             }
         };
+        if self.lost_batch_norm && self.has_running_mean {
+            return Err("is from a graph whose batch norms were merged away, so the weights do not fit it. Export it with optimize=False".into());
+        }
         // The older exporter names a convolution's weights after the operator once it has changed them.
         if name.starts_with("onnx::Conv_") || self.lost_batch_norm {
             trace.warn(MERGED_WEIGHTS);

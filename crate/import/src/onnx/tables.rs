@@ -58,7 +58,14 @@ fn fixed(call: &mut Call, index: usize) -> Traced<Constant> {
 }
 
 pub fn gather_elements(call: &mut Call) -> Traced {
-    let (data, indices, axis) = (fixed(call, 0)?, fixed(call, 1)?, call.axis(0)?);
+    let (data, axis) = (fixed(call, 0)?, call.axis(0)?);
+    // RoBERTa picks its token types from a row of zeros.
+    if let Some(number) = data.uniform() {
+        return call
+            .trace
+            .expand(&Constant::new(Vec::new(), vec![number], data.element).into(), &call.input(1)?.shape());
+    }
+    let indices = fixed(call, 1)?;
     let rank = data.shape.len();
     if indices.shape.len() != rank || (0..rank).any(|other| other != axis && indices.shape[other] > data.shape[other]) {
         return Err("has indices that do not fit its data".into());

@@ -156,6 +156,13 @@ impl<'a> Walker<'a> {
         if scope.depth == 0 {
             trace.scope = scope_of(node);
         }
+        // An exporter stores equal weights once and copies them, but a separate file of weights has each.
+        if let ("Identity", [copy], 0) = (&node.op_type[..], &node.output[..], scope.depth)
+            && copy.contains('.')
+            && self.stored.position(copy).is_some()
+        {
+            return Ok(vec![Some(self.stored.variable(trace, copy)?)]);
+        }
         if let Some(value) = self.weights_in_constant(trace, node, scope) {
             return Ok(vec![Some(value?)]);
         }

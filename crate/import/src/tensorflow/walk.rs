@@ -1,5 +1,6 @@
 //! Follows the nodes that one output of a graph needs.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::call::Call;
@@ -38,14 +39,14 @@ impl<'a> Walker<'a> {
             let node = graph.at(port);
             if gives_examples(node) {
                 feeds.insert((!node.uses_examples, port));
-            } else if !nodes.contains_key(&port.node) {
+            } else if let Entry::Vacant(entry) = nodes.entry(port.node) {
                 let pattern = Pattern::at(graph, training, port.node);
                 match &pattern {
                     Some(pattern) => pending.extend(pattern.inputs()),
                     None if !node.is_feed() => pending.extend(&node.inputs),
                     None => {}
                 }
-                nodes.insert(port.node, pattern);
+                entry.insert(pattern);
             }
         }
         Self { graph, training, nodes, feeds: feeds.into_iter().map(|(_, port)| port).collect(), output }
@@ -77,7 +78,8 @@ impl<'a> Walker<'a> {
                 node.name.rsplit_once('/').map_or("", |(scope, _)| scope).replace("StatefulPartitionedCall/", "");
             let outputs = self.node(trace, position, pattern.as_ref(), &values).unwrap_or_else(|fault| {
                 // The many nodes of a loop are one obstacle.
-                let loop_name = node.name.find("while").map(|at| &node.name[..at + "while".len()]);
+                let loop_name =
+                    node.name.find("while").map(|at| node.name[..at + "while".len()].trim_start_matches("gradients/"));
                 match loop_name.or(LOOPING.contains(&node.op).then_some(&node.name)) {
                     Some(name) => trace.obstruct(name, "is a loop, or a branch that depends on the input".into()),
                     None => trace.obstruct(&node.name, fault),

@@ -193,11 +193,11 @@ impl<'a> Emitter<'a> {
         for (suffix, slot) in &step.slots {
             if is_statistic(suffix) {
                 self.statistic(position, suffix, *slot);
-            } else if let Some((index, view, _)) = self.variable_at(*slot).filter(|_| !tied.contains_key(suffix)) {
-                if let Some(earlier) = self.own(position, suffix, index, view) {
-                    tied.insert(suffix.clone(), earlier);
-                    self.note_if_merged(*slot);
-                }
+            } else if let Some((index, view, _)) = self.variable_at(*slot).filter(|_| !tied.contains_key(suffix))
+                && let Some(earlier) = self.own(position, suffix, index, view)
+            {
+                tied.insert(suffix.clone(), earlier);
+                self.note_if_merged(*slot);
             }
         }
         if is_frozen {

@@ -113,8 +113,8 @@ impl Trace<'_> {
         };
         self.spend(constant.values.len())?;
         let shape = constant.shape.clone();
-        for axis in 0..shape.len() {
-            if shape[axis] > 1 && constant.repeats_along(axis) {
+        for (axis, &length) in shape.iter().enumerate() {
+            if length > 1 && constant.repeats_along(axis) {
                 constant = constant.taken(axis, &[0]);
             }
         }

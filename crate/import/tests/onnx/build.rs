@@ -72,6 +72,11 @@ impl Graph {
         format!("{stem}{}", self.tensors)
     }
 
+    /// A node that gives `input` another name.
+    pub fn copy(&mut self, input: &str, name: &str) {
+        self.fields.extend(bytes(1, [bytes(1, input), bytes(2, name), bytes(4, "Identity")].concat()));
+    }
+
     /// The name of its output, which starts with the operator's.
     pub fn node(&mut self, operator: &str, inputs: &[&str], attributes: &[Vec<u8>]) -> String {
         let name = self.new_name(operator);

@@ -145,3 +145,21 @@ fn enormous_tensors_and_graphs_are_refused() {
     source.descriptions[0].bytes = bytes(7, bytes(1, "").repeat(2_000_001));
     assert!(describe(&source, &Choices::default()).unwrap_err().message.contains("too large"));
 }
+
+#[test]
+fn equal_weights_that_were_stored_once_are_tied_unless_another_file_has_each() {
+    let mut graph = Graph::new(&[1, 2]);
+    let weight = graph.stored("first.weight", &[2, 2], |_| 1.0);
+    graph.copy(&weight, "second.weight");
+    let hidden = graph.node("MatMul", &["x", &weight], &[]);
+    let scores = graph.node("MatMul", &[&hidden, "second.weight"], &[]);
+    let alone = graph.output(&scores).describe();
+    assert_eq!(alone.model.layers[1].shares.as_deref(), Some("first"));
+    assert!(alone.warnings[0].starts_with("Exporters store equal tensors once"));
+
+    let mut source = graph.source();
+    source.variables.push(source.variables[0].clone());
+    source.variables[1].name = "second.weight".into();
+    let together = describe(&source, &Choices::default()).unwrap().unwrap();
+    assert!(matches!(together.fills["second.weight"], Fill::Source { variable: 1, .. }));
+}
