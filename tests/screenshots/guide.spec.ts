@@ -110,14 +110,15 @@ test("two checkpoints", async ({ app }) => {
 });
 
 test("photos", async ({ app }, info) => {
-  await app.setViewportSize({ width: 1440, height: 1040 });
+  await app.setViewportSize({ width: 1440, height: 1160 });
   const photos = info.outputPath("fruit");
   await writeFruitPhotos(app, photos);
   await pickFiles(app, smallResnet());
   await ui.button(app, "Train this").click();
   await ui.chooseFolder(app, photos);
   await ui.button(app, "Train a new head").click();
-  await expect(ui.button(app, "Unfreeze the last block")).toBeVisible();
+  await ui.reachStep(app, 90);
+  await ui.expectState(app, "Ready");
   await ui.score(app);
   await ui.chooseFrom(ui.button(ui.region(app, "Predict"), "Choose files"), [join(photos, "val/plum/0.jpg")]);
   await expect(app.getByLabel("Answer", { exact: true })).toBeVisible();
@@ -126,7 +127,7 @@ test("photos", async ({ app }, info) => {
 });
 
 test("tables", async ({ app }) => {
-  await app.setViewportSize({ width: 1440, height: 1080 });
+  await app.setViewportSize({ width: 1440, height: 1210 });
   await ui.describeRun(app, { model: "MLP", data: rents(1000) });
   await ui.button(app, "Start training").click();
   await ui.reachStep(app, 1);

@@ -15,14 +15,27 @@ function randomFrom(seed: number): () => number {
   };
 }
 
-/** A narrow ResNet under timm's names, for 32×32 pictures and 10 classes, with its config.json. */
+/**
+ * A narrow ResNet under timm's names, for 64×64 pictures and 10 classes, with its config.json. It is "pretrained" by
+ * hand: its first filters see differences of colour, its shortcuts pass those on, and its other weights are small.
+ */
 export function smallResnet(): Upload[] {
   const random = randomFrom(1);
   const tensors: [string, Tensor][] = [];
-  const add = (name: string, shape: number[], value: () => number) =>
-    tensors.push([name, { shape, values: Array.from({ length: shape.reduce((a, b) => a * b) }, value) }]);
+  const add = (name: string, shape: number[], value: (at: number) => number) =>
+    tensors.push([
+      name,
+      { shape, values: Array.from({ length: shape.reduce((a, b) => a * b) }, (_, at) => value(at)) },
+    ]);
   const convolution = (conv: string, norm: string, channels: number, filters: number, kernel: number) => {
-    add(`${conv}.weight`, [filters, channels, kernel, kernel], () => random() * Math.sqrt(7 / channels / kernel ** 2));
+    add(`${conv}.weight`, [filters, channels, kernel, kernel], (at) => {
+      const pair = Math.floor(at / kernel ** 2);
+      const [filter, channel] = [Math.floor(pair / channels), pair % channels];
+      if (kernel === 1) return Number(filter % channels === channel);
+      if (kernel === 3) return random() / 40;
+      const opposite = (filter + 1 + (filter % 2)) % 3;
+      return (Number(channel === filter % 3) - Number(channel === opposite)) / 25;
+    });
     for (const [part, value] of Object.entries({ weight: 1, bias: 0, running_mean: 0, running_var: 1 })) {
       add(`${norm}.${part}`, [filters], () => value);
     }
@@ -39,7 +52,7 @@ export function smallResnet(): Upload[] {
   }
   add("fc.weight", [10, channels], () => random() / 6);
   add("fc.bias", [10], () => 0);
-  const recipe = { input_size: [3, 32, 32], crop_pct: 1, mean: [0.5, 0.5, 0.5], std: [0.25, 0.25, 0.25] };
+  const recipe = { input_size: [3, 64, 64], crop_pct: 1, mean: [0.5, 0.5, 0.5], std: [0.25, 0.25, 0.25] };
   const config = { architecture: "resnet18", num_classes: 10, pretrained_cfg: recipe };
   return [safetensorsFile("model.safetensors", tensors), madeFile("config.json", JSON.stringify(config))];
 }

@@ -18,6 +18,7 @@ test("a pretrained model gets a new head, then a last block, and names new photo
   await ui.button(app, "Train this").click();
   await ui.chooseFolder(app, photos);
   await ui.button(app, "Train a new head").click();
+  await ui.reachStep(app, 90);
   const unfreeze = ui.button(app, "Unfreeze the last block");
   await expect(unfreeze).toBeVisible();
   expect((await ui.score(app)).accuracy).toBeGreaterThan(90);
