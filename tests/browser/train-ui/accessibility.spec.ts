@@ -61,7 +61,7 @@ test("so do a graph, its import, and the results and answers of a regression", a
   await app.evaluate(AXE);
   await pickFiles(app, smallResnet());
   await ui.button(app, "Train this").click();
-  await ui.button(app, "layer2").click();
+  await app.getByRole("button", { name: /^layer2\.0/ }).click();
   await audit(app, "the import screen");
 
   await ui.button(app, "Cancel").click();

@@ -50,7 +50,7 @@ test("an import names its obstacle first, and takes a stand-in and a choice of o
   await expect(ui.button(app, "Use this data")).toBeHidden();
 
   await app.getByLabel("Output to train").selectOption("triple");
-  await ui.button(app, "Say what rescale does").click();
+  await ui.button(app, "Say what it does").click();
   await ui.setField(app, "Multiply by", 0.5);
   await ui.setField(app, "Then add", -1);
   await ui.button(app, "Predict without data").click();

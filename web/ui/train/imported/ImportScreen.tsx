@@ -42,7 +42,7 @@ function Obstacles({ description, onStandIn }: { description: ModelSummary; onSt
           <li key={`${name} ${fault}`}>
             <span class="mono">{name}</span> <Remark text={fault} />{" "}
             {standIn && (
-              <Button size="small" aria-label={`Say what ${name} does`} onClick={() => onStandIn(name)}>
+              <Button size="small" onClick={() => onStandIn(name)}>
                 Say what it does
               </Button>
             )}

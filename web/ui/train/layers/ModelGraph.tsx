@@ -91,13 +91,7 @@ function RowBody({ row, onToggle, ...props }: Props & { row: Row; onToggle: (blo
         />
       )}
       {block ? (
-        <button
-          type="button"
-          class="grow fold"
-          aria-label={title}
-          aria-expanded={isOpen}
-          onClick={() => onToggle(block)}
-        >
+        <button type="button" class="grow fold" aria-expanded={isOpen} onClick={() => onToggle(block)}>
           {heading}
         </button>
       ) : (
