@@ -48,13 +48,8 @@ pub type Describe<'a> = dyn Fn(&Source, &Choices) -> Result<Option<Described>> +
 type FrontEnd = fn(&Source, &Choices) -> Result<Option<Described>>;
 
 /// The first that knows a source describes it, so exact descriptions come before what is known by its names alone.
-const FRONT_ENDS: &[FrontEnd] = &[
-    onnx::describe,
-    tensorflow::describe,
-    keras::describe,
-    torch_modules::describe,
-    families::describe,
-];
+const FRONT_ENDS: &[FrontEnd] =
+    &[onnx::describe, tensorflow::describe, keras::describe, torch_modules::describe, families::describe];
 
 /// The model that the source's files describe, or `None` for bare weights. Only small variables need their values.
 pub fn describe(source: &Source, choices: &Choices) -> Result<Option<Described>> {
