@@ -17,14 +17,18 @@ use crate::{field, from_js, items};
 /// JSON has no NaN or infinity, and would turn one into null, which means "the default".
 fn json(value: JsValue, code: &'static str, what: &str) -> Result<Value> {
     let not_finite = |value: &JsValue| value.as_f64().is_some_and(|number| !number.is_finite());
-    let mut pending = vec![value.clone()];
+    let mut pending = vec![(JsValue::from("it"), value.clone())];
     // The count bounds an object that holds itself.
     for _ in 0..1_000_000 {
-        match pending.pop() {
-            None => return from_js(value, code, what),
-            Some(item) if not_finite(&item) => return Err(Error::unreadable(code, what, "its numbers must be finite")),
-            Some(item) if item.is_object() => pending.extend(js_sys::Object::values(item.unchecked_ref::<js_sys::Object>())),
-            Some(_) => {}
+        let Some((key, item)) = pending.pop() else { return from_js(value, code, what) };
+        if not_finite(&item) {
+            let key = key.as_string().unwrap_or_default();
+            return Err(Error::unreadable(code, what, format!("{key} must be a finite number")));
+        }
+        if item.is_object() {
+            let entries = js_sys::Object::entries(item.unchecked_ref::<js_sys::Object>());
+            let pairs = entries.iter().map(JsCast::unchecked_into::<js_sys::Array>);
+            pending.extend(pairs.map(|pair| (pair.get(0), pair.get(1))));
         }
     }
     Err(Error::unreadable(code, what, "it is too large"))
@@ -35,7 +39,9 @@ pub fn setting<T: DeserializeOwned>(options: &JsValue, name: &str) -> Result<Opt
 }
 
 pub fn settings(options: &JsValue) -> Result<SettingsPatch> {
-    let Ok(Value::Object(known)) = serde_json::to_value(Settings::default()) else { unreachable!("settings are an object") };
+    let Ok(Value::Object(known)) = serde_json::to_value(Settings::default()) else {
+        unreachable!("settings are an object")
+    };
     let read = |(name, _): (String, Value)| {
         let value = json(field(options, &name), "invalid-setting", &format!("The setting {name}"))?;
         Ok((name, value))

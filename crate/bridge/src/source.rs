@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 use wasm_bindgen::prelude::*;
+use weightroom_core::Result;
 use weightroom_core::shapes::count;
 use weightroom_core::state::{Description, Source, SourceVariable};
-use weightroom_core::Result;
 use weightroom_values::{DType, decode};
 
 use crate::{bytes_field, field, from_js, items};

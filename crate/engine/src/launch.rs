@@ -118,9 +118,21 @@ impl Launch {
         writeln!(text, "@group(0) @binding({}) var<storage, read> info: Info;", reads.len() + writes.len())?;
         writeln!(text, "{}\n{}", include_str!("prelude.wgsl"), source.join("\n"))?;
 
-        let (index, arguments) =
-            if self.by_groups { ("group_index", "at, place.local") } else { ("thread_index", "at") };
-        writeln!(text, "@compute @workgroup_size(GROUP) fn main(place: Place) {{")?;
-        writeln!(text, "{uses}let at = {index}(place); if at < info.count {{ run({arguments}); }} }}")
+        let (at, arguments) = if self.by_groups { ("group", "at, local") } else { ("group * GROUP + local", "at") };
+        // The builtins stay out of a struct, which would count as non-uniform as a whole and so forbid barriers in `run`.
+        // A grid is one line of workgroups, folded into rows when it is too long for one axis.
+        writeln!(
+            text,
+            "@compute @workgroup_size(GROUP) fn main(
+                @builtin(workgroup_id) id: vec3u,
+                @builtin(num_workgroups) groups: vec3u,
+                @builtin(local_invocation_index) local: u32,
+            ) {{
+                {uses}
+                let group = id.y * groups.x + id.x;
+                let at = {at};
+                if at < info.count {{ run({arguments}); }}
+            }}"
+        )
     }
 }

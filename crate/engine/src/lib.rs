@@ -24,7 +24,6 @@ pub use cpu::{Cpu, on_cpu, predict_on_cpu};
 pub use device::Device;
 pub use gather::{Crop, Pick};
 pub use loss::LOSS_SLOTS;
-pub use weightroom_core::dataset::Targets as BatchTargets;
 pub use network::{Batch, Gradients, Learning, Network, Prediction};
 
 /// Both devices work on vectors of four floats.

@@ -1,20 +1,5 @@
 // Comes before every shader, after its constants.
 
-// A grid is one line of workgroups, folded into rows when it is too long for one axis.
-struct Place {
-    @builtin(workgroup_id) group: vec3u,
-    @builtin(num_workgroups) groups: vec3u,
-    @builtin(local_invocation_index) local: u32,
-}
-
-fn group_index(place: Place) -> u32 {
-    return place.group.y * place.groups.x + place.group.x;
-}
-
-fn thread_index(place: Place) -> u32 {
-    return group_index(place) * GROUP + place.local;
-}
-
 // Unlike max(), lets NaN through, so that a diverged run is noticed.
 fn rectify(values: vec4f) -> vec4f {
     return select(values, vec4f(), values < vec4f());

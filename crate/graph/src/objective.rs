@@ -135,6 +135,12 @@ impl Model {
         if self.ending.is_some() {
             self.layers.pop();
         }
+        // A softmax over an image's channels cannot be folded. Its logarithm serves as logits, and avoids a second one.
+        if let Some(last) = self.layers.last_mut().filter(|_| loss == Loss::CrossEntropy && self.ending.is_none())
+            && let Kind::Softmax(Along { axis: Some(0) }) = last.kind
+        {
+            last.kind = Kind::LogSoftmax(Along { axis: Some(0) });
+        }
     }
 }
 

@@ -39,7 +39,8 @@ pub fn freeze(saved: &mut Saved, layers: &[String]) -> Result<()> {
             return Err(unknown_layer(&graph, name, "freeze"));
         };
         let specs = graph.variables_of(position);
-        let present = || specs.iter().map(|spec| (spec.name.clone(), variables::checksum(&saved.state[&spec.name]))).collect();
+        let present =
+            || specs.iter().map(|spec| (spec.name.clone(), variables::checksum(&saved.state[&spec.name]))).collect();
         if !specs.is_empty() {
             frozen.insert(name.clone(), saved.run.frozen.get(name).cloned().unwrap_or_else(present));
         }
@@ -54,7 +55,10 @@ pub(crate) fn unknown_layer(graph: &Graph, name: &str, purpose: &str) -> Error {
     known.dedup();
     let more = if known.len() > LISTED { format!(" and {} more", known.len() - LISTED) } else { String::new() };
     known.truncate(LISTED);
-    Error::new("unknown-layer", format!("There is no layer \"{name}\" to {purpose}. The model has {}{more}.", known.join(", ")))
+    Error::new(
+        "unknown-layer",
+        format!("There is no layer \"{name}\" to {purpose}. The model has {}{more}.", known.join(", ")),
+    )
 }
 
 pub fn check_frozen(saved: &Saved) -> Vec<FrozenCheck> {
@@ -81,7 +85,11 @@ pub fn plan(old: &Model, new: &Model, run: &mut Run) -> Result<LayerPlan> {
     }
     run.new_layers.retain(survives);
     run.untrained.retain(survives);
-    Ok(LayerPlan { layers: layer_infos(new, &graph, |layer| run.learns(layer)), variables, outline: outline(new, &graph) })
+    Ok(LayerPlan {
+        layers: layer_infos(new, &graph, |layer| run.learns(layer)),
+        variables,
+        outline: outline(new, &graph),
+    })
 }
 
 pub fn set_model(saved: &mut Saved, model: Model) -> Result<()> {
@@ -103,7 +111,8 @@ fn rebuild(saved: &mut Saved, model: Model) -> Result<()> {
 /// Gives the model a fresh last layer that fits `data`, with `loss` or else the one that the data implies.
 pub fn replace_head(saved: &mut Saved, data: &Dataset, loss: Option<Loss>) -> Result<()> {
     let mut model = saved.model.clone();
-    let suits_data = |loss: &Loss| loss.outputs() == Outputs::Numbers && matches!(data.task, Task::Numbers | Task::Input);
+    let suits_data =
+        |loss: &Loss| loss.outputs() == Outputs::Numbers && matches!(data.task, Task::Numbers | Task::Input);
     let loss = loss.or(model.loss.filter(suits_data));
     model.ending = None;
     model.denormalize = None;

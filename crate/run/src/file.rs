@@ -68,7 +68,8 @@ pub struct RunFile<B> {
 impl<B: Bytes> RunFile<B> {
     /// The state must have each of the model's variables.
     pub fn new(Saved { model, run, state }: Saved) -> Result<Self> {
-        let mut file = Self { specs: expand(&model)?.variables.into(), model: model.into(), run, variables: BTreeMap::new() };
+        let mut file =
+            Self { specs: expand(&model)?.variables.into(), model: model.into(), run, variables: BTreeMap::new() };
         file.replace(state);
         Ok(file)
     }
@@ -86,7 +87,8 @@ impl<B: Bytes> RunFile<B> {
         let mut state = State::new();
         for spec in self.specs.iter() {
             let stored = &self.variables[&spec.name];
-            let values = if spec.part == Part::NumBatchesTracked { vec![stored.steps as f32] } else { stored.value.floats()? };
+            let values =
+                if spec.part == Part::NumBatchesTracked { vec![stored.steps as f32] } else { stored.value.floats()? };
             let mut variable = Variable { steps: stored.steps, ..Variable::new(spec.shape.clone(), values) };
             for (slot, tensor) in stored.slots.iter().filter(|(slot, _)| *slot != STEP) {
                 variable.moments.insert((*slot).into(), tensor.floats()?);
@@ -126,7 +128,12 @@ impl<B: Bytes> RunFile<B> {
             (metadata::RUN.into(), run),
             (metadata::CHECKSUM.into(), json(&checksums)),
         ]);
-        let entries = tensors.iter().map(|(name, dtype, shape, tensor)| Entry { name, dtype, shape, bytes: tensor.length as u64 });
+        let entries = tensors.iter().map(|(name, dtype, shape, tensor)| Entry {
+            name,
+            dtype,
+            shape,
+            bytes: tensor.length as u64,
+        });
         (safetensors::header(entries, &metadata), tensors.iter().map(|(.., tensor)| &tensor.bytes).collect())
     }
 }
@@ -145,7 +152,8 @@ fn store<B: Bytes>(spec: &VariableSpec, variable: &Variable, run: &Run) -> Store
     if spec.part.is_trained() && (run.learns(&spec.layer) || has_learned()) {
         let optimizer = &run.settings.optimizer;
         for &slot in optimizer.moments() {
-            let tensor = variable.moments.get(slot).map_or_else(|| floats(&vec![0.0; spec.count()]), |values| floats(values));
+            let tensor =
+                variable.moments.get(slot).map_or_else(|| floats(&vec![0.0; spec.count()]), |values| floats(values));
             slots.push((slot, tensor));
         }
         if optimizer.counts_steps() {

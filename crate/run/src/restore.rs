@@ -11,8 +11,12 @@ use crate::Saved;
 use crate::variables;
 
 /// PyTorch's name for each slot, and its kind in a checkpoint of any format.
-const MOMENTS: [(&str, &str); 4] =
-    [("exp_avg", "first-moment"), ("exp_avg_sq", "second-moment"), ("momentum_buffer", "momentum"), ("square_avg", "mean-square")];
+const MOMENTS: [(&str, &str); 4] = [
+    ("exp_avg", "first-moment"),
+    ("exp_avg_sq", "second-moment"),
+    ("momentum_buffer", "momentum"),
+    ("square_avg", "mean-square"),
+];
 /// Comparing names is quadratic, and a checkpoint can hold very many of one shape.
 const MAX_COMPARED: usize = 500;
 

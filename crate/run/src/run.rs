@@ -115,7 +115,8 @@ impl Run {
                 _ => value.clone(),
             };
             let what = format!("The setting {name}");
-            settings = Settings::deserialize(&fields).map_err(|error| Error::unreadable("invalid-setting", &what, error))?;
+            settings =
+                Settings::deserialize(&fields).map_err(|error| Error::unreadable("invalid-setting", &what, error))?;
         }
         if settings.schedule != self.settings.schedule {
             self.schedule_start = self.step;

@@ -70,7 +70,9 @@ pub fn expected(options: &Options, from: Option<&Source>, describe: &Describe) -
     if let Some(source) = from {
         match (file::read_run(&source.metadata)?, file::read_model(&source.metadata)?) {
             (Some(run), _) if !options.new_head && run.data.exists() => return Ok(run.data.expected),
-            (run, Some(model)) => expected = Expected { picture: run.and_then(|run| run.data.expected.picture), ..expected_by(&model) },
+            (run, Some(model)) => {
+                expected = Expected { picture: run.and_then(|run| run.data.expected.picture), ..expected_by(&model) }
+            }
             (_, None) => expected = weightroom_import::expected(source, &options.choices, describe),
         }
     } else if let Some(model) = options.custom_model() {
@@ -104,7 +106,9 @@ pub fn expected_by(model: &Model) -> Expected {
 /// An import may renumber the classes of `data`.
 pub fn start(options: &Options, from: Option<Source>, mut data: Option<Given>, services: Services) -> Result<Start> {
     let Some(source) = from else { return Ok(Start { saved: fresh(options, data.as_ref())?, report: None }) };
-    let Some(model) = file::read_model(&source.metadata)? else { return import(options, &source, data.as_mut(), services) };
+    let Some(model) = file::read_model(&source.metadata)? else {
+        return import(options, &source, data.as_mut(), services);
+    };
     let state = file::read_state(&model, &source)?;
     let run = file::read_run(&source.metadata)?.unwrap_or_else(|| Run::new(0, DataRecord::default()));
     drop(source);
@@ -224,7 +228,10 @@ fn check_head(model: &Model, data: &Dataset) -> Result<()> {
     }
     let what = if data.task == Task::Classes { "classes" } else { "targets" };
     let remedy = "Replace its last layer (newHead), or give the data that it was made for.";
-    Err(Error::new("too-few-outputs", format!("The model has {outputs} outputs, but the data has {wanted} {what}. {remedy}")))
+    Err(Error::new(
+        "too-few-outputs",
+        format!("The model has {outputs} outputs, but the data has {wanted} {what}. {remedy}"),
+    ))
 }
 
 fn no_examples() -> Dataset {
@@ -269,7 +276,11 @@ fn import(options: &Options, source: &Source, mut given: Option<&mut Given>, ser
             ..DataRecord::default()
         },
     };
-    let mut run = Run { origin: Some(imported.origin), schedule_start: imported.schedule_start, ..Run::new(imported.step, record) };
+    let mut run = Run {
+        origin: Some(imported.origin),
+        schedule_start: imported.schedule_start,
+        ..Run::new(imported.step, record)
+    };
     let (recorded, settings) = (imported.settings, &mut run.settings);
     settings.optimizer = recorded.optimizer.unwrap_or(settings.optimizer);
     settings.clipping = recorded.clipping.unwrap_or_default();

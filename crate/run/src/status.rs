@@ -24,7 +24,12 @@ pub struct LayerInfo {
 pub fn layer_infos(model: &Model, graph: &Graph, learns: impl Fn(&str) -> bool) -> Vec<LayerInfo> {
     let info = |position: usize| LayerInfo {
         output: graph.layers[position].output.clone(),
-        parameters: graph.variables_of(position).iter().filter(|spec| spec.part.is_trained()).map(VariableSpec::count).sum(),
+        parameters: graph
+            .variables_of(position)
+            .iter()
+            .filter(|spec| spec.part.is_trained())
+            .map(VariableSpec::count)
+            .sum(),
         frozen: model.layers[position].name().is_some_and(|name| !learns(name)),
     };
     (0..model.layers.len()).map(info).collect()

@@ -29,7 +29,9 @@ impl Targeting {
                 match width {
                     _ if loss == Loss::CrossEntropy => Targets::Classes(chosen.collect()),
                     1 => Targets::Values(chosen.map(|class| class as f32).collect()),
-                    _ => Targets::Values(chosen.flat_map(|class| (0..width as u32).map(move |at| f32::from(at == class))).collect()),
+                    _ => Targets::Values(
+                        chosen.flat_map(|class| (0..width as u32).map(move |at| f32::from(at == class))).collect(),
+                    ),
                 }
             }
         }

@@ -53,7 +53,9 @@ fn check_settings(graph: &Graph, settings: &Settings) -> Result<()> {
 fn check_learning(graph: &Graph, run: &Run) -> Result<()> {
     let learning = graph.variables.iter().filter(|spec| spec.part.is_trained() && run.learns(&spec.layer));
     let values: usize = learning.clone().map(VariableSpec::count).sum();
-    let Some(largest) = learning.max_by_key(|spec| spec.count()).filter(|_| values > MAX_LEARNING_VALUES) else { return Ok(()) };
+    let Some(largest) = learning.max_by_key(|spec| spec.count()).filter(|_| values > MAX_LEARNING_VALUES) else {
+        return Ok(());
+    };
     let message = format!(
         "{values} values would learn, too many for a tab, whose limit is {MAX_LEARNING_VALUES}. Freeze or shrink some \
          layers; the largest is \"{}\".",
@@ -108,7 +110,9 @@ fn check_batch_norms(model: &Model, graph: &Graph, run: &Run, batch: usize) -> R
         });
         if sees_one_value && layer.name().is_some_and(|name| run.learns(name)) {
             let label = layer.label(position);
-            return Err(invalid_setting(format!("{label} cannot learn from one value at a time. Use a batch size of 2 or more.")));
+            return Err(invalid_setting(format!(
+                "{label} cannot learn from one value at a time. Use a batch size of 2 or more."
+            )));
         }
     }
     Ok(())

@@ -33,7 +33,12 @@ fn shapes(graph: &Graph) -> BTreeMap<&str, &[usize]> {
 /// What becomes of each variable when `old` gives way to `new`.
 pub fn changes(old: &Graph, new: &Graph) -> Vec<Change> {
     let (before, after) = (shapes(old), shapes(new));
-    let change = |spec: &VariableSpec, fate| Change { name: spec.name.clone(), layer: spec.layer.clone(), shape: spec.shape.clone(), fate };
+    let change = |spec: &VariableSpec, fate| Change {
+        name: spec.name.clone(),
+        layer: spec.layer.clone(),
+        shape: spec.shape.clone(),
+        fate,
+    };
     let fate = |spec: &VariableSpec| match before.get(spec.name.as_str()) {
         Some(&shape) if shape == spec.shape => Fate::Kept,
         Some(_) => Fate::Reshaped,
@@ -55,7 +60,8 @@ pub fn fit(graph: &Graph, state: &mut State, settings: &Settings) -> Vec<String>
         if kept.is_none() && spec.part.is_trained() && new_layers.last() != Some(&spec.layer) {
             new_layers.push(spec.layer.clone());
         }
-        let mut variable = kept.unwrap_or_else(|| Variable::new(spec.shape.clone(), spec.initial_values(settings.seed)));
+        let mut variable =
+            kept.unwrap_or_else(|| Variable::new(spec.shape.clone(), spec.initial_values(settings.seed)));
         if spec.part.is_trained() {
             variable.moments.retain(|slot, _| slots.contains(&slot.as_str()));
             if variable.moments.len() < slots.len() {

@@ -36,7 +36,8 @@ impl Batches {
 }
 
 fn augment(picks: &mut [Pick], step: u64, settings: &Settings) {
-    let [mut shifts, mut flips, mut crops] = ["shift", "flip", "crop"].map(|purpose| Random::new(settings.seed, purpose, step));
+    let [mut shifts, mut flips, mut crops] =
+        ["shift", "flip", "crop"].map(|purpose| Random::new(settings.seed, purpose, step));
     let most = settings.shift as u32;
     let mut shift = || shifts.below(2 * most + 1) as i8 - most as i8;
     let mut share = || (crops.signed_unit() + 1.0) / 2.0;

@@ -60,7 +60,13 @@ impl Features {
     }
 
     /// The picks must be plain.
-    pub async fn batch<'a, B: Device>(&mut self, network: &Network<B>, sets: &Sets<B>, split: Split, picks: &[Pick]) -> Result<Batch<'a, B>> {
+    pub async fn batch<'a, B: Device>(
+        &mut self,
+        network: &Network<B>,
+        sets: &Sets<B>,
+        split: Split,
+        picks: &[Pick],
+    ) -> Result<Batch<'a, B>> {
         let known = &mut self.known[split as usize];
         let missing: Vec<Pick> = picks.iter().copied().filter(|pick| known[pick.example as usize].is_empty()).collect();
         for missing in missing.chunks(network.examples_per_read()) {

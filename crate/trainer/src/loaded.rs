@@ -30,7 +30,8 @@ impl<B: Device> Loaded<B> {
         let objective = validate(model, &graph, run, data)?;
         variables::fit(&graph, state, &run.settings);
         if let Some(name) = variables::first_not_finite(state) {
-            let message = format!("{name} holds NaN or infinite values, so it cannot be trained. Use an earlier checkpoint.");
+            let message =
+                format!("{name} holds NaN or infinite values, so it cannot be trained. Use an earlier checkpoint.");
             return Err(Error::new("not-finite", message));
         }
         let learning = Learning { learns: &|layer| run.learns(layer), slots: run.settings.optimizer.moments() };
@@ -43,7 +44,8 @@ impl<B: Device> Loaded<B> {
     /// when training begins.
     pub fn check_batch(&self, run: &Run, examples: usize) -> Result<()> {
         let tensor_limit = B::largest_tensor(self.network.device()).min(MAX_TENSOR_VALUES);
-        let most = (tensor_limit / self.network.widest()).min(MAX_BATCH_VALUES / self.network.kept_for_backward().max(1));
+        let most =
+            (tensor_limit / self.network.widest()).min(MAX_BATCH_VALUES / self.network.kept_for_backward().max(1));
         let batch = batch_size(&run.settings, examples);
         if batch <= most {
             return Ok(());
@@ -52,6 +54,9 @@ impl<B: Device> Loaded<B> {
             0 => "Use smaller inputs, or freeze the first layers.".into(),
             _ => format!("Use a batch size of {most} or less, or freeze the first layers."),
         };
-        Err(Error::new("invalid-setting", format!("This model needs too much memory with a batch of {batch}. {remedy}")))
+        Err(Error::new(
+            "invalid-setting",
+            format!("This model needs too much memory with a batch of {batch}. {remedy}"),
+        ))
     }
 }

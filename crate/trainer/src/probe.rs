@@ -52,7 +52,8 @@ pub async fn agrees_with_cpu<B: Device>(saved: &mut Saved, device: &B::Device) -
     let examples = (INPUT_VALUES / length).clamp(*EXAMPLES.start(), *EXAMPLES.end());
 
     let mut random = Random::new(0, "probe", 0);
-    let mut below = |count: usize, limit: usize| Vec::from_iter((0..examples * count).map(|_| random.below(limit as u32)));
+    let mut below =
+        |count: usize, limit: usize| Vec::from_iter((0..examples * count).map(|_| random.below(limit as u32)));
     let floats = |numbers: Vec<u32>| numbers.into_iter().map(|number| number as f32).collect();
     let inputs = match graph.vocabulary() {
         Some(tokens) => Inputs::Floats(floats(below(length, tokens))),
@@ -70,7 +71,8 @@ pub async fn agrees_with_cpu<B: Device>(saved: &mut Saved, device: &B::Device) -
     let (loss, found) = trial.run::<B>(device).await?;
     let size: f64 = expected.iter().map(|&value| f64::from(value).powi(2)).sum();
     let gap: f64 = found.iter().zip(&expected).map(|(found, expected)| f64::from(found - expected).powi(2)).sum();
-    let agrees = (loss - expected_loss).abs() <= 1e-3 * expected_loss.max(1.0) && gap.sqrt() <= TOLERANCE * size.sqrt() + 1e-6;
+    let agrees =
+        (loss - expected_loss).abs() <= 1e-3 * expected_loss.max(1.0) && gap.sqrt() <= TOLERANCE * size.sqrt() + 1e-6;
     // Random inputs can be outside what a model is defined for, and then there is nothing to compare.
     if agrees || !size.is_finite() {
         return Ok(());

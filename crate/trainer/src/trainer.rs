@@ -43,7 +43,10 @@ pub struct Trainer<B: Device, K: Bytes = Rc<[u8]>> {
 }
 
 fn no_data() -> Error {
-    Error::new("data-required", "This model has no data, so it can only predict. Create a trainer from its checkpoint, with data.")
+    Error::new(
+        "data-required",
+        "This model has no data, so it can only predict. Create a trainer from its checkpoint, with data.",
+    )
 }
 
 impl<B: Device, K: Bytes> Trainer<B, K> {
@@ -159,7 +162,8 @@ impl<B: Device, K: Bytes> Trainer<B, K> {
             self.last_loss = loss;
         }
 
-        let mut advance = Advance { step: self.run.step, loss: self.last_loss, improved: false, out_of_patience: false };
+        let mut advance =
+            Advance { step: self.run.step, loss: self.last_loss, improved: false, out_of_patience: false };
         if steps as u64 == until_dev {
             advance.improved = self.record_dev().await?;
             let (history, patience) = (&mut self.run.history, self.run.settings.patience);
@@ -255,7 +259,9 @@ impl<B: Device, K: Bytes> Trainer<B, K> {
     /// One example as the model is given it.
     pub fn input(&self, split: Split, index: usize) -> Vec<f32> {
         let length = count(self.graph().input_shape());
-        self.sets.as_ref().map_or_else(Vec::new, |sets| sets.of(split).inputs.floats(index * length..(index + 1) * length))
+        self.sets
+            .as_ref()
+            .map_or_else(Vec::new, |sets| sets.of(split).inputs.floats(index * length..(index + 1) * length))
     }
 
     pub fn size_of(&self, split: Split) -> usize {
@@ -299,7 +305,8 @@ impl<B: Device, K: Bytes> Trainer<B, K> {
         const EXAMPLES: usize = 256;
         let set = self.sets.as_ref().ok_or_else(no_data)?.of(split);
         let most = if self.loaded.targeting.objective.positions == 1 { EXAMPLES } else { 0 };
-        let labels: Vec<u32> = set.targets.classes().iter().copied().take(most.min(self.loaded.network.examples_per_read())).collect();
+        let labels: Vec<u32> =
+            set.targets.classes().iter().copied().take(most.min(self.loaded.network.examples_per_read())).collect();
         if labels.is_empty() {
             return Ok(Vec::new());
         }
@@ -313,10 +320,17 @@ impl<B: Device, K: Bytes> Trainer<B, K> {
         let length = count(self.graph().input_shape());
         let refuse = |message: String| Err(Error::new("invalid-argument", message));
         if !inputs.len().is_multiple_of(length) {
-            return refuse(format!("Each input has {length} values, but {} were given. Give whole inputs.", inputs.len()));
+            return refuse(format!(
+                "Each input has {length} values, but {} were given. Give whole inputs.",
+                inputs.len()
+            ));
         }
         if let Some(at) = inputs.iter().position(|value| !value.is_finite()) {
-            return refuse(format!("Value {} of input {} is not a finite number. Replace it.", at % length, at / length));
+            return refuse(format!(
+                "Value {} of input {} is not a finite number. Replace it.",
+                at % length,
+                at / length
+            ));
         }
         if let Some(fault) = token_fault(self.graph(), &inputs) {
             return refuse(format!("{fault} Replace it."));

@@ -102,3 +102,16 @@ pub fn largest(values: &[f32]) -> f32 {
 pub fn keep_larger(best: &mut [f32], values: &[f32]) {
     best.iter_mut().zip(values).for_each(|(best, &value)| *best = if value > *best { value } else { *best });
 }
+
+/// Sums over pixels, for each channel. `add_pixel` adds the pixel that begins at the given position. Short runs in f32 keep
+/// the speed of SIMD, and their total in f64 keeps the precision.
+pub fn channel_sums(channels: usize, values: usize, add_pixel: impl Fn(&mut [f32], usize)) -> Vec<f32> {
+    const RUN: usize = 64;
+    let mut totals = vec![0.0f64; channels];
+    let mut sums = vec![0.0; channels];
+    for start in (0..values).step_by(RUN * channels) {
+        (start..values.min(start + RUN * channels)).step_by(channels).for_each(|at| add_pixel(&mut sums, at));
+        totals.iter_mut().zip(&mut sums).for_each(|(total, sum)| *total += f64::from(std::mem::take(sum)));
+    }
+    totals.into_iter().map(|total| total as f32).collect()
+}

@@ -5,7 +5,7 @@
 use weightroom_graph::op::{self, Momentum};
 
 use super::{Forward, Operator, Pass};
-use crate::cpu::simd;
+use crate::cpu::simd::{self, channel_sums};
 use crate::device::{Device, Kernel, Tensor, length};
 use crate::launch::{Launch, Shader};
 
@@ -90,19 +90,6 @@ impl BatchNorm {
     fn sized(&self, launch: Launch) -> Launch {
         launch.constant("CHANNELS", self.channels).float("epsilon", self.options.epsilon)
     }
-}
-
-/// Sums over pixels, for each channel. `add` adds the pixel that begins at the given position. Short runs in f32 keep
-/// the speed of SIMD, and their total in f64 keeps the precision.
-fn channel_sums(channels: usize, values: usize, add: impl Fn(&mut [f32], usize)) -> Vec<f32> {
-    const RUN: usize = 64;
-    let mut totals = vec![0.0f64; channels];
-    let mut sums = vec![0.0; channels];
-    for start in (0..values).step_by(RUN * channels) {
-        (start..values.min(start + RUN * channels)).step_by(channels).for_each(|at| add(&mut sums, at));
-        totals.iter_mut().zip(&mut sums).for_each(|(total, sum)| *total += f64::from(std::mem::take(sum)));
-    }
-    totals.into_iter().map(|total| total as f32).collect()
 }
 
 impl Kernel for Statistics {

@@ -22,7 +22,9 @@ fn random_layer(random: &mut Random, name: String, flat: bool) -> Value {
     let kernel = [between(random, 1, 4), between(random, 1, 4)];
     match between(random, 0, 10) {
         0..=3 if flat => json!({ "type": "dense", "name": name, "units": width, "bias": bias }),
-        0..=3 => json!({ "type": "conv2d", "name": name, "filters": width, "kernel": kernel, "stride": stride, "bias": bias, "padding": padding }),
+        0..=3 => {
+            json!({ "type": "conv2d", "name": name, "filters": width, "kernel": kernel, "stride": stride, "bias": bias, "padding": padding })
+        }
         4 | 5 => json!({ "type": "maxpool2d", "size": size, "stride": stride, "padding": padding }),
         6 => json!({ "type": "avgpool2d", "size": size, "stride": stride, "padding": padding }),
         7 | 8 => json!({ "type": "relu" }),
@@ -59,7 +61,8 @@ fn plain_model(input: &[usize], layers: Value) -> Model {
 fn kept_by(dropout: Value) -> Vec<bool> {
     let model = model_of(&json!({ "input": [100, 10, 20], "layers": [dropout] }));
     let objective = Objective { loss: Loss::Mse, positions: 1, width: 20_000, classes_first: false };
-    let (_, gradients) = step(&model, &objective, &vec![1.0; EXAMPLES * 20_000], &Targets::Values(vec![9.0; EXAMPLES * 20_000]));
+    let (_, gradients) =
+        step(&model, &objective, &vec![1.0; EXAMPLES * 20_000], &Targets::Values(vec![9.0; EXAMPLES * 20_000]));
     gradients["gain.weight"].iter().map(|&gradient| gradient != 0.0).collect()
 }
 
@@ -86,7 +89,8 @@ fn dropout_keeps_the_mean() {
     let model = plain_model(&[20_000], layers);
     let objective = Objective { loss: Loss::Mae, positions: 1, width: 20_000, classes_first: false };
     let offset = random("v.weight", 1)[0];
-    let (mean, _) = step(&model, &objective, &vec![1.0; EXAMPLES * 20_000], &Targets::Values(vec![offset; EXAMPLES * 20_000]));
+    let (mean, _) =
+        step(&model, &objective, &vec![1.0; EXAMPLES * 20_000], &Targets::Values(vec![offset; EXAMPLES * 20_000]));
     assert!((mean - 1.0).abs() < 0.01, "{mean}");
 }
 
@@ -95,7 +99,8 @@ fn augmentation_moves_mirrors_and_enlarges_each_channel() {
     let model = plain_model(&[2, 2, 3], json!([{ "type": "identity" }]));
     let network = Network::<Cpu>::new(&model, &State::new(), Learning::NOTHING, &Default::default()).unwrap();
     let inputs = Inputs::Floats((1..=12).map(|value| value as f32).collect());
-    let seen = |pick: Pick| on_cpu(network.outputs(Batch::Examples { inputs: &inputs, stored: &(), picks: &[pick] })).unwrap();
+    let seen =
+        |pick: Pick| on_cpu(network.outputs(Batch::Examples { inputs: &inputs, stored: &(), picks: &[pick] })).unwrap();
     assert_eq!(seen(Pick { shift: [1, -1], ..Pick::default() }), [0., 0., 0., 2., 3., 0., 0., 0., 0., 8., 9., 0.]);
     assert_eq!(seen(Pick { shift: [0, 9], ..Pick::default() }), [0.0; 12]);
     assert_eq!(seen(Pick { flip: true, ..Pick::default() }), [3., 2., 1., 6., 5., 4., 9., 8., 7., 12., 11., 10.]);
@@ -105,11 +110,20 @@ fn augmentation_moves_mirrors_and_enlarges_each_channel() {
 
 #[test]
 fn smooth_activations_hold_at_extremes_and_let_nan_through() {
-    let limits = [("tanh", [-1.0, 1.0]), ("sigmoid", [0.0, 1.0]), ("gelu", [0.0, 1e30]), ("gelutanh", [0.0, 1e30]), ("elu", [-1.0, 1e30])];
+    let limits = [
+        ("tanh", [-1.0, 1.0]),
+        ("sigmoid", [0.0, 1.0]),
+        ("gelu", [0.0, 1e30]),
+        ("gelutanh", [0.0, 1e30]),
+        ("elu", [-1.0, 1e30]),
+    ];
     for (activation, expected) in limits {
         let model = plain_model(&[3], json!([{ "type": activation }]));
         let found = predict_on_cpu(&model, &State::new(), &[-1e30, 1e30, f32::NAN]).unwrap();
-        assert!((0..2).all(|at| (found[at] - expected[at]).abs() <= 1e-6) && found[2].is_nan(), "{activation}: {found:?}");
+        assert!(
+            (0..2).all(|at| (found[at] - expected[at]).abs() <= 1e-6) && found[2].is_nan(),
+            "{activation}: {found:?}"
+        );
     }
 }
 

@@ -47,12 +47,7 @@ fn state_of(graph: &Graph) -> State {
 }
 
 /// The engine's loss and gradients for one batch.
-fn step(
-    model: &Model,
-    objective: &Objective,
-    inputs: &[f32],
-    targets: &Targets,
-) -> (f32, BTreeMap<String, Vec<f32>>) {
+fn step(model: &Model, objective: &Objective, inputs: &[f32], targets: &Targets) -> (f32, BTreeMap<String, Vec<f32>>) {
     let state = state_of(&expand(model).unwrap());
     let learning = Learning { learns: &|_| true, slots: &[] };
     let mut network = Network::<Cpu>::new(model, &state, learning, &Default::default()).unwrap();
@@ -64,12 +59,7 @@ fn step(
 }
 
 /// What differs from the definitions. `loss_of` is the loss of a batch's outputs.
-fn faults(
-    model: &Model,
-    objective: &Objective,
-    targets: &Targets,
-    loss_of: impl Fn(&[f64]) -> f64,
-) -> Vec<String> {
+fn faults(model: &Model, objective: &Objective, targets: &Targets, loss_of: impl Fn(&[f64]) -> f64) -> Vec<String> {
     let graph = expand(model).unwrap();
     let inputs = random("inputs", EXAMPLES * count(graph.input_shape()));
     let (loss, gradients) = step(model, objective, &inputs, targets);

@@ -30,7 +30,8 @@ const IMAGENET_CROP: f64 = 0.875;
 const IMAGENET_MEAN: [f64; 3] = [0.485, 0.456, 0.406];
 const IMAGENET_STD: [f64; 3] = [0.229, 0.224, 0.225];
 const CIFAR_SIDE: usize = 32;
-const REMEDY: &str = "Export the model with torch.onnx.export(model, example, \"model.onnx\"), and open that";
+const REMEDY: &str =
+    "Export the model with torch.onnx.export(model, example, \"model.onnx\", optimize=False), and open that";
 
 type Recognise = fn(&Weights) -> Option<Recognised>;
 

@@ -8,11 +8,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use weightroom_core::dataset::Inputs;
+use weightroom_core::dataset::Targets;
 use weightroom_core::optimizer::{Optimizer, OptimizerName};
 use weightroom_core::settings::Settings;
 use weightroom_core::shapes::count;
 use weightroom_core::state::{Source, SourceVariable, State, Variable};
-use weightroom_engine::{Batch, BatchTargets, Cpu, Learning, Network, Pick, on_cpu, predict_on_cpu};
+use weightroom_engine::{Batch, Cpu, Learning, Network, Pick, on_cpu, predict_on_cpu};
 use weightroom_graph::objective::{Loss, Objective};
 use weightroom_graph::{Model, Part, expand};
 use weightroom_import::view::{Move, View};
@@ -69,8 +70,8 @@ fn train(described: &Described, state: &State, run: &Run, x: &SourceVariable, y:
     for (step, (targets, expected)) in batches.zip(&run.losses).enumerate() {
         let picks: Vec<Pick> = (0..run.batch_size).map(|at| Pick::plain((step * run.batch_size + at) as u32)).collect();
         let targets = match run.loss {
-            Loss::CrossEntropy => BatchTargets::Classes(targets.iter().map(|&class| class as u32).collect()),
-            _ => BatchTargets::Values(targets.to_vec()),
+            Loss::CrossEntropy => Targets::Classes(targets.iter().map(|&class| class as u32).collect()),
+            _ => Targets::Values(targets.to_vec()),
         };
         let prediction = network.forward(Batch::Examples { inputs: &inputs, stored: &(), picks: &picks }, 0);
         let gradients = network.gradients(prediction, &Objective::without_data(&model, &graph), &targets, 0);

@@ -10,11 +10,12 @@ use weightroom_checkpoint::bytes::{Files, Memory};
 use weightroom_checkpoint::open::{self, Input};
 use weightroom_checkpoint::{DType, view};
 use weightroom_core::dataset::Inputs;
+use weightroom_core::dataset::Targets;
 use weightroom_core::optimizer::{Optimizer, OptimizerName};
 use weightroom_core::settings::Settings;
 use weightroom_core::shapes::count;
 use weightroom_core::state::{Description, Source, SourceVariable, State, Variable};
-use weightroom_engine::{Batch, BatchTargets, Cpu, Learning, Network, Pick, on_cpu, predict_on_cpu};
+use weightroom_engine::{Batch, Cpu, Learning, Network, Pick, on_cpu, predict_on_cpu};
 use weightroom_graph::objective::{Loss, Objective};
 use weightroom_graph::{Model, expand};
 use weightroom_import::view::{Move, View};
@@ -194,8 +195,8 @@ fn train(
         let picks: Vec<Pick> =
             (0..training.batch_size).map(|at| Pick::plain((step * training.batch_size + at) as u32)).collect();
         let targets = match training.loss {
-            Loss::CrossEntropy => BatchTargets::Classes(targets.iter().map(|&class| class as u32).collect()),
-            _ => BatchTargets::Values(targets.to_vec()),
+            Loss::CrossEntropy => Targets::Classes(targets.iter().map(|&class| class as u32).collect()),
+            _ => Targets::Values(targets.to_vec()),
         };
         let prediction = network.forward(Batch::Examples { inputs: &inputs, stored: &(), picks: &picks }, 0);
         let gradients = network.gradients(prediction, &objective, &targets, 0);

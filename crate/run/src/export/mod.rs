@@ -96,7 +96,9 @@ fn notes(Saved { model, run, .. }: &Saved, ports: &Ports) -> Vec<String> {
     notes.push(format!("It takes {takes}{scaling}. Give them as training did: a picture's bytes divided by 255."));
     if let Some(picture) = run.data.schema.as_ref().and_then(|schema| schema.picture) {
         let [rows, columns] = picture.size;
-        notes.push(format!("It does not resize pictures. Make them {columns} by {rows} pixels, as its metadata \"picture\" says."));
+        notes.push(format!(
+            "It does not resize pictures. Make them {columns} by {rows} pixels, as its metadata \"picture\" says."
+        ));
     }
     if model.denormalize.is_some() {
         notes.push("Its outputs are in the targets' own units.".into());
@@ -104,7 +106,10 @@ fn notes(Saved { model, run, .. }: &Saved, ports: &Ports) -> Vec<String> {
     if run.data.exists() {
         notes.push("Its metadata names the outputs (\"classes\") and a table's inputs (\"features\").".into());
     } else if ports.outputs.is_empty() {
-        notes.push("The names of the classes and columns are not in it, since this checkpoint has no record of its data.".into());
+        notes.push(
+            "The names of the classes and columns are not in it, since this checkpoint has no record of its data."
+                .into(),
+        );
     }
     notes
 }

@@ -47,7 +47,10 @@ pub fn javascript(ports: &Ports, file_name: &str) -> String {
         String::new(),
         format!("const session = await ort.InferenceSession.create({});", json!(file_name)),
         format!("const x = new {array}({}); // Put your example here.", count(&ports.input)),
-        format!("const {{ output }} = await session.run({{ input: new ort.Tensor(\"{dtype}\", x, {}) }});", ports.batch_shape()),
+        format!(
+            "const {{ output }} = await session.run({{ input: new ort.Tensor(\"{dtype}\", x, {}) }});",
+            ports.batch_shape()
+        ),
     ];
     if ports.names_its_answer() {
         lines.push(format!("const classes = {};", json!(ports.outputs)));

@@ -53,7 +53,9 @@ pub fn total_cross_entropy(logits: &[f32], width: usize, targets: &Targets) -> f
         let surprise = |class: usize| normaliser - f64::from(row[class]);
         match targets {
             Targets::Classes(classes) => surprise(classes[position] as usize),
-            Targets::Values(shares) => (0..width).map(|class| f64::from(shares[position * width + class]) * surprise(class)).sum(),
+            Targets::Values(shares) => {
+                (0..width).map(|class| f64::from(shares[position * width + class]) * surprise(class)).sum()
+            }
         }
     };
     logits.chunks_exact(width).enumerate().map(of_position).sum()
@@ -72,7 +74,14 @@ impl Tally {
     pub fn new(objective: &Objective) -> Self {
         let side = if objective.width > MAX_CONFUSION_CLASSES { 0 } else { objective.width.max(2) };
         let confusion = vec![vec![0; side]; side];
-        Self { width: objective.width, keeps_mistakes: objective.positions == 1, confusion, mistakes: Vec::new(), answers: 0, right: 0 }
+        Self {
+            width: objective.width,
+            keeps_mistakes: objective.positions == 1,
+            confusion,
+            mistakes: Vec::new(),
+            answers: 0,
+            right: 0,
+        }
     }
 
     pub fn add(&mut self, outputs: &[f32], targets: &Targets) {

@@ -96,7 +96,8 @@ impl Scorer {
         }
 
         if let Some(of_output) = loss.of_each_output() {
-            let terms = outputs.iter().zip(targets.values()).map(|(&output, &target)| f64::from(of_output(output, target)[0]));
+            let terms =
+                outputs.iter().zip(targets.values()).map(|(&output, &target)| f64::from(of_output(output, target)[0]));
             self.total_loss += terms.sum::<f64>();
             self.terms += outputs.len();
         } else {

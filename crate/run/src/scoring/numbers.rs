@@ -65,7 +65,12 @@ fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
 impl Tally {
     pub fn new(names: &[String], width: usize, examples: usize) -> Self {
         let names = if names.is_empty() { vec!["all outputs".into()] } else { names.to_vec() };
-        Self { names, width, targets: Vec::with_capacity(examples * width), outputs: Vec::with_capacity(examples * width) }
+        Self {
+            names,
+            width,
+            targets: Vec::with_capacity(examples * width),
+            outputs: Vec::with_capacity(examples * width),
+        }
     }
 
     pub fn add(&mut self, outputs: &[f32], targets: &[f32]) {
@@ -99,7 +104,9 @@ impl Tally {
         let rows = self.targets.len() / columns;
         // An odd step does not keep to one column of an image.
         let sampled = (0..rows).step_by(rows.div_ceil(POINTS) | 1).flat_map(|row| row * columns..(row + 1) * columns);
-        sampled.map(|at| PredictedPoint { column: at % columns, target: self.targets[at], predicted: self.outputs[at] }).collect()
+        sampled
+            .map(|at| PredictedPoint { column: at % columns, target: self.targets[at], predicted: self.outputs[at] })
+            .collect()
     }
 
     /// Each column's errors count against its own spread, so that large units do not decide alone.

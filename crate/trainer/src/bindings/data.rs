@@ -9,8 +9,8 @@ use weightroom_core::{Error, Result};
 use weightroom_data::{Content, File, Files, Loaded, NamedArray, Options, Schema};
 
 use super::{Outcome, bytes_field, field, from_js, items, to_js};
-use weightroom_run::{DataRecord, file};
 pub use encoder::Encoder;
+use weightroom_run::{DataRecord, file};
 
 #[wasm_bindgen]
 pub struct Data {

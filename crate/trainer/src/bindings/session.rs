@@ -39,7 +39,11 @@ impl Session {
         let Request { options, source, expected, inspector } = request;
         let given = data.as_mut().map(|data| Given { loaded: &mut data.loaded, is_own: data.is_own, expected });
         let report_progress = |fraction: f64| drop(progress.call1(&JsValue::NULL, &fraction.into()));
-        let services = Services { forward: &mut predict_on_cpu, describe: &|_, choices| inspector.describe(choices), progress: &report_progress };
+        let services = Services {
+            forward: &mut predict_on_cpu,
+            describe: &|_, choices| inspector.describe(choices),
+            progress: &report_progress,
+        };
         let Start { mut saved, report } = start::start(&options, source, given, services)?;
 
         let summary = data.as_ref().map_or(JsValue::UNDEFINED, Data::summary);

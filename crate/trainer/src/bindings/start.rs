@@ -32,7 +32,8 @@ impl Inspector {
             // A trap has no code. The few codes that do come live as long as the worker.
             Error::new(text("code").map_or("internal", |code| code.leak()), text("message").unwrap_or_default())
         })?;
-        serde_json::from_str(&answer.as_string().unwrap_or_default()).map_err(|error| Error::unreadable("internal", "The description", error))
+        serde_json::from_str(&answer.as_string().unwrap_or_default())
+            .map_err(|error| Error::unreadable("internal", "The description", error))
     }
 }
 

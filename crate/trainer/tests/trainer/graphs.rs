@@ -70,7 +70,8 @@ fn cached_features_change_no_bit() {
 fn only_what_learns_has_slots() {
     let mut trainer = with_frozen_base(Settings::default());
     train(&mut trainer, 2);
-    let names: Vec<String> = source(&file_of(&mut trainer)).variables.into_iter().map(|variable| variable.name).collect();
+    let names: Vec<String> =
+        source(&file_of(&mut trainer)).variables.into_iter().map(|variable| variable.name).collect();
     assert!(names.contains(&"optimizer.gru.weight_hh_l0_reverse.exp_avg".into()));
     assert!(!names.iter().any(|name| name.starts_with("optimizer.stem") || name.starts_with("optimizer.norm")));
 }
@@ -83,7 +84,16 @@ fn prices() -> Dataset {
         Examples { inputs: Inputs::Floats(sizes), targets, count }
     };
     let (train, dev, test) = (set(18), set(9), set(0));
-    Dataset { shape: vec![1], task: Task::Numbers, target_shape: vec![1], classes: vec!["price".into()], train, dev, test, ..data() }
+    Dataset {
+        shape: vec![1],
+        task: Task::Numbers,
+        target_shape: vec![1],
+        classes: vec!["price".into()],
+        train,
+        dev,
+        test,
+        ..data()
+    }
 }
 
 #[test]
@@ -98,7 +108,10 @@ fn numbers_are_learned_scaled_and_reported_in_their_own_units() {
     let mut trainer = trainer_on(prices(), model, settings).unwrap();
     let before = on_cpu(trainer.analyse(Split::Dev)).unwrap();
     let column = &before.regression.as_ref().unwrap().columns[0];
-    assert!((column.baseline_rmse - 32_274.9).abs() < 0.1 && (column.baseline_mae - 27_777.8).abs() < 0.1, "{column:?}");
+    assert!(
+        (column.baseline_rmse - 32_274.9).abs() < 0.1 && (column.baseline_mae - 27_777.8).abs() < 0.1,
+        "{column:?}"
+    );
     assert!((before.score.loss / column.rmse.powi(2) - 1.0).abs() < 1e-5 && before.score.accuracy.is_nan());
     assert!((column.r2 - (1.0 - (column.rmse / column.baseline_rmse).powi(2))).abs() < 1e-9);
 

@@ -24,7 +24,17 @@ pub fn data() -> Dataset {
     };
     let classes = ["a", "b", "c"].map(String::from).to_vec();
     let (train, dev, test) = (examples("train", 50), examples("dev", 21), examples("test", 0));
-    Dataset { shape: SHAPE.to_vec(), task: Task::Classes, target_shape: Vec::new(), classes, scaling: None, target_scaling: None, train, dev, test }
+    Dataset {
+        shape: SHAPE.to_vec(),
+        task: Task::Classes,
+        target_shape: Vec::new(),
+        classes,
+        scaling: None,
+        target_scaling: None,
+        train,
+        dev,
+        test,
+    }
 }
 
 pub fn model(layers: Value) -> Model {

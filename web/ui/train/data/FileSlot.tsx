@@ -44,7 +44,7 @@ export function FileSlot({ title, empty, files, onChange }: Props) {
       {files.length === 0 ? <span class="muted small">{empty}</span> : <FileNames files={files} />}
       <div class="row file-slot-buttons">
         <Button size="small" aria-label={`Choose the ${name}`} onClick={async () => take(await chooseFiles())}>
-          Choose files
+          Choose
         </Button>
         <Button size="small" onClick={async () => take(await chooseFiles({ folder: true }))}>
           Choose a folder

@@ -68,8 +68,9 @@ fn parameter_gradient<'a>(op: &Linear, input: &[f32], examples: impl Iterator<It
             }
         }
         if op.bias {
-            let biases = &mut sums[op.taps() * op.width()..];
-            outputs.gradient.chunks_exact(op.filters).for_each(|pixel| simd::add(biases, pixel));
+            let gradient = outputs.gradient;
+            let biases = simd::channel_sums(op.filters, gradient.len(), |sums, at| simd::add(sums, &gradient[at..]));
+            simd::add(&mut sums[op.taps() * op.width()..], &biases);
         }
     }
     for row in 0..runs.starts.len() {

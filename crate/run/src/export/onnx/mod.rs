@@ -52,14 +52,21 @@ pub fn write(Saved { model, run, state }: &Saved, graph: &Graph, ports: &Ports) 
     let output = translation.outputs(model, ports);
 
     let picture = run.data.schema.as_ref().and_then(|schema| schema.picture).or(run.data.expected.picture);
-    let metadata = [("classes", json!(ports.outputs)), ("features", json!(ports.features)), ("picture", json!(picture))];
+    let metadata =
+        [("classes", json!(ports.outputs)), ("features", json!(ports.features)), ("picture", json!(picture))];
     let known = metadata.into_iter().filter(|(_, value)| !value.is_null() && *value != json!([]));
     let Writer { nodes, initializers, .. } = translation.to;
     let input = ValueInfo::batch(INPUT, if ports.takes_tokens { INT64 } else { FLOAT }, &ports.input);
     let file = proto::Model {
         ir_version: IR_VERSION,
         producer_name: "Weightroom".into(),
-        graph: proto::Graph { node: nodes, name: "model".into(), initializer: initializers, input: vec![input], output },
+        graph: proto::Graph {
+            node: nodes,
+            name: "model".into(),
+            initializer: initializers,
+            input: vec![input],
+            output,
+        },
         opset_import: vec![OperatorSet { version: OPSET }],
         metadata_props: known.map(|(key, value)| Entry { key: key.into(), value: value.to_string() }).collect(),
     };
@@ -138,7 +145,8 @@ impl Translation<'_> {
         let node = &self.graph.nodes[id];
         let inputs: Vec<Value> = node.inputs.iter().map(|&input| self.values[input].clone()).collect();
         let names: Vec<&str> = inputs.iter().map(|input| input.name.as_str()).collect();
-        let needs_batch = matches!(node.op, Op::Convolution { .. } | Op::Pool { .. } | Op::BatchNorm(_) | Op::Recurrence(_));
+        let needs_batch =
+            matches!(node.op, Op::Convolution { .. } | Op::Pool { .. } | Op::BatchNorm(_) | Op::Recurrence(_));
         let batched = needs_batch || inputs.iter().any(|input| input.batched);
         // What to add to an axis of one example.
         let offset = usize::from(batched);
@@ -152,7 +160,9 @@ impl Translation<'_> {
                 self.to.named_floats(name.clone(), &node.shape, &self.state[name].value.values)
             }
             Op::Constant(values) => self.to.floats(&node.shape, values),
-            Op::Dense if node.shape.len() + offset == 2 => self.to.node("Gemm", &names, vec![Attribute::int("transB", 1)]),
+            Op::Dense if node.shape.len() + offset == 2 => {
+                self.to.node("Gemm", &names, vec![Attribute::int("transB", 1)])
+            }
             Op::Dense => {
                 let weight = self.to.transpose(names[1], &[1, 0]);
                 let product = self.to.plain("MatMul", &[names[0], &weight]);
@@ -168,11 +178,14 @@ impl Translation<'_> {
             Op::BatchNorm(options) => {
                 let mut order: Vec<usize> = (0..=node.shape.len()).collect();
                 order.swap(1, options.axis + 1);
-                let swapped = |to: &mut Writer, value: String| if options.axis == 0 { value } else { to.transpose(&value, &order) };
+                let swapped = |to: &mut Writer, value: String| {
+                    if options.axis == 0 { value } else { to.transpose(&value, &order) }
+                };
                 let input = self.batched(node.inputs[0]);
                 let input = swapped(&mut self.to, input);
                 let epsilon = vec![Attribute::float("epsilon", options.epsilon)];
-                let normalized = self.to.node("BatchNormalization", &[&[input.as_str()], &names[1..5]].concat(), epsilon);
+                let normalized =
+                    self.to.node("BatchNormalization", &[&[input.as_str()], &names[1..5]].concat(), epsilon);
                 swapped(&mut self.to, normalized)
             }
             Op::Standardize { epsilon, centred } => self.standardize(names[0], *epsilon, *centred),
@@ -189,14 +202,19 @@ impl Translation<'_> {
                 };
                 self.to.with_integers(op, names[0], &Vec::from_iter(axes.iter().map(|axis| (axis + offset) as i64)))
             }
-            Op::Reshape => self.to.with_integers("Reshape", names[0], &[vec![-1; offset], signed(&node.shape)].concat()),
+            Op::Reshape => {
+                self.to.with_integers("Reshape", names[0], &[vec![-1; offset], signed(&node.shape)].concat())
+            }
             Op::Permute(order) => {
                 let order: Vec<usize> = (0..offset).chain(order.iter().map(|axis| axis + offset)).collect();
                 self.to.transpose(names[0], &order)
             }
-            Op::Resample { axis, resampling } => self.resample(names[0], axis + offset, node.shape.len() - axis, resampling),
+            Op::Resample { axis, resampling } => {
+                self.resample(names[0], axis + offset, node.shape.len() - axis, resampling)
+            }
             Op::Concat { axis } => {
-                let parts = [0, 1].map(|side| if batched { self.batched(node.inputs[side]) } else { names[side].into() });
+                let parts =
+                    [0, 1].map(|side| if batched { self.batched(node.inputs[side]) } else { names[side].into() });
                 self.to.node("Concat", &[&parts[0], &parts[1]], vec![Attribute::int("axis", (axis + offset) as i64)])
             }
             Op::Embedding { .. } => {
@@ -209,7 +227,8 @@ impl Translation<'_> {
                 recurrence::scan(&mut self.to, cell, [&projected, names[1], names[2], &initial, &mask])
             }
             Op::Unknown(operator) => {
-                let message = format!("The model needs the operator {operator}, which cannot be written. Remove that layer.");
+                let message =
+                    format!("The model needs the operator {operator}, which cannot be written. Remove that layer.");
                 return Err(Error::new("unsupported-model", message));
             }
         };
@@ -218,7 +237,8 @@ impl Translation<'_> {
 
     fn pool(&mut self, input: NodeId, window: &Window, pooling: Pooling) -> String {
         let image = self.batched(input);
-        let hangs_over = |axis: usize| window.reach(axis) > window.before[axis] + window.input[axis] + window.after[axis];
+        let hangs_over =
+            |axis: usize| window.reach(axis) > window.before[axis] + window.input[axis] + window.after[axis];
         let mut attributes = sliding(window);
         attributes.push(Attribute::int("ceil_mode", (hangs_over(0) || hangs_over(1)).into()));
         if pooling == Pooling::Max {

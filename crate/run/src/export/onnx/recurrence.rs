@@ -8,7 +8,8 @@ use super::writer::Writer;
 /// The inputs are those of `Op::Recurrence`. All but the weight and the bias have a batch axis.
 pub fn scan(to: &mut Writer, cell: &Cell, [projected, weight, bias, initial, mask]: [&str; 5]) -> String {
     let state_width = cell.kind.states() * cell.units;
-    let [state, step, counts, next, output] = ["state", "step", "counts", "next", "output"].map(|stem| to.new_name(stem));
+    let [state, step, counts, next, output] =
+        ["state", "step", "counts", "next", "output"].map(|stem| to.new_name(stem));
 
     let outer = std::mem::take(&mut to.nodes);
     let last_output = to.slice(&state, 1, 0..cell.units);
@@ -40,7 +41,8 @@ pub fn scan(to: &mut Writer, cell: &Cell, [projected, weight, bias, initial, mas
 
 /// The next state.
 fn advance(to: &mut Writer, cell: &Cell, step: &str, product: &str, state: &str) -> String {
-    let part = |to: &mut Writer, value: &str, index: usize| to.slice(value, 1, index * cell.units..(index + 1) * cell.units);
+    let part =
+        |to: &mut Writer, value: &str, index: usize| to.slice(value, 1, index * cell.units..(index + 1) * cell.units);
     let sums = to.plain("Add", &[step, product]);
     let gate = |to: &mut Writer, index: usize| {
         let sum = part(to, &sums, index);

@@ -50,7 +50,12 @@ impl Writer {
 
     pub fn integers(&mut self, values: &[i64]) -> String {
         let (name, raw_data) = (self.new_name("constant"), bytemuck::cast_slice(values).to_vec());
-        self.initializers.push(Tensor { dims: vec![values.len() as i64], data_type: INT64, name: name.clone(), raw_data });
+        self.initializers.push(Tensor {
+            dims: vec![values.len() as i64],
+            data_type: INT64,
+            name: name.clone(),
+            raw_data,
+        });
         name
     }
 
@@ -100,7 +105,9 @@ impl Writer {
             Function::Softplus => self.plain("Softplus", &[x]),
             Function::LeakyRelu { slope } => self.node("LeakyRelu", &[x], vec![float("alpha", slope)]),
             Function::Elu { alpha, scale: 1.0 } => self.node("Elu", &[x], vec![float("alpha", alpha)]),
-            Function::Elu { alpha, scale } => self.node("Selu", &[x], vec![float("alpha", alpha), float("gamma", scale)]),
+            Function::Elu { alpha, scale } => {
+                self.node("Selu", &[x], vec![float("alpha", alpha), float("gamma", scale)])
+            }
             Function::HardSigmoid { slope, offset } => {
                 self.node("HardSigmoid", &[x], vec![float("alpha", slope), float("beta", offset)])
             }
@@ -134,7 +141,8 @@ impl Writer {
             Arithmetic::Minimum => "Min",
             Arithmetic::Prelu => "PRelu",
             Arithmetic::Equal | Arithmetic::Greater => {
-                let holds = self.plain(if arithmetic == Arithmetic::Equal { "Equal" } else { "Greater" }, &[left, right]);
+                let holds =
+                    self.plain(if arithmetic == Arithmetic::Equal { "Equal" } else { "Greater" }, &[left, right]);
                 return self.cast(&holds, FLOAT);
             }
             Arithmetic::Mask => {
