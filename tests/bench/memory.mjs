@@ -12,7 +12,10 @@ const SAVES = 8;
 
 /** Runs in the page. */
 async function trainAndSave(saves) {
-  const hidden = [4096, 4096, 2400].flatMap((units, at) => [{ type: "dense", name: `fc${at}`, units }, { type: "relu" }]);
+  const hidden = [4096, 4096, 2400].flatMap((units, at) => [
+    { type: "dense", name: `fc${at}`, units },
+    { type: "relu" },
+  ]);
   const layers = [{ type: "flatten" }, ...hidden, { type: "dense", name: "head", units: 10 }];
   const autosave = { run: { id: "largest", name: "Largest" } };
   const trainer = await wr.createTrainer({ model: { layers }, backend: "cpu", autosave });

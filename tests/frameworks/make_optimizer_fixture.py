@@ -70,7 +70,9 @@ def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     save_file(start.state_dict(), FOLDER / "start.safetensors")
     np.savez(FOLDER / "data.npz", x=x.numpy(), y=y.numpy())
-    cases = {name: {"settings": case, "after": trained(copy.deepcopy(start), case, x, y)} for name, case in CASES.items()}
+    cases = {
+        name: {"settings": case, "after": trained(copy.deepcopy(start), case, x, y)} for name, case in CASES.items()
+    }
     (FOLDER / "expected.json").write_text(json.dumps({"steps": STEPS, "cases": cases}) + "\n")
 
 

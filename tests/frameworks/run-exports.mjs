@@ -67,7 +67,10 @@ for (const [name, { about, files }] of Object.entries(cases)) {
   writeFileSync(join(EXPORTS, name, "about.json"), JSON.stringify(about));
   for (const [file, bytes] of files) writeFileSync(join(EXPORTS, name, file), Uint8Array.from(bytes));
 }
-run(await pythonFor("pytorch"), ["-m", "unittest", "with_run_exports"], { cwd: HERE, env: { ...process.env, EXPORTS } });
+run(await pythonFor("pytorch"), ["-m", "unittest", "with_run_exports"], {
+  cwd: HERE,
+  env: { ...process.env, EXPORTS },
+});
 
 announce("Running the snippet for ONNX Runtime Web");
 run("npm", ["install", "--silent"], { cwd: HERE });

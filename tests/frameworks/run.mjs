@@ -21,7 +21,7 @@ const NO_CORPUS = `WARNING: THE CORPUS WAS NOT CHECKED, only the fixtures. There
 /** By the URL that each is served at. */
 const roots = { "/fixtures/": FIXTURES, ...(hasCorpus && { "/corpus/": CORPUS }) };
 /** Reference results for training, and data sets. */
-const NOT_SOURCES = /(^|\/)(trained|tables|library-v1|run-v1)$/;
+const NOT_SOURCES = /(^|\/)(trained|tables|library-v\d+|run-v\d+)$/;
 /** These are exported to every format, and compared with their expected.json. */
 const EVERY_FORMAT = /\/(checkpoints|generated)\//;
 const MODEL_FILE = /\.(pt|pth|keras|h5|onnx|safetensors)$/;
@@ -93,5 +93,10 @@ for (const [framework, modules] of Object.entries(suites)) {
 announce("Loading them with TensorFlow.js");
 if (!existsSync(join(HERE, "node_modules"))) run("npm", ["install"], { cwd: HERE });
 run("node", ["--test", "with-tfjs.mjs"], { cwd: HERE, env });
+for (const script of ["run-exports.mjs", "families.mjs", "graphs/run.mjs"]) run("node", [join(HERE, script)]);
+announce("Running generated modules in PyTorch");
+run("cargo", ["test", "--workspace", "--test", "keras", "generated", "--", "--ignored"], {
+  env: { ...process.env, TORCH_PYTHON: pythons.pytorch },
+});
 if (!hasCorpus) console.warn(NO_CORPUS);
 if (failures.length > 0) fail(`These could not be exported:\n${failures.join("\n")}`);

@@ -30,7 +30,16 @@ const isEntry = record({
   kind: (value) => value === "named" || value === "auto" || value === "best",
   parent,
   run: optional(
-    record({ id: text, name: text, step: number, goal: score, revision: score, devLoss: score, devAccuracy: score, parent }),
+    record({
+      id: text,
+      name: text,
+      step: number,
+      goal: score,
+      revision: score,
+      devLoss: score,
+      devAccuracy: score,
+      parent,
+    }),
   ),
 });
 

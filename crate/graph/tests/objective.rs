@@ -12,5 +12,5 @@ fn cross_entropy_does_not_apply_a_second_softmax_over_an_images_channels() {
     model.set_loss(Loss::Mse);
     assert_eq!(model.layers, ending_in("softmax").layers);
     model.set_loss(Loss::CrossEntropy);
-    assert_eq!(model.layers, ending_in("logSoftmax").layers);
+    assert_eq!(model.layers, ending_in("logsoftmax").layers);
 }

@@ -27,7 +27,9 @@ for (const [backend, name] of CASES) {
       async ({ folder, backend }) => {
         const recipe = await expectedOf<Recipe>(folder);
         const start = await openCase(folder);
-        const theirs = await openOne(await Promise.all(recipe.files.map((path) => fixtureFile(`${folder}/trained`, path))));
+        const theirs = await openOne(
+          await Promise.all(recipe.files.map((path) => fixtureFile(`${folder}/trained`, path))),
+        );
         const examples = [await fixtureFile(folder, "data.npz")];
         const trainer = await wr.createTrainer({
           from: start,

@@ -11,8 +11,8 @@ interface Expected {
 const MODELS = [
   ["checkpoints/mnist-keras-cnn", "config", "adam"],
   ["checkpoints/mnist-pytorch-cnn", "guessed"],
-  ["checkpoints/mnist-tf1-mlp", "guessed", "adam"],
-  ["checkpoints/tf1-softmax-mnist", "guessed"],
+  ["checkpoints/mnist-tf1-mlp", "config", "adam"],
+  ["checkpoints/tf1-softmax-mnist", "config"],
   ["foreign/keras2-get-weights", "guessed"],
   ["foreign/keras2-momentum", "config", "sgd"],
   ["foreign/keras2-tf2-checkpoint", "guessed", "adam"],
@@ -50,7 +50,9 @@ for (const [folder, basis, optimizer] of MODELS) {
     expect(Math.max(...errors)).toBeLessThan(1e-3);
     expect(Math.abs(found.before.accuracy - found.mnist.test_accuracy)).toBeLessThan(0.002);
     expect(found.after.loss).toBeLessThan(found.before.loss);
-    expect(found.imported).toMatchObject({ basis, nearChance: false, warnings: [] });
+    expect(found.imported).toMatchObject({ basis, nearChance: false });
+    const isAboutRival = (warning: string) => basis === "guessed" && warning.startsWith("A rival fits");
+    expect(found.imported?.warnings.filter((warning) => !isAboutRival(warning))).toEqual([]);
     expect(found.status.step > 0 ? found.status.settings.optimizer.name : undefined).toBe(optimizer);
     // Keras's velocity is divided by the learning rate and multiplied again, which may change its last bit.
     const isRounded = (name: string) => name.includes("/SGD/m/");
@@ -88,26 +90,32 @@ test("a saved run remembers its source's format, order, nesting and layers, unti
   }
 });
 
-const OBSTACLES = [
-  ["keras3-lstm", /"reader".*LSTM/],
-  ["keras3-lstm-weights", /"layers\/lstm".*LSTM/],
-  ["keras3-residual", /"skip".*residual/],
-  ["pytorch-residual", /"3\.conv1".*residual/],
+const GRAPHS = [
+  ["keras3-lstm", "lstm"],
+  ["keras3-lstm-weights", "lstm"],
+  ["keras3-residual", "add"],
 ] as const;
 
-for (const [name, message] of OBSTACLES) {
-  test(`${name} is refused, naming the layer`, async ({ blank }) => {
-    const failure = await blank.evaluate(
-      async (name) => failureOf(wr.createTrainer({ from: await openCase(`foreign/${name}`), backend: "cpu" })),
-      name,
-    );
-    expect(failure).toEqual({ code: "unsupported-model", message: expect.stringMatching(message) });
+for (const [name, type] of GRAPHS) {
+  test(`${name} opens with its ${type} layer`, async ({ blank }) => {
+    const types = await blank.evaluate(async (name) => {
+      const trainer = await wr.createTrainer({ from: await openCase(`foreign/${name}`), backend: "cpu" });
+      return trainer.model.layers.map(({ type }) => type);
+    }, name);
+    expect(types).toContain(type);
   });
 }
 
+test("bare weights of a residual model are refused, with the way to export its graph", async ({ blank }) => {
+  const failure = await blank.evaluate(async () =>
+    failureOf(wr.createTrainer({ from: await openCase("foreign/pytorch-residual"), backend: "cpu" })),
+  );
+  expect(failure).toEqual({ code: "unsupported-model", message: expect.stringContaining("torch.onnx.export") });
+});
+
 test("a rival from the report can be used in place of the winner", async ({ blank }) => {
   const { rival, model, loss } = await blank.evaluate(async () => {
-    const from = await openCase("checkpoints/mnist-tf1-mlp");
+    const from = await openCase("foreign/pytorch-square-mlp");
     const rival = (await wr.createTrainer({ from, backend: "cpu" })).imported?.candidates[1];
     const trainer = await wr.createTrainer({ from, model: rival?.model, backend: "cpu" });
     return { rival, model: trainer.model, loss: trainer.imported?.candidates[0].loss };

@@ -76,7 +76,11 @@ for (const backend of ["cpu", "webgpu"] as const) {
       const { steps, cases } = await expectedOf<Optimizers>("optimizers");
       const start = await openOne([await fixtureFile("optimizers", "start.safetensors")]);
       const train = [await fixtureFile("optimizers", "data.npz")];
-      const layers: Layer[] = [{ type: "dense", name: "0", units: 3 }, { type: "tanh" }, { type: "dense", name: "2", units: 2 }];
+      const layers: Layer[] = [
+        { type: "dense", name: "0", units: 3 },
+        { type: "tanh" },
+        { type: "dense", name: "2", units: 2 },
+      ];
       const data = { train, dev: train, scaling: "none" as const };
       const trainer = await wr.createTrainer({ model: { layers }, loss: "mse", data, backend });
       const gaps: Record<string, number> = {};

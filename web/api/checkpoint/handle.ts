@@ -74,8 +74,8 @@ export async function write(
 /** Without a task's signal and callback, which cannot go to a worker. */
 const castOptions = (options?: CastOptions) => ({ keepOptimizerState: options?.keepOptimizerState });
 
-function exportOptions({ name, bundle, nested, zip, names, externalData }: ExportOptions): ExportOptions {
-  return { name, bundle, nested, zip, names, externalData };
+function exportOptions({ name, bundle, nested, zip, names, externalData, module }: ExportOptions): ExportOptions {
+  return { name, bundle, nested, zip, names, externalData, module };
 }
 
 export interface Exporter {

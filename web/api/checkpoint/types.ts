@@ -7,7 +7,6 @@ import type {
   DescriptionKind,
   Examination,
   ExportFormat,
-  ExportPlan,
   Finding,
   Listing,
   PlainValue,
@@ -26,9 +25,10 @@ export type * from "./generated";
 export type ListQuery = Partial<Generated.ListQuery>;
 export type CastOptions = Partial<Generated.CastOptions>;
 export type MergeOptions = Partial<Generated.MergeOptions>;
-export type ExportOptions = Partial<Generated.ExportOptions> & {
-  /** For `pytorch`, of a model that was trained here: add a `model.py` that defines it. */
-  module?: boolean;
+export type ExportOptions = Partial<Generated.ExportOptions>;
+export type ExportPlan = Generated.ExportPlan & {
+  /** For `onnx`, of a model that was trained here: JavaScript that runs it in ONNX Runtime Web. */
+  webSnippet?: string;
 };
 
 export type FloatType = "f32" | "f16" | "bf16";

@@ -165,7 +165,13 @@ class Client implements Trainer {
   }
 
   async evaluate(split: "dev" | "test") {
-    const { confusion: _confusion, mistakes: _mistakes, labels: _labels, regression: _regression, ...score } = await this.analyse(split);
+    const {
+      confusion: _confusion,
+      mistakes: _mistakes,
+      labels: _labels,
+      regression: _regression,
+      ...score
+    } = await this.analyse(split);
     return score;
   }
 

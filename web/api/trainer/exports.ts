@@ -29,7 +29,15 @@ function onnxExporter(checkpoint: Checkpoint): Exporter {
     const name = `${weights?.name.replace(/(\.onnx)?\.safetensors$/, "") ?? "model"}.onnx`;
     const { bytes, ...described } = await inOwnWorker((host) => host.onnx(source, name), signalOf(options));
     const files = [{ name, bytes: bytes.length }];
-    const plan = { ...described, files, bytes: bytes.length, blockers: [], warnings: [], canNest: false, canLabel: false };
+    const plan = {
+      ...described,
+      files,
+      bytes: bytes.length,
+      blockers: [],
+      warnings: [],
+      canNest: false,
+      canLabel: false,
+    };
     return { plan: async () => plan, write: async () => [new File([bytes], name, BINARY)] };
   };
   return {

@@ -57,7 +57,8 @@ export function readListing(checkpoint: Checkpoint, task?: Task): Promise<Source
 
 /** The same, of a source that has been read whole. */
 export function listingOf(source: Source): Source {
-  const listed = ({ data, ...variable }: Source["variables"][number]) => (data && describesModel(variable) ? { ...variable, data } : variable);
+  const listed = ({ data, ...variable }: Source["variables"][number]) =>
+    data && describesModel(variable) ? { ...variable, data } : variable;
   return { ...source, variables: source.variables.map(listed) };
 }
 

@@ -2,7 +2,26 @@ import type { LibraryEntry, RunIdentity } from "../../library/types";
 import type { Checkpoint } from "../checkpoint/types";
 import type { Failure } from "../errors";
 import type { DataFiles, DataSummary, Question } from "./data-types";
-import type { Analysis, FrozenCheck, Glimpse, ImportReport, InputForm, Layer, LayerKindInfo, LayerPlan, Loss, Model, Predictions, Preset, RestoreOptions, RestoreReport, RunProgress, RunStructure, Score, Settings } from "./generated";
+import type {
+  Analysis,
+  FrozenCheck,
+  Glimpse,
+  ImportReport,
+  InputForm,
+  Layer,
+  LayerKindInfo,
+  LayerPlan,
+  Loss,
+  Model,
+  Predictions,
+  Preset,
+  RestoreOptions,
+  RestoreReport,
+  RunProgress,
+  RunStructure,
+  Score,
+  Settings,
+} from "./generated";
 
 export type Backend = "webgpu" | "cpu";
 

@@ -207,6 +207,7 @@ function ExportDialog({ checkpoint, onClose, ...initial }: Props) {
           <Notes tone="warn" notes={plan.warnings} />
           <Notes tone="info" notes={plan.notes.filter((note) => !plan.warnings.includes(note))} />
           <Snippet text={plan.snippet} language={format === "tfjs" ? "JavaScript" : "Python"} />
+          {plan.webSnippet && <Snippet text={plan.webSnippet} language="JavaScript" />}
         </>
       )}
       <div class="dialog-status">

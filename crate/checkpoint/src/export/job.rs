@@ -29,6 +29,8 @@ pub struct Job<'a> {
     pub nested: Option<Nested>,
     pub onnx: Option<onnx::Model>,
     pub zipped: bool,
+    /// A `model.py` goes with the files, and holds the scaling and the classes.
+    pub has_module: bool,
     /// What was done to the variables, in words.
     pub changes: Vec<String>,
 }
@@ -53,6 +55,7 @@ impl<'a> Job<'a> {
             nested: None,
             onnx: None,
             zipped: false,
+            has_module: options.module && format == Format::Pytorch,
             changes: Vec::new(),
         };
         job.take_variables();

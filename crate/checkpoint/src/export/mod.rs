@@ -49,6 +49,8 @@ pub struct Options {
     pub names: Names,
     /// For `onnx`: put the weights in a file beside the model. Default: only above 2 GiB, where they must be.
     pub external_data: bool,
+    /// For `pytorch`, of a model that was trained here: add a `model.py` that defines it.
+    pub module: bool,
 }
 
 #[derive(Debug, Serialize)]

@@ -50,7 +50,7 @@ pub fn warnings(job: &Job) -> Vec<String> {
         add_list(&mut notes, "PyTorch conjugates or negates these as it loads them, and this file will not", &lazy);
     }
     if !matches!(job.format, Format::Safetensors | Format::Onnx) {
-        notes.extend(beside_a_run(index).map(|missing| {
+        notes.extend(beside_a_run(job).map(|missing| {
             format!(
                 "This format has no place for {missing}. Your own code must supply that, or use ONNX, which holds it."
             )
@@ -73,16 +73,17 @@ pub fn warnings(job: &Job) -> Vec<String> {
 }
 
 /// What a model that was trained here needs besides its weights.
-fn beside_a_run(index: &Index) -> Option<String> {
+fn beside_a_run(job: &Job) -> Option<String> {
+    let Job { index, has_module, .. } = job;
     let parsed = |key| index.metadata.get(key).and_then(|text: &String| json::parse(text.as_bytes()).ok());
     let model = parsed(metadata::MODEL)?;
     let run = parsed(metadata::RUN).unwrap_or_default();
     let schema = &run["data"]["schema"];
     let mut missing = Vec::new();
-    if !model["normalize"].is_null() {
+    if !has_module && !model["normalize"].is_null() {
         missing.push(format!("the scaling of its inputs, (x - mean) / std{}", figures(&model["normalize"])));
     }
-    if !model["denormalize"].is_null() {
+    if !has_module && !model["denormalize"].is_null() {
         missing.push(format!("the scaling of its outputs, y * std + mean{}", figures(&model["denormalize"])));
     }
     if !schema["table"].is_null() {
@@ -90,7 +91,7 @@ fn beside_a_run(index: &Index) -> Option<String> {
     }
     let classes = [&model["classes"], &schema["classes"]].into_iter().find(|classes| classes.is_array());
     let classes: Vec<String> = classes.map_or(&[][..], json::items).iter().map(json::plain).collect();
-    if classes.iter().enumerate().any(|(number, class)| *class != number.to_string()) {
+    if !has_module && classes.iter().enumerate().any(|(number, class)| *class != number.to_string()) {
         missing.push(format!("the names of its classes, in order {}", text::some_of(&classes)));
     }
     (!missing.is_empty()).then(|| format!("what the model needs besides weights: {}", missing.join("; ")))
@@ -212,7 +213,7 @@ pub fn remarks(job: &Job) -> Vec<String> {
         if has_file(index, ".index.json") && index.format == "safetensors" {
             notes.push("The shards become one file. Load it without the source's index.".into());
         }
-        notes.extend(beside_a_run(index).map(|missing| format!("Only the file's metadata has {missing}.")));
+        notes.extend(beside_a_run(job).map(|missing| format!("Only the file's metadata has {missing}.")));
     } else if job.keeps_config() {
         notes.push("The file keeps the source's description of the model.".into());
     } else if !index.metadata.is_empty() {

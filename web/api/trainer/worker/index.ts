@@ -4,7 +4,23 @@ import { toFailure } from "../../errors";
 import { answer } from "../data-answers";
 import type { ReadData, ReadQuestion } from "../data-files";
 import { loadData } from "../data-load";
-import type { Analysis, DataSummary, Expected, FrozenCheck, Glimpse, ImportReport, InputForm, Layer, LayerKindInfo, LayerPlan, Loss, ModelSummary, RestoreOptions, RestoreReport, Settings } from "../generated";
+import type {
+  Analysis,
+  DataSummary,
+  Expected,
+  FrozenCheck,
+  Glimpse,
+  ImportReport,
+  InputForm,
+  Layer,
+  LayerKindInfo,
+  LayerPlan,
+  Loss,
+  ModelSummary,
+  RestoreOptions,
+  RestoreReport,
+  Settings,
+} from "../generated";
 import { presetPlan } from "../plans";
 import type { StartRequest } from "../protocol";
 import { listingOf, type Source } from "../source";

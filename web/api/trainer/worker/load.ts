@@ -12,7 +12,9 @@ import type { Backend, LoadProgress } from "../types";
 import { notify } from "./notify";
 
 export type Session = Bindings.Session;
-export type Engine = Pick<typeof Bindings, "Data" | "Pictures" | "Request" | "Session"> & { memory: WebAssembly.Memory };
+export type Engine = Pick<typeof Bindings, "Data" | "Pictures" | "Request" | "Session"> & {
+  memory: WebAssembly.Memory;
+};
 
 async function download(url: string, what: string, stage?: LoadProgress["stage"]): Promise<Uint8Array<ArrayBuffer>> {
   try {
