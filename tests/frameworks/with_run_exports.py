@@ -15,7 +15,7 @@ import torch
 CASES = {path.parent: json.loads(path.read_text()) for path in Path(os.environ["EXPORTS"]).glob("*/about.json")}
 
 
-def run_snippet(folder, snippet):
+def run_snippet(folder: Path, snippet: str) -> dict:
     names = {}
     sys.modules.pop("model", None)
     sys.path.insert(0, str(folder))
@@ -27,15 +27,15 @@ def run_snippet(folder, snippet):
     return names
 
 
-def inputs_of(about):
+def inputs_of(about: dict) -> np.ndarray:
     return np.array(about["inputs"], np.float32).reshape(-1, *about["shape"])
 
 
 class RunExports(unittest.TestCase):
-    def assert_same_outputs(self, outputs, about):
+    def assert_same_outputs(self, outputs: np.ndarray, about: dict) -> None:
         np.testing.assert_allclose(np.ravel(outputs), about["outputs"], rtol=1e-4, atol=1e-5)
 
-    def test_onnx(self):
+    def test_onnx(self) -> None:
         self.assertGreater(len(CASES), 30)
         for folder, about in CASES.items():
             with self.subTest(folder.name):
@@ -44,7 +44,7 @@ class RunExports(unittest.TestCase):
                 self.assert_same_outputs(names["session"].run(None, {"input": inputs_of(about)})[0], about)
                 self.assertEqual(json.loads(names["metadata"].get("classes", "[]")), about["classes"])
 
-    def test_pytorch_module(self):
+    def test_pytorch_module(self) -> None:
         with_module = {folder: about for folder, about in CASES.items() if "moduleSnippet" in about}
         self.assertEqual(len(with_module), 2)
         for folder, about in with_module.items():

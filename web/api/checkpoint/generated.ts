@@ -126,6 +126,10 @@ export type ExportOptions = {
    * For `onnx`: put the weights in a file beside the model. Default: only above 2 GiB, where they must be.
    */
   externalData: boolean;
+  /**
+   * For `pytorch`, of a model that was trained here: add a `model.py` that defines it.
+   */
+  module: boolean;
 };
 
 export type ExportPlan = {

@@ -581,11 +581,11 @@ export type Expected = {
    */
   input?: Array<number>;
   /**
-   * The source takes images, and gives any, as rows, columns, channels.
+   * The source takes images as rows, columns, channels.
    */
   channelsLast: boolean;
   /**
-   * Of one example, with images channels first. It is left out where the head will be replaced.
+   * Of one example, as the model's last layer gives it. It is left out where the head will be replaced.
    */
   output?: Array<number>;
   /**

@@ -127,7 +127,7 @@ fn a_run_is_checked_as_it_is_read_and_an_edit_ends_the_run() {
     let (good, damaged) = (run("1", [1; 8]), run("1", [2; 8]));
     assert!(good.problems().is_empty() && good.values(good.first(), "fc.weight").is_ok());
     assert_eq!(damaged.values(damaged.first(), "fc.weight").unwrap_err().code, "checksum");
-    assert_eq!(run("2", [1; 8]).first().problems[0].code, "newer-version");
+    assert_eq!(run("99", [1; 8]).first().problems[0].code, "newer-version");
     let keys = |index: Index| index.metadata.into_keys().collect::<Vec<_>>();
     assert_eq!(keys(edit::strip(good.first())), ["note", metadata::FORMAT, metadata::MODEL]);
     assert_eq!(keys(edit::rename(good.first(), &edit::Rule::Prefix { from: "fc", to: "head" }).unwrap()), ["note"]);

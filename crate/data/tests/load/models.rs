@@ -45,8 +45,9 @@ fn the_model_says_where_the_channels_are() {
     let read = |last| {
         let model = json!({ "input": [2, 2, 2], "output": [2, 2, 2], "task": "numbers", "channelsLast": last });
         let loaded = npz(&arrays, json!({}), model).unwrap();
-        assert_eq!(loaded.dataset.train.targets.values(), rows(&loaded, &loaded.dataset.train).concat());
-        loaded.dataset.train.targets.values()[..3].to_vec()
+        // An imported model gives its output in its source's layout, so the targets stay as they are.
+        assert_eq!(loaded.dataset.train.targets.values()[..3], [-0.5, 0.5, 1.5]);
+        rows(&loaded, &loaded.dataset.train)[0][..3].to_vec()
     };
     assert_eq!((read(false), read(true)), (vec![-0.5, 0.5, 1.5], vec![-0.5, 1.5, 3.5]));
 }
