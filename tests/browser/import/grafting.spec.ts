@@ -9,7 +9,7 @@ test("an Estimator's network trains only a new layer on .npz data, and keeps its
       const first = await wr.createTrainer({ from, data: { train }, backend: "cpu" });
       const { layers } = first.model;
       await first.insertLayer(layers.length - 1, { type: "dense", name: "added", units: 16 });
-      await first.freeze(layers.flatMap((layer) => ("name" in layer ? [layer.name] : [])));
+      await first.freeze(layers.flatMap(({ name }) => name ?? []));
       const before = await first.evaluate("test");
       await first.configure({ optimizer: { ...first.status.settings.optimizer, learningRate: 0.01 } });
       await first.train({ steps: 300 });

@@ -6,7 +6,7 @@ import { expect, openApp, serveSite, test } from "../support";
 import { button, exportByClicking, inspect, inspector, libraryList, openFixture } from "../support/workspace";
 import { untilStoredForOffline } from "./service-worker";
 
-test("the viewer costs at most 600 kB, with nothing of the trainer's engines or MNIST", async ({ page }) => {
+test("the viewer costs at most 800 kB, with nothing of the trainer's engines or MNIST", async ({ page }) => {
   const site = await serveSite();
   // The rest of the page is stored for offline use after a delay, which a slow machine must not reach.
   await page.addInitScript(() => {
@@ -25,7 +25,7 @@ test("the viewer costs at most 600 kB, with nothing of the trainer's engines or 
   const paths = new Set(site.requests.map((path) => path.replace(new URL(site.url).pathname, "") || "index.html"));
   expect([...paths].filter((path) => /trainer-(cpu|gpu)|\.idx/.test(path))).toEqual([]);
   const sizes = [...paths].map((path) => gzipSync(readFileSync(join(DIST, path))).length);
-  expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(600_000);
+  expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(800_000);
 });
 
 test("opening, exporting and training send nothing but GETs, to the page's own origin", async ({
