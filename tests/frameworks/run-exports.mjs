@@ -44,7 +44,8 @@ async function exportRuns(operators) {
     await trainer.dispose();
   }
   for (const [name, { input, layers }] of Object.entries(operators)) {
-    const model = { input, layers: [{ type: "identity", name: "start" }, ...layers] };
+    // A softmax at the very end would move into the loss, and `predict` would give the logits before it.
+    const model = { input, layers: [{ type: "identity", name: "start" }, ...layers, { type: "identity" }] };
     const trainer = await wr.createTrainer({ model, data: null, backend: "cpu" });
     const inputs = Array.from({ length: input.reduce((total, axis) => total * axis, 2) }, (_, at) => wave(at));
     cases[name] = await record(trainer, inputs, false);
