@@ -11,6 +11,8 @@ import { Speedometer } from "./speedometer";
 /** A crash costs the steps since the last snapshot. They are taken this often, within this share of the time. */
 const SNAPSHOT_MILLISECONDS = 2000;
 const SNAPSHOT_SHARE = 0.02;
+/** Snapshots this large wait for the saves before them, so that few are in memory at once. */
+const LARGE_SNAPSHOT_BYTES = 100e6;
 
 /** A timer is clamped to 4 ms, and `scheduler.yield()` lets no message in. */
 const yieldChannel = new MessageChannel();
@@ -29,7 +31,7 @@ export class Runner {
   /** Set while training. */
   #goal: number | undefined;
   #loss = Number.NaN;
-  #snapshot = { time: 0, cost: 0 };
+  #snapshot = { time: 0, cost: 0, bytes: 0 };
 
   constructor(session: Session, autosave: Autosave | undefined) {
     this.#session = session;
@@ -146,6 +148,12 @@ export class Runner {
   }
 
   async #takeSnapshot(saveAs?: SaveKind): Promise<void> {
+    if (this.#snapshot.bytes > LARGE_SNAPSHOT_BYTES) {
+      await this.#autosaver?.idle();
+      // Until a new task begins, what the saves held is still reachable.
+      await new Promise((resolve) => setTimeout(resolve));
+      discarded(this.#snapshot.bytes);
+    }
     const started = performance.now();
     const { file, sound }: { file: Blob; sound: boolean } = await this.#session.snapshot();
     discarded(file.size);
@@ -155,7 +163,7 @@ export class Runner {
     } else if (saveAs) {
       this.#autosaver?.skip("The weights or the loss have exploded, so the earlier saves were kept. Lower the rate.");
     }
-    this.#snapshot = { time: performance.now(), cost: performance.now() - started };
+    this.#snapshot = { time: performance.now(), cost: performance.now() - started, bytes: file.size };
   }
 
   #publish(): RunProgress {
