@@ -21,7 +21,7 @@ const NO_CORPUS = `WARNING: THE CORPUS WAS NOT CHECKED, only the fixtures. There
 /** By the URL that each is served at. */
 const roots = { "/fixtures/": FIXTURES, ...(hasCorpus && { "/corpus/": CORPUS }) };
 /** Reference results for training, and data sets. */
-const NOT_SOURCES = /(^|\/)(trained|tables|library-v\d+|run-v\d+)$/;
+const NOT_SOURCES = /(^|\/)(trained|tables|(library|run|origins)-v\d+)$/;
 /** These are exported to every format, and compared with their expected.json. */
 const EVERY_FORMAT = /\/(checkpoints|generated)\//;
 const MODEL_FILE = /\.(pt|pth|keras|h5|onnx|safetensors)$/;
