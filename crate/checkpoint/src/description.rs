@@ -2,27 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 use weightroom_core::Result;
+pub use weightroom_core::state::DescriptionKind;
 
 use crate::bytes::{Data, Files};
 use crate::errors::{damaged, explain};
 use crate::limits;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[cfg_attr(feature = "types", derive(ts_rs::TS))]
-pub enum DescriptionKind {
-    /// A `ModelProto` without the values of the main graph's floating-point initializers. All else is inside it,
-    /// even if the source kept it in external files.
-    Onnx,
-    /// The `MetaGraphDef` of a `.meta` file.
-    TensorflowMeta,
-    /// A frozen `GraphDef` without the values of its floating-point `Const` nodes of more than one element.
-    TensorflowGraph,
-    /// The `model.json` of a TensorFlow.js graph model.
-    TfjsGraph,
-    /// A `config.json` or a `preprocessor_config.json` from beside the weights.
-    Config,
-}
 
 /// How the variables are wired into a model, in the source's own terms.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -82,15 +82,17 @@ pub struct Description {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[cfg_attr(feature = "types", derive(ts_rs::TS))]
 pub enum DescriptionKind {
-    /// A `ModelProto` whose floating-point initializers have no values, since those are the variables.
+    /// A `ModelProto` without the values of the main graph's floating-point initializers. All else is inside it,
+    /// even if the source kept it in external files.
     Onnx,
-    /// A `MetaGraphDef`.
+    /// The `MetaGraphDef` of a `.meta` file.
     TensorflowMeta,
-    /// A frozen `GraphDef`, whose float constants of more than one value are the variables.
+    /// A frozen `GraphDef` without the values of its floating-point `Const` nodes of more than one element.
     TensorflowGraph,
-    /// The model.json of a TensorFlow.js graph model.
+    /// The `model.json` of a TensorFlow.js graph model.
     TfjsGraph,
-    /// A config.json or preprocessor_config.json from the Hugging Face hub.
+    /// A `config.json` or a `preprocessor_config.json` from beside the weights.
     Config,
 }
