@@ -43,6 +43,15 @@ async function exportRuns(operators) {
     cases[`table ${name}`] = await record(trainer, rows.slice(0, 4).flat(), true);
     await trainer.dispose();
   }
+  // It goes back as its own graph, which has other names for its input and output.
+  const folder = "/fixtures/graphs/onnx-chain-opset-11";
+  const examples = [await fixtureFile(folder, "data.npz")];
+  const data = { train: examples, dev: examples, scaling: "none" };
+  const imported = await wr.createTrainer({ from: await openCase(folder), data, backend: "cpu" });
+  await imported.train({ steps: 3 });
+  cases.imported = await record(imported, imported.data.preview[0].values, false);
+  await imported.dispose();
+
   for (const [name, { input, layers }] of Object.entries(operators)) {
     // A softmax at the very end would move into the loss, and `predict` would give the logits before it.
     const model = { input, layers: [{ type: "identity", name: "start" }, ...layers, { type: "identity" }] };
@@ -75,8 +84,9 @@ run(await pythonFor("pytorch"), ["-m", "unittest", "with_run_exports"], {
 
 announce("Running the snippet for ONNX Runtime Web");
 run("npm", ["install", "--silent"], { cwd: HERE });
-const { webSnippet, classes } = cases["table classifier"].about;
-const model = JSON.stringify(join(EXPORTS, "table classifier/model.onnx"));
-const script = webSnippet.replace('"model.onnx"', model);
-const printed = output(process.execPath, ["--input-type=module", "--eval", script], { cwd: HERE });
-if (!classes.includes(printed)) fail(`The snippet printed ${printed}, which is not one of ${classes}.`);
+for (const name of ["table classifier", "imported"]) {
+  const { webSnippet, classes } = cases[name].about;
+  const script = webSnippet.replace('"model.onnx"', JSON.stringify(join(EXPORTS, name, "model.onnx")));
+  const printed = output(process.execPath, ["--input-type=module", "--eval", script], { cwd: HERE });
+  if (!classes.includes(printed)) fail(`The snippet of "${name}" printed ${printed}, which is not one of ${classes}.`);
+}

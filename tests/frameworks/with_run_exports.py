@@ -41,7 +41,9 @@ class RunExports(unittest.TestCase):
             with self.subTest(folder.name):
                 onnx.checker.check_model(folder / "model.onnx", full_check=True)
                 names = run_snippet(folder, about["snippet"])
-                self.assert_same_outputs(names["session"].run(None, {"input": inputs_of(about)})[0], about)
+                session = names["session"]
+                feeds = {session.get_inputs()[0].name: inputs_of(about)}
+                self.assert_same_outputs(session.run(None, feeds)[0], about)
                 self.assertEqual(json.loads(names["metadata"].get("classes", "[]")), about["classes"])
 
     def test_pytorch_module(self) -> None:

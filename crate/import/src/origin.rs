@@ -180,6 +180,22 @@ impl Origin {
         self.framework.title()
     }
 
+    /// The source's `ModelProto` without its weights, if that still describes `model`.
+    pub fn onnx_graph(&self, model: &Model) -> Option<Vec<u8>> {
+        let packaging = self.packaging.as_ref().filter(|packaging| packaging.described == whole_layers(model))?;
+        let graph = packaging.graph.as_ref().filter(|graph| graph.kind == DescriptionKind::Onnx)?;
+        BASE64_STANDARD.decode(&graph.base64).ok()
+    }
+
+    /// With `bytes` in place of the source's graph.
+    pub fn with_graph(&self, bytes: &[u8]) -> Self {
+        let mut origin = self.clone();
+        if let Some(graph) = origin.packaging.as_mut().and_then(|packaging| packaging.graph.as_mut()) {
+            graph.base64 = BASE64_STANDARD.encode(bytes);
+        }
+        origin
+    }
+
     pub(crate) fn momentum_unit(&self) -> MomentumUnit {
         match (self.velocity, self.descent) {
             (true, _) => MomentumUnit::Velocity,

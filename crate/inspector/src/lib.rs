@@ -4,7 +4,7 @@
 use wasm_bindgen::prelude::*;
 use weightroom_bridge::{Outcome, from_js, options, set_field, source, to_js};
 use weightroom_core::state::Source;
-use weightroom_run::export::{self, OnnxExport};
+use weightroom_run::export::{self, OnnxContent, OnnxExport};
 
 /// Reads one checkpoint's description of its model.
 #[wasm_bindgen]
@@ -29,26 +29,21 @@ impl Reader {
     }
 }
 
-/// `{ bytes, snippet, webSnippet, notes }`.
+/// An `OnnxExport` of exports.ts.
 #[wasm_bindgen]
 pub fn onnx(checkpoint: JsValue, file_name: &str) -> Outcome<JsValue> {
     let saved = export::read(&source::source(&checkpoint)?)?;
-    let OnnxExport { bytes, snippet, web_snippet, notes } = export::to_onnx(&saved, file_name)?;
+    let OnnxExport { content, snippets, notes } = export::to_onnx(&saved, file_name)?;
     let result = js_sys::Object::new().into();
+    set_field(&result, "isSource", matches!(content, OnnxContent::Source(_)));
+    let (OnnxContent::File(bytes) | OnnxContent::Source(bytes)) = content;
     set_field(&result, "bytes", bytes);
-    set_field(&result, "snippet", snippet);
-    set_field(&result, "webSnippet", web_snippet);
+    if let Some(snippets) = snippets {
+        set_field(&result, "snippet", snippets.python);
+        set_field(&result, "webSnippet", snippets.javascript);
+    }
     set_field(&result, "notes", to_js(&notes));
     Ok(result)
-}
-
-/// The run under its source's names, as a safetensors file. Undefined unless it was imported and scales nothing, so
-/// that its source's own graph can stand for it.
-#[wasm_bindgen(js_name = unscaledSource)]
-pub fn unscaled_source(checkpoint: JsValue) -> Outcome<Option<Vec<u8>>> {
-    let saved = export::read(&source::source(&checkpoint)?)?;
-    let scales = saved.model.normalize.is_some() || saved.model.denormalize.is_some();
-    Ok((saved.run.origin.is_some() && !scales).then(|| export::to_source(&saved)).transpose()?)
 }
 
 /// Python source for an `nn.Module` of the run's model. It needs only the metadata.

@@ -80,6 +80,27 @@ test("an ONNX model is described without an engine, and predicts without data", 
   expect(outcome).toEqual({ outputs: 10, failure: "data-required", statuses: ["same"] });
 });
 
+test("an ONNX model goes back as its own graph, with the names of its classes", async ({ blank }) => {
+  const outcome = await blank.evaluate(async (folder) => {
+    const examples = [await fixtureFile(folder, "data.npz")];
+    const data = { train: examples, dev: examples, scaling: "none" as const };
+    const exportOf = async (from: Awaited<ReturnType<typeof openCase>>) => {
+      const trainer = await wr.createTrainer({ from, data, backend: "cpu" });
+      return (await trainer.checkpoint()).export("onnx");
+    };
+    const source = await openCase(folder);
+    const once = await exportOf(source);
+    const twice = await exportOf(await openOne(once));
+    const { metadata } = await openOne(twice);
+    return {
+      classes: metadata.classes,
+      isSameProducer: metadata.producer_name === source.metadata.producer_name,
+      growth: (twice[0] as File).size - (once[0] as File).size,
+    };
+  }, "/fixtures/graphs/onnx-chain-opset-11");
+  expect(outcome).toEqual({ classes: '["0","1","2"]', isSameProducer: true, growth: 0 });
+});
+
 test("a graph gets a new head, trains only that, and keeps the best save of the model before", async ({ blank }) => {
   const outcome = await blank.evaluate(async (folder) => {
     const from = await openCase(folder);

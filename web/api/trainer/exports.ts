@@ -8,6 +8,15 @@ import { openFile } from "./supervisor";
 
 const BINARY = { type: "application/octet-stream" };
 
+export interface OnnxExport {
+  bytes: Uint8Array<ArrayBuffer>;
+  /** `bytes` is not the file yet, but a checkpoint that holds the graph which the model came from. */
+  isSource: boolean;
+  snippet?: string;
+  webSnippet?: string;
+  notes: string[];
+}
+
 export function exporterOfRun(checkpoint: Checkpoint, format: string, plain: Exporter): Exporter {
   if (!checkpoint.metadata["weightroom.model"]) return plain;
   if (format === "onnx") return onnxExporter(checkpoint);
@@ -17,19 +26,23 @@ export function exporterOfRun(checkpoint: Checkpoint, format: string, plain: Exp
 function onnxExporter(checkpoint: Checkpoint): Exporter {
   const prepare = async (options: ExportOptions & Task): Promise<Exporter> => {
     const source = await readSource(checkpoint, ({ role }) => role !== "slot", options);
-    // A model that came from ONNX goes back as the very graph that it was, while that still describes it.
-    const unscaled = await inOwnWorker((host) => host.unscaledSource(source), signalOf(options));
-    const original = unscaled && (await openFile(unscaled, "model"));
-    if (original?.describedBy.includes("onnx")) {
-      const named = { name: checkpoint.name, ...options };
-      return { plan: () => original.planExport("onnx", named), write: () => original.export("onnx", named) };
-    }
     // The viewer knows how to make a name safe, and give it its extension once.
     const [weights] = (await checkpoint.planExport("safetensors", { name: options.name })).files;
     const name = `${weights?.name.replace(/(\.onnx)?\.safetensors$/, "") ?? "model"}.onnx`;
-    const { bytes, ...described } = await inOwnWorker((host) => host.onnx(source, name), signalOf(options));
+    const made: OnnxExport = await inOwnWorker((host) => host.onnx(source, name), signalOf(options));
+    const { bytes, isSource, ...described } = made;
+    if (isSource) {
+      const original = await openFile(bytes, "model");
+      const named = { ...options, name };
+      const plan = async () => {
+        const own = await original.planExport("onnx", named);
+        return { ...own, ...described, notes: [...described.notes, ...own.notes] };
+      };
+      return { plan, write: () => original.export("onnx", named) };
+    }
     const files = [{ name, bytes: bytes.length }];
     const plan = {
+      snippet: "",
       ...described,
       files,
       bytes: bytes.length,

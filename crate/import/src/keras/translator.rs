@@ -100,6 +100,8 @@ pub struct Translator<'a> {
     pub misfits: Vec<Obstacle>,
     /// The layer that got the variables of each Keras layer, by path and suffix.
     owners: BTreeMap<(String, String), Place>,
+    /// The source's first variable of each Keras layer, by the layer's name.
+    namesakes: BTreeMap<String, usize>,
     /// The name that the layers being added start with, and whether one of them may have it as it is.
     stem: (String, bool),
     calls: usize,
@@ -121,6 +123,7 @@ impl<'a> Translator<'a> {
             unmasked: Vec::new(),
             misfits: Vec::new(),
             owners: BTreeMap::new(),
+            namesakes: BTreeMap::new(),
             stem: ("input".into(), false),
             calls: 0,
         }
@@ -174,8 +177,23 @@ impl<'a> Translator<'a> {
                 Err(fault) => self.misfits.push(Obstacle { name: call.config.name.into(), fault }),
             }
         }
+        if let Some(&variable) = used.first() {
+            self.note_if_shared(call.config.name, variable);
+        }
         used.into_iter().for_each(|variable| self.store.take(variable));
         Ok(place)
+    }
+
+    /// An .h5 file stores a layer that two nested models share as two layers with one name and the same values.
+    fn note_if_shared(&mut self, layer: &str, variable: usize) {
+        let first = *self.namesakes.entry(layer.into()).or_insert(variable);
+        let values = |variable: usize| &self.store.source.variables[variable].values;
+        let is_varied = values(variable).windows(2).any(|pair| pair[0] != pair[1]);
+        if first != variable && is_varied && values(first) == values(variable) {
+            let note = "seems to be shared by two nested models. The file has a copy for each, and they train apart, \
+                        as they would after Keras's load_model";
+            self.notes.add(layer, note);
+        }
     }
 
     /// Returns the position of the source's variable, if the layer needs one.

@@ -71,7 +71,9 @@ pub fn describe(source: &Source, choices: &Choices) -> Result<Option<Described>>
         scope.values.insert(&main.name, feed(trace, main, main.element().map(|_| example)));
         walker.graph(trace, graph, &[output], &mut scope).remove(0)
     });
-    Ok(Some(Described { outputs, ..described }))
+    // As an export from here names them.
+    let classes = source.metadata.get("classes").and_then(|names| serde_json::from_str(names).ok()).unwrap_or_default();
+    Ok(Some(Described { outputs, classes, ..described }))
 }
 
 /// The inputs that `output` needs and the graph has no values for: those that are among the weights, and the others.

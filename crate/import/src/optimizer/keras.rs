@@ -64,6 +64,12 @@ pub fn read(source: &Source, in_graph: Option<Optimizer>) -> Recorded {
         OptimizerName::Adam | OptimizerName::Adamw => file.adam(plain, &mut recorded),
         OptimizerName::Rmsprop => file.rmsprop(plain, &mut recorded),
     };
+    if name == OptimizerName::Adam && file.is_unnamed() {
+        recorded.warn(
+            "The file does not name its optimizer. Its slots are taken for Adam's, but those of AdamW, Nadam and Lamb \
+             look the same.",
+        );
+    }
     let mut unused = file.unknown_options();
     if let Err(option) = file.add_weight_decay(&mut optimizer) {
         unused.push(option);
@@ -110,6 +116,12 @@ impl<'a> File<'a> {
     fn speaks_of(&self, word: &str) -> bool {
         let has_word = |text: &str| words(text).iter().any(|own| own.eq_ignore_ascii_case(word));
         has_word(&self.class) || self.slots().any(|slot| has_word(title(slot)))
+    }
+
+    /// Keras 3 stores slots by position, so in a file of weights alone nothing says whose they are.
+    fn is_unnamed(&self) -> bool {
+        let is_positional = |slot: &SourceVariable| Name::parse(&slot.name).position.is_some();
+        self.class.is_empty() && self.slots().all(is_positional)
     }
 
     /// Or else the name of a kind that we lack, if the file gives it.

@@ -124,6 +124,18 @@ fn lamb_is_named_and_its_slots_go_back_untouched() {
     assert_eq!(exported(&imported, 0), arrays(&source));
 }
 
+#[test]
+fn slots_that_are_known_only_by_position_may_be_those_of_lamb() {
+    let planted = Planted::new(&[5], "dense:4");
+    let mut source = with_slots(Source { format: "keras".into(), ..planted.scoped() }, &ADAM, &[]);
+    assert!(!has_warning(&planted.import(&source).unwrap(), "Lamb"));
+
+    for (position, slot) in source.variables.iter_mut().filter(|variable| variable.role == "slot").enumerate() {
+        slot.name = format!("optimizer/vars/{}", position + 2);
+    }
+    assert!(has_warning(&planted.import(&source).unwrap(), "Lamb"));
+}
+
 /// The rates are those that Keras gives at steps 200 and 260.
 #[test]
 fn keras_schedules_go_on() {
@@ -217,4 +229,12 @@ fn a_pytorch_scheduler_goes_on_in_steps_if_it_gives_the_rate_that_the_optimizer_
     assert_eq!((imported.settings.optimizer.unwrap().learning_rate, &imported.settings.schedule), (0.07, &None));
     assert!(has_warning(&imported, "StepLR"));
     assert!(has_warning(&import_pytorch("0.lr=0.07 0.initial_lr=0.1"), "scheduler"));
+}
+
+#[test]
+fn a_milestone_that_is_listed_twice_lowers_the_rate_twice() {
+    let scheduler = "scheduler.last_epoch=3 scheduler.gamma=0.5 scheduler.milestones.10=1 scheduler.milestones.2=2";
+    let imported = import_pytorch(&format!("0.lr=0.025 0.initial_lr=0.1 {scheduler}"));
+    let expected = Schedule::Piecewise { boundaries: vec![40, 200], factors: vec![0.25, 0.125] };
+    assert_eq!(imported.settings.schedule, Some(expected));
 }

@@ -339,3 +339,17 @@ fn loops_and_endless_nesting_are_refused() {
     }
     assert_obstacles(&described(&with_config(model, &[])), &[("model", "calls of layers")]);
 }
+
+#[test]
+fn a_layer_that_two_nested_models_share_is_named() {
+    let dense = layer("Dense", "shared", json!({ "units": 2, "use_bias": false }));
+    let tower = |name| layer("Sequential", name, json!({ "layers": [dense] }));
+    let layers = vec![input(json!([null, 2])), tower("left"), tower("right")];
+    let mut source = sequential(layers, &[("left/shared/kernel", &[2, 2]), ("right/shared/kernel", &[2, 2])]);
+    source.variables[0].values = vec![1.0, 2.0, 3.0, 4.0];
+    source.variables[1].values = vec![4.0, 3.0, 2.0, 1.0];
+    assert_eq!(described(&source).warnings, Vec::<String>::new());
+
+    source.variables[1].values.reverse();
+    assert_warns(&described(&source), &["\"shared\" seems to be shared"]);
+}

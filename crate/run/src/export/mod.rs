@@ -8,6 +8,8 @@ use weightroom_core::{Error, Result};
 use weightroom_graph::objective::Outputs;
 use weightroom_graph::{Model, expand};
 
+use self::onnx::source_graph;
+use self::snippets::Signature;
 use crate::file::{self, Metadata};
 use crate::{DataRecord, Run, Saved};
 
@@ -38,12 +40,23 @@ pub fn to_pytorch_module(metadata: &Metadata) -> Result<String> {
 }
 
 pub struct OnnxExport {
-    pub bytes: Vec<u8>,
-    /// Python that runs the file.
-    pub snippet: String,
-    /// The same for ONNX Runtime Web.
-    pub web_snippet: String,
+    pub content: OnnxContent,
+    /// `None` for a source's graph with several inputs or outputs.
+    pub snippets: Option<Snippets>,
     pub notes: Vec<String>,
+}
+
+pub enum OnnxContent {
+    File(Vec<u8>),
+    /// As [`to_source`] gives it. It holds the source's own graph, around which the viewer writes the file.
+    Source(Vec<u8>),
+}
+
+/// Code that runs the file.
+pub struct Snippets {
+    pub python: String,
+    /// For ONNX Runtime Web.
+    pub javascript: String,
 }
 
 /// What goes into an exported model and what comes out, apart from its operators.
@@ -76,16 +89,36 @@ pub fn to_onnx(saved: &Saved, file_name: &str) -> Result<OnnxExport> {
         adds_probabilities: answers != Outputs::Numbers && run.origin.is_none() && model.ending.is_none(),
         answers,
     };
-    Ok(OnnxExport {
-        bytes: onnx::write(saved, &graph, &ports)?,
-        snippet: snippets::python(&ports, file_name),
-        web_snippet: snippets::javascript(&ports, file_name),
-        notes: notes(saved, &ports),
-    })
+    let (content, signature) = match as_source_graph(saved, &ports)? {
+        Some(export) => export,
+        None => (OnnxContent::File(onnx::write(saved, &graph, &ports)?), Some(onnx::signature(&ports))),
+    };
+    let snippets = signature.map(|signature| Snippets {
+        python: snippets::python(&ports, &signature, file_name),
+        javascript: snippets::javascript(&ports, &signature, file_name),
+    });
+    let mut notes = match content {
+        OnnxContent::File(_) => notes_on_inputs(model, &ports),
+        OnnxContent::Source(_) => vec!["The file is the graph that was imported, and takes what that took.".into()],
+    };
+    notes.extend(notes_on_data(saved, &ports));
+    Ok(OnnxExport { content, snippets, notes })
 }
 
-fn notes(Saved { model, run, .. }: &Saved, ports: &Ports) -> Vec<String> {
-    let mut notes = vec!["The file is for predicting, so it has no dropout and no optimizer state.".to_string()];
+/// A model that came from ONNX goes back as the very graph that it was, while that still describes it.
+fn as_source_graph(saved: &Saved, ports: &Ports) -> Result<Option<(OnnxContent, Option<Signature>)>> {
+    let Saved { model, run, state } = saved;
+    let scales = model.normalize.is_some() || model.denormalize.is_some();
+    let Some(origin) = run.origin.as_ref().filter(|_| !scales) else { return Ok(None) };
+    let named =
+        origin.onnx_graph(model).and_then(|graph| source_graph::with_metadata(&graph, onnx::metadata(run, ports)));
+    let Some(graph) = named else { return Ok(None) };
+
+    let file = weightroom_import::export(&origin.with_graph(&graph), model, state, &run.settings, run.step)?;
+    Ok(Some((OnnxContent::Source(file), source_graph::signature(&graph, &ports.input))))
+}
+
+fn notes_on_inputs(model: &Model, ports: &Ports) -> Vec<String> {
     let takes = match ports.input.len() {
         _ if ports.takes_tokens => "token ids",
         3 if model.channels_last == Some(true) => "images as [rows, columns, channels]",
@@ -93,7 +126,18 @@ fn notes(Saved { model, run, .. }: &Saved, ports: &Ports) -> Vec<String> {
         _ => "raw features",
     };
     let scaling = if model.normalize.is_some() { ", and scales them itself" } else { "" };
-    notes.push(format!("It takes {takes}{scaling}. Give them as training did: a picture's bytes divided by 255."));
+    let mut notes = vec![
+        "The file is for predicting, so it has no dropout and no optimizer state.".into(),
+        format!("It takes {takes}{scaling}."),
+    ];
+    if ports.input.len() == 3 {
+        notes.push("Give a picture as training did: its bytes divided by 255.".into());
+    }
+    notes
+}
+
+fn notes_on_data(Saved { model, run, .. }: &Saved, ports: &Ports) -> Vec<String> {
+    let mut notes = Vec::new();
     if let Some(picture) = run.data.schema.as_ref().and_then(|schema| schema.picture) {
         let [rows, columns] = picture.size;
         notes.push(format!(

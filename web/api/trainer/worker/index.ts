@@ -4,6 +4,7 @@ import { toFailure } from "../../errors";
 import { answer } from "../data-answers";
 import type { ReadData, ReadQuestion } from "../data-files";
 import { loadData } from "../data-load";
+import type { OnnxExport } from "../exports";
 import type {
   Analysis,
   DataSummary,
@@ -38,13 +39,6 @@ interface Started {
   layerKinds: LayerKindInfo[];
 }
 
-interface OnnxExport {
-  bytes: Uint8Array<ArrayBuffer>;
-  snippet: string;
-  webSnippet: string;
-  notes: string[];
-}
-
 /** Only another framework's checkpoint needs the inspector, which reads its description. */
 async function requestFor(options: StartRequest["options"], source: Source | undefined) {
   if (!source || source.metadata["weightroom.model"]) return new engine.Request(options, source, () => "null");
@@ -69,10 +63,6 @@ const host = {
 
   async onnx(source: Source, fileName: string): Promise<OnnxExport> {
     return (await loadInspector()).onnx(source, fileName);
-  },
-
-  async unscaledSource(source: Source) {
-    return (await loadInspector()).unscaledSource(source) as Uint8Array<ArrayBuffer> | undefined;
   },
 
   async pytorchModule(metadata: Source["metadata"]): Promise<string> {

@@ -2,6 +2,7 @@
 
 mod proto;
 mod recurrence;
+pub mod source_graph;
 mod writer;
 
 use prost::Message;
@@ -17,7 +18,8 @@ use weightroom_graph::window::Window;
 use weightroom_graph::{Graph, Model, NodeId, Part};
 
 use super::Ports;
-use crate::Saved;
+use super::snippets::{Element, Signature};
+use crate::{Run, Saved};
 use proto::{Attribute, Entry, FLOAT, INT64, OperatorSet, ValueInfo, signed};
 use writer::Writer;
 
@@ -25,6 +27,7 @@ use writer::Writer;
 const OPSET: i64 = 20;
 const IR_VERSION: i64 = 9;
 const INPUT: &str = "input";
+const OUTPUT: &str = "output";
 
 #[derive(Clone, Default)]
 struct Value {
@@ -51,10 +54,6 @@ pub fn write(Saved { model, run, state }: &Saved, graph: &Graph, ports: &Ports) 
     }
     let output = translation.outputs(model, ports);
 
-    let picture = run.data.schema.as_ref().and_then(|schema| schema.picture).or(run.data.expected.picture);
-    let metadata =
-        [("classes", json!(ports.outputs)), ("features", json!(ports.features)), ("picture", json!(picture))];
-    let known = metadata.into_iter().filter(|(_, value)| !value.is_null() && *value != json!([]));
     let Writer { nodes, initializers, .. } = translation.to;
     let input = ValueInfo::batch(INPUT, if ports.takes_tokens { INT64 } else { FLOAT }, &ports.input);
     let file = proto::Model {
@@ -68,9 +67,27 @@ pub fn write(Saved { model, run, state }: &Saved, graph: &Graph, ports: &Ports) 
             output,
         },
         opset_import: vec![OperatorSet { version: OPSET }],
-        metadata_props: known.map(|(key, value)| Entry { key: key.into(), value: value.to_string() }).collect(),
+        metadata_props: metadata(run, ports),
     };
     Ok(file.encode_to_vec())
+}
+
+/// Of what [`write`] gives.
+pub fn signature(ports: &Ports) -> Signature {
+    Signature {
+        input: INPUT.into(),
+        element: if ports.takes_tokens { Element::Int64 } else { Element::Float32 },
+        shape: [&[1], &ports.input[..]].concat(),
+        output: OUTPUT.into(),
+    }
+}
+
+/// What is known of the names of the outputs and inputs, and of how pictures are prepared.
+pub fn metadata(run: &Run, ports: &Ports) -> Vec<Entry> {
+    let picture = run.data.schema.as_ref().and_then(|schema| schema.picture).or(run.data.expected.picture);
+    let all = [("classes", json!(ports.outputs)), ("features", json!(ports.features)), ("picture", json!(picture))];
+    let known = all.into_iter().filter(|(_, value)| !value.is_null() && *value != json!([]));
+    known.map(|(key, value)| Entry { key: key.into(), value: value.to_string() }).collect()
 }
 
 fn sliding(window: &Window) -> Vec<Attribute> {
@@ -109,7 +126,7 @@ impl Translation<'_> {
             Some(Ending::LogSoftmax) => "LogSoftmax",
             Some(Ending::Sigmoid) => "Sigmoid",
         };
-        let mut endings = vec![("output", ending)];
+        let mut endings = vec![(OUTPUT, ending)];
         if ports.adds_probabilities {
             endings.push(("probabilities", if ports.answers == Outputs::Classes { "Softmax" } else { "Sigmoid" }));
         }

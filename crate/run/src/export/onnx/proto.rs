@@ -3,8 +3,11 @@
 use prost::Message;
 
 pub const FLOAT: i32 = 1;
+pub const UINT8: i32 = 2;
+pub const INT32: i32 = 6;
 pub const INT64: i32 = 7;
 pub const BOOL: i32 = 9;
+pub const DOUBLE: i32 = 11;
 
 #[derive(Message)]
 pub struct Model {
@@ -124,7 +127,7 @@ pub struct Tensor {
 #[derive(Message)]
 pub struct ValueInfo {
     #[prost(string, tag = "1")]
-    name: String,
+    pub name: String,
     #[prost(message, required, tag = "2")]
     kind: Type,
 }
@@ -135,6 +138,16 @@ impl ValueInfo {
         let mut dim = vec![Dimension { dim_value: 0, dim_param: "batch".into() }];
         dim.extend(signed(shape).into_iter().map(|dim_value| Dimension { dim_value, dim_param: String::new() }));
         Self { name: name.into(), kind: Type { tensor_type: TensorType { elem_type, shape: Shape { dim } } } }
+    }
+
+    pub fn element_type(&self) -> i32 {
+        self.kind.tensor_type.elem_type
+    }
+
+    /// `None` for an axis that is open.
+    pub fn lengths(&self) -> impl Iterator<Item = Option<usize>> {
+        let length = |axis: &Dimension| usize::try_from(axis.dim_value).ok().filter(|&length| length > 0);
+        self.kind.tensor_type.shape.dim.iter().map(length)
     }
 }
 
