@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
-import { CONTENT_SECURITY_POLICY } from "./policy.mjs";
+import { CONTENT_SECURITY_POLICY, ISOLATION_HEADERS } from "./policy.mjs";
 import { serve } from "./server.mjs";
 
 const DEFAULT_PORT = 7390;
@@ -40,7 +40,11 @@ async function start(site, portText) {
     fail(`--port takes a number from 1 to 65535, not "${portText}".`, 2);
   }
   if (!existsSync(join(site, "index.html"))) fail(`there is no built site in ${site}. Run "npm run build" first.`);
-  const headers = { "Content-Security-Policy": CONTENT_SECURITY_POLICY, "X-Content-Type-Options": "nosniff" };
+  const headers = {
+    "Content-Security-Policy": CONTENT_SECURITY_POLICY,
+    "X-Content-Type-Options": "nosniff",
+    ...ISOLATION_HEADERS,
+  };
   try {
     const { origin } = await serve({ "/": site }, { port, headers });
     console.log(`Weightroom is at ${origin}/ (Ctrl+C stops it)`);

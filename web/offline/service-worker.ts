@@ -1,6 +1,6 @@
-// Keeps one release of the site for use offline, and gives workers the Content-Security-Policy header.
+// Keeps one release of the site for use offline, and adds the headers that a static host cannot set.
 // It must stay a classic script with nothing imported at run time: not every browser has module service workers.
-import { CONTENT_SECURITY_POLICY } from "../../bin/policy.mjs";
+import { CONTENT_SECURITY_POLICY, ISOLATION_HEADERS } from "../../bin/policy.mjs";
 import type { Greeting, Release } from "./release";
 
 /** Put in front of this script by the build, so a new release is a new service worker. */
@@ -57,6 +57,7 @@ function withPolicy(response: Response): Response {
   if (response.status !== 200) return response;
   const headers = new Headers(response.headers);
   headers.set("Content-Security-Policy", CONTENT_SECURITY_POLICY);
+  for (const [name, value] of Object.entries(ISOLATION_HEADERS)) headers.set(name, value);
   return new Response(response.body, { headers });
 }
 
@@ -110,5 +111,5 @@ worker.addEventListener("fetch", (event) => {
   if (method !== "GET" || !url.startsWith(scope)) return;
   const path = url.slice(scope.length).replace(/[?#].*/, "") || "index.html";
   if (isImmutable(path)) event.respondWith(storedFirst(event, path).then(withPolicy));
-  else if (RELEASE.shell.includes(path)) event.respondWith(networkFirst(event.request, path));
+  else if (RELEASE.shell.includes(path)) event.respondWith(networkFirst(event.request, path).then(withPolicy));
 });
