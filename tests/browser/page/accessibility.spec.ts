@@ -2,7 +2,7 @@ import type { Page } from "@playwright/test";
 import axe from "axe-core";
 import { expect, pickFiles, test } from "../support";
 import { madeFile } from "../support/made-files";
-import { button, inspect, inspector, libraryList, openFixture, tickOf } from "../support/workspace";
+import { actOnSelection, button, inspect, inspector, libraryList, openFixture, tickOf } from "../support/workspace";
 
 /** Scans what shows, in light and in dark, and checks that nothing sticks out sideways. */
 async function scan(page: Page, view: string): Promise<void> {
@@ -27,7 +27,10 @@ async function scan(page: Page, view: string): Promise<void> {
 }
 
 async function scanDialog(page: Page, opener: string, ready: string): Promise<void> {
-  await page.getByRole("button", { name: opener }).click();
+  await page
+    .getByRole("button", { name: opener })
+    .or(page.getByRole("menuitem", { name: opener }))
+    .click();
   await expect(page.getByRole("dialog")).toContainText(ready);
   await scan(page, opener);
   await page.keyboard.press("Escape");
@@ -40,7 +43,7 @@ test("axe finds nothing serious in the viewer", async ({ app }) => {
   await pickFiles(app, [madeFile("empty.pt", "")]);
   for (const name of ["tf1-adam-trainable-only", "tf1-adam"]) {
     await openFixture(app, name);
-    await button(app, "Add to merge").click();
+    await actOnSelection(app, "Add to merge");
   }
   await expect(app.getByText("6 unresolved")).toBeVisible();
   await scan(app, "Merge");
@@ -56,6 +59,7 @@ test("axe finds nothing serious in the viewer", async ({ app }) => {
   await expect(inspector(app).getByRole("table")).toBeVisible();
   await scan(app, "Variables");
   await scanDialog(app, "Export…", "Load it in Python");
+  await button(app, "Actions").click();
   await scanDialog(app, "Rename…", "Before");
   await scanDialog(app, "stored", "Back up");
 });

@@ -1,7 +1,16 @@
 import type { Page } from "@playwright/test";
 import { downloadBy, expect, openDownload, test } from "../support";
 import { safetensorsFile, vector } from "../support/made-files";
-import { button, exportByClicking, inspect, openByClicking, openFixture, rowOf, tickOf } from "../support/workspace";
+import {
+  actOnSelection,
+  button,
+  exportByClicking,
+  inspect,
+  openByClicking,
+  openFixture,
+  rowOf,
+  tickOf,
+} from "../support/workspace";
 
 const WEIGHTS = ["biases/b1", "biases/b2", "biases/b3", "weights/W1", "weights/W2", "weights/W3"];
 
@@ -103,7 +112,7 @@ test("one small tensor exports as CSV", async ({ app }) => {
 test("a rename is previewed, refuses a clash, and takes slots and ticks along", async ({ app }) => {
   await openFixture(app, "tf1-adam");
   await tickOf(app, "weights/W1").check();
-  await button(app, "Rename…").click();
+  await actOnSelection(app, "Rename…");
   const dialog = app.getByRole("dialog", { name: "Rename" });
   await expect(dialog.getByRole("textbox", { name: "From" })).toHaveValue("weights/W1");
   await dialog.getByRole("radio", { name: "A scope" }).check();
@@ -120,7 +129,7 @@ test("a rename is previewed, refuses a clash, and takes slots and ticks along", 
 
 test("a cast counts overflows first, and a format that cannot hold the result says so", async ({ app }) => {
   await openByClicking(app, [safetensorsFile("big.safetensors", [["big", vector(1, 70_000, -1e6)]])]);
-  await button(app, "Cast…").click();
+  await actOnSelection(app, "Cast…");
   await expect(app.getByRole("dialog")).toContainText("2 overflows");
   await app.getByRole("radio", { name: "bf16" }).check();
   await button(app, "Cast to bf16").click();
@@ -134,7 +143,7 @@ test("a cast counts overflows first, and a format that cannot hold the result sa
 test("a merge holds Export back until each collision is resolved", async ({ app }) => {
   for (const name of ["tf1-collide-a", "tf1-collide-b"]) {
     await openFixture(app, name);
-    await button(app, "Add to merge").click();
+    await actOnSelection(app, "Add to merge");
   }
   await expect(app.getByText("3 collisions, 3 unresolved")).toBeVisible();
   await expect(app.getByRole("table", { name: "Merged variables" }).getByRole("row").last()).toContainText("only_b");

@@ -1,6 +1,14 @@
 import type { Page } from "@playwright/test";
 import { downloadBy, expect, fixturePaths, openDownload, test } from "../support";
-import { button, exportByClicking, openByClicking, openFixture, rowOf, tickOf } from "../support/workspace";
+import {
+  actOnSelection,
+  button,
+  exportByClicking,
+  openByClicking,
+  openFixture,
+  rowOf,
+  tickOf,
+} from "../support/workspace";
 
 const openMade = (page: Page, name: string) => openByClicking(page, fixturePaths(`exporting/${name}`));
 const namesIn = (checkpoint: Awaited<ReturnType<typeof openDownload>>) =>
@@ -10,7 +18,7 @@ test("renames, and exports to another format, go by the names on the screen", as
   await openFixture(app, "tf2-keras3-adam");
   await button(app, "Strip optimizer state").click();
   await expect(button(app, "Undo")).toBeVisible();
-  await button(app, "Rename…").click();
+  await actOnSelection(app, "Rename…");
   await app.getByRole("textbox", { name: "From" }).fill("sequential/head/");
   await app.getByRole("textbox", { name: "To" }).fill("top");
   await expect(app.getByText("2 names will change")).toBeVisible();
@@ -24,7 +32,7 @@ test("renames, and exports to another format, go by the names on the screen", as
 test("a rename is for the ticked variables, and undoing an edit keeps the ticks", async ({ app }) => {
   await openFixture(app, "tf1-adam");
   for (const name of ["weights/W1", "weights/W2"]) await tickOf(app, name).check();
-  await button(app, "Rename…").click();
+  await actOnSelection(app, "Rename…");
   await app.getByRole("textbox", { name: "To" }).fill("early");
   await expect(app.getByText("6 names will change")).toBeVisible();
   await button(app, "Rename").click();
@@ -33,7 +41,7 @@ test("a rename is for the ticked variables, and undoing an edit keeps the ticks"
   await button(app, "Undo").click();
   await expect(tickOf(app, "weights/W1")).toBeChecked();
 
-  await button(app, "Remove").click();
+  await actOnSelection(app, "Remove");
   await expect(app.getByText("Removed 2 variables and 4 optimizer slots. The source")).toBeVisible();
   await button(app, "Undo").click();
   await expect(tickOf(app, "weights/W2")).toBeChecked();
@@ -41,7 +49,7 @@ test("a rename is for the ticked variables, and undoing an edit keeps the ticks"
 
 test("a cast leaves the optimizer alone, and warns if it is told not to", async ({ app }) => {
   await openMade(app, "pytorch-run-a");
-  await button(app, "Cast…").click();
+  await actOnSelection(app, "Cast…");
   const dialog = app.getByRole("dialog");
   await expect(dialog).toContainText("No value overflows or underflows");
   await dialog.getByRole("checkbox", { name: /optimizer state/ }).uncheck();
@@ -77,10 +85,10 @@ test("an ONNX model goes back as ONNX, with its graph", async ({ app }) => {
 
 test("a merge follows the edits of its parts, and ends a scope with a separator", async ({ app }) => {
   await openFixture(app, "tf1-graph-v1");
-  await button(app, "Add to merge").click();
+  await actOnSelection(app, "Add to merge");
   await openMade(app, "pytorch-run-a");
   await tickOf(app, "model.head.bias").check();
-  await button(app, "Add to merge").click();
+  await actOnSelection(app, "Add to merge");
   await app.getByRole("tab", { name: "Variables" }).click();
   await button(app, "Bare state_dict").click();
   await expect(tickOf(app, "head.bias")).toBeChecked();

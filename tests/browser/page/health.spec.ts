@@ -1,6 +1,6 @@
 import { expect, test } from "../support";
 import { safetensorsFile, type Tensor, vector } from "../support/made-files";
-import { button, exportByClicking, inspector, openByClicking, openedList } from "../support/workspace";
+import { actOnSelection, button, exportByClicking, inspector, openByClicking, openedList } from "../support/workspace";
 
 function matrix(seed: number): Tensor & { values: number[] } {
   return { shape: [100, 100], values: Array.from({ length: 10_000 }, (_, at) => Math.sin(seed + at * at) / 10) };
@@ -40,7 +40,7 @@ test("the Merge tab averages by weights, and names what does not match", async (
   ];
   for (const file of files) {
     await openByClicking(app, [file]);
-    await button(app, "Add to merge").click();
+    await actOnSelection(app, "Add to merge");
   }
   await app.getByRole("radio", { name: "Average their values" }).check();
   await expect(app.getByRole("alert")).toContainText("c has what a lacks: other");

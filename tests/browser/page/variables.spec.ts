@@ -21,7 +21,7 @@ test("filters, sorting and ticks choose variables", async ({ app }) => {
   await expect(app.getByText("6 selected")).toBeVisible();
   await button(app, "Clear").click();
 
-  await app.getByRole("combobox", { name: "Filter syntax" }).selectOption("Regex");
+  await button(app, "Regular expression").click();
   await filter.fill("W[12");
   await expect(filter).toHaveAttribute("aria-invalid", "true");
   await filter.fill("W[12]");

@@ -33,6 +33,9 @@ export async function chooseFromMenu(page: Page, menu: string, item: string): Pr
   await page.getByRole("menuitem", { name: item }).click();
 }
 
+/** Chooses from the menu of the selection bar. */
+export const actOnSelection = (page: Page, action: string) => chooseFromMenu(page, "Actions", action);
+
 /** Exports what is selected as safetensors, and opens the download. */
 export async function exportByClicking(page: Page) {
   await button(page, "Export…").click();

@@ -51,7 +51,6 @@ export function ActionBar({ open }: { open: OpenCheckpoint }) {
       onSelect: withSelection((selection) => addSelectionToMerge(open, selection, name)),
     },
     { label: "Restore into…", icon: "restore", onSelect: withSelection(restoreInto) },
-    { label: "Save…", icon: "save", onSelect: save },
   ];
 
   return (
@@ -71,18 +70,12 @@ export function ActionBar({ open }: { open: OpenCheckpoint }) {
           </span>
         )}
       </p>
-      <div class="action-bar-buttons">
-        {actions.map(({ label, icon, onSelect }) => (
-          <Button key={label} variant="quiet" icon={icon} onClick={onSelect}>
-            {label}
-          </Button>
-        ))}
-      </div>
-      <div class="action-bar-menu">
-        <Menu label="Actions" icon="more" items={actions}>
-          Actions
-        </Menu>
-      </div>
+      <Menu label="Actions" icon="more" items={actions}>
+        Actions
+      </Menu>
+      <Button icon="save" onClick={save}>
+        Save…
+      </Button>
       <Button
         variant="primary"
         icon="download"

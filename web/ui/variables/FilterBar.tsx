@@ -1,16 +1,7 @@
 // Narrows the table by name and by role, and folds it.
 import type { Listing, ListQuery, Role, Summary } from "../../api";
-import { Chip, formatBytes, formatCount, Menu, Select } from "../kit";
+import { Button, Chip, formatBytes, formatCount, Menu } from "../kit";
 import type { OpenCheckpoint } from "../state";
-
-const SYNTAXES = [
-  { value: "auto", label: "Text or glob" },
-  { value: "text", label: "Text" },
-  { value: "glob", label: "Glob" },
-  { value: "regex", label: "Regex" },
-] as const;
-
-const EXAMPLES = { auto: "Filter: bias, conv*", text: "Filter", glob: "Filter: */kernel", regex: "Filter: ^fc\\d+" };
 
 export const ROLE_GROUPS: { label: string; roles: Role[] }[] = [
   { label: "Weights", roles: ["weight"] },
@@ -32,7 +23,8 @@ interface Props {
 export function FilterBar({ open, listing, isPatternBad }: Props) {
   const query = open.query.value;
   const { summary } = open.checkpoint.value;
-  const { roles = [], syntax = "auto" } = query;
+  const { roles = [] } = query;
+  const isRegex = query.syntax === "regex";
   const fold = (ids: string[]) => {
     open.collapsed.value = new Set(ids);
   };
@@ -60,13 +52,21 @@ export function FilterBar({ open, listing, isPatternBad }: Props) {
           type="text"
           aria-label="Filter variables"
           aria-invalid={isPatternBad}
-          placeholder={EXAMPLES[syntax]}
+          placeholder={isRegex ? "Filter: ^fc\\d+" : "Filter: bias, conv*"}
           autocapitalize="off"
           spellcheck={false}
           value={query.filter ?? ""}
           onInput={(event) => narrow({ filter: event.currentTarget.value })}
         />
-        <Select label="Filter syntax" value={syntax} options={SYNTAXES} onChange={(syntax) => narrow({ syntax })} />
+        <Button
+          class="filter-regex mono"
+          aria-label="Regular expression"
+          title="Filter by a regular expression"
+          aria-pressed={isRegex}
+          onClick={() => narrow({ syntax: isRegex ? "auto" : "regex" })}
+        >
+          .*
+        </Button>
         <Menu
           label="View options"
           icon="settings"
