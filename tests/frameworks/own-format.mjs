@@ -24,7 +24,7 @@ export async function exportToOwnFormat({ folder, source, files, suffix = "" }) 
     // The dialog shows no snippet for what it refuses.
     const { blockers } = await edited.planExport(format, { nested: true });
     if (blockers.length === 0)
-      await saveExport(`edited${folder}${suffix}/${edit}/${format}`, edited, format, { nested: true });
+      await saveExport(`edited${folder}${suffix}/${edit}/${format}`, edited, format, { about, nested: true });
   }
 }
 

@@ -1,7 +1,8 @@
 // `npm run test:frameworks`: exports in Chromium, then has each real framework load the files.
-// Usage: node tests/frameworks/run.mjs [CORPUS]. docs/editing.md says what a corpus is.
+// Usage: node tests/frameworks/run.mjs [--only PART,PART] [CORPUS]. docs/editing.md describes both.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
+import { parseArgs } from "node:util";
 import { chromium } from "@playwright/test";
 import { announce, fail, ROOT, run } from "../../scripts/lib/shell.mjs";
 import { launchOptions } from "../browser/support/chromium.mjs";
@@ -12,7 +13,8 @@ import { exportForModels, exportToOwnFormat } from "./own-format.mjs";
 
 const HERE = join(ROOT, "tests/frameworks");
 const EXPORTS = join(ROOT, "test-results/frameworks");
-const GIVEN = process.argv[2] ?? process.env.WEIGHTROOM_CORPUS;
+const { values: options, positionals } = parseArgs({ options: { only: { type: "string" } }, allowPositionals: true });
+const GIVEN = positionals[0] ?? process.env.WEIGHTROOM_CORPUS;
 const CORPUS = resolve(GIVEN ?? join(ROOT, "../shared/corpus"));
 const hasCorpus = existsSync(CORPUS);
 if (GIVEN && !hasCorpus) fail(`There is no corpus at ${CORPUS}.`);
@@ -24,7 +26,7 @@ const roots = { "/fixtures/": FIXTURES, ...(hasCorpus && { "/corpus/": CORPUS })
 const NOT_SOURCES = /(^|\/)(trained|tables|(library|run|origins)-v\d+)$/;
 /** These are exported to every format, and compared with their expected.json. */
 const EVERY_FORMAT = /\/(checkpoints|generated)\//;
-const MODEL_FILE = /\.(pt|pth|keras|h5|onnx|safetensors)$/;
+const MODEL_FILE = /\.(pt|pth|pt2|keras|h5|onnx|safetensors)$/;
 
 /** Each checkpoint below `root`: the files that a folder's expected.json lists, or else each model file by itself. */
 function casesIn(url, root, source = root) {
@@ -75,28 +77,46 @@ async function exportAll() {
   }
 }
 
-if (!hasCorpus) console.warn(NO_CORPUS);
-const pythons = { tensorflow: await pythonFor("tensorflow"), pytorch: await pythonFor("pytorch") };
-announce(`Exporting to ${EXPORTS}`);
-rmSync(EXPORTS, { recursive: true, force: true });
-await exportAll();
-for (const failure of failures) console.error(failure);
 const env = { ...process.env, EXPORTS, TF_CPP_MIN_LOG_LEVEL: "2" };
-const suites = {
-  pytorch: ["with_pytorch", "with_pytorch_sources"],
-  tensorflow: ["with_tensorflow", "with_keras", "with_tensorflow_sources"],
-};
-for (const [framework, modules] of Object.entries(suites)) {
-  announce(`Loading them with ${framework}`);
-  run(pythons[framework], ["-m", "unittest", ...modules], { cwd: HERE, env });
+
+async function loadWith(framework, modules) {
+  const python = await pythonFor(framework);
+  announce(`Loading the exports with ${framework}`);
+  run(python, ["-m", "unittest", ...modules], { cwd: HERE, env });
 }
-announce("Loading them with TensorFlow.js");
-if (!existsSync(join(HERE, "node_modules"))) run("npm", ["install"], { cwd: HERE });
-run("node", ["--test", "with-tfjs.mjs"], { cwd: HERE, env });
-for (const script of ["run-exports.mjs", "families.mjs", "graphs/run.mjs"]) run("node", [join(HERE, script)]);
-announce("Running generated modules in PyTorch");
-run("cargo", ["test", "--workspace", "--test", "keras", "generated", "--", "--ignored"], {
-  env: { ...process.env, TORCH_PYTHON: pythons.pytorch },
-});
+
+/** In the order in which they run. The three after the first load what it has written. */
+const PARTS = {
+  async export() {
+    announce(`Exporting to ${EXPORTS}`);
+    rmSync(EXPORTS, { recursive: true, force: true });
+    await exportAll();
+    for (const failure of failures) console.error(failure);
+  },
+  pytorch: () => loadWith("pytorch", ["with_pytorch", "with_pytorch_sources"]),
+  tensorflow: () => loadWith("tensorflow", ["with_tensorflow", "with_keras", "with_tensorflow_sources"]),
+  tfjs() {
+    announce("Loading the exports with TensorFlow.js");
+    if (!existsSync(join(HERE, "node_modules"))) run("npm", ["install"], { cwd: HERE });
+    run("node", ["--test", "with-tfjs.mjs"], { cwd: HERE, env });
+  },
+  runs: () => run("node", [join(HERE, "run-exports.mjs")]),
+  families: () => run("node", [join(HERE, "families.mjs")]),
+  graphs: () => run("node", [join(HERE, "graphs/run.mjs")]),
+  async modules() {
+    announce("Running generated modules in PyTorch");
+    run("cargo", ["test", "--workspace", "--test", "keras", "generated", "--", "--ignored"], {
+      env: { ...process.env, TORCH_PYTHON: await pythonFor("pytorch") },
+    });
+  },
+};
+
+const chosen = options.only?.split(",") ?? Object.keys(PARTS);
+const unknown = chosen.find((part) => !Object.hasOwn(PARTS, part));
+if (unknown !== undefined) fail(`There is no part "${unknown}". The parts are ${Object.keys(PARTS).join(", ")}.`);
+if (!hasCorpus) console.warn(NO_CORPUS);
+for (const [name, part] of Object.entries(PARTS)) {
+  if (chosen.includes(name)) await part();
+}
 if (!hasCorpus) console.warn(NO_CORPUS);
 if (failures.length > 0) fail(`These could not be exported:\n${failures.join("\n")}`);

@@ -1,5 +1,6 @@
 """PyTorch, safetensors, NumPy and ONNX get from an export to the source's own format what they got from the source."""
 
+import functools
 import pickle
 import tarfile
 from pathlib import Path
@@ -7,10 +8,12 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnxruntime
 import safetensors.torch
 import torch
 from exports import EXPORTS, FIXTURES, Exports, about, array_identity, exported_file, run_snippet, saved, source_files
 from onnx import numpy_helper
+from onnxruntime.capi import onnxruntime_pybind11_state as runtime_errors
 from torch_models import Versioned, quantised
 from with_pytorch import all_identities, leaves
 
@@ -39,7 +42,9 @@ def described(value: object, tensors: dict[tuple[Any, ...], int]) -> object:
     if isinstance(value, torch.Tensor):
         place = (value.data_ptr(), value.shape, value.stride()) if value.numel() else (len(tensors),)
         number = tensors.setdefault(place, len(tensors))
-        return type(value), value.dtype, value.shape, value.requires_grad, number, value.numel() and tensor_bytes(value)
+        scheme = value.qscheme() if value.is_quantized else None
+        content = value.numel() and tensor_bytes(value)
+        return type(value), value.dtype, scheme, value.shape, value.requires_grad, number, content
     if isinstance(value, dict):
         items = [(key, described(item, tensors)) for key, item in value.items()]
         metadata = getattr(value, "_metadata", None)
@@ -65,10 +70,18 @@ def plain_onnx(path: Path) -> onnx.ModelProto:
     return model
 
 
-def has_newer_opset(folder: Path) -> bool:
-    """Its source has the newest opset of the onnx package, which ONNX Runtime does not take yet."""
-    opsets = onnx.load(exported_file(folder)).opset_import
-    return any(it.domain == "" and it.version >= onnx.defs.onnx_opset_version() for it in opsets)
+@functools.cache
+def runtime_refuses(path: Path) -> bool:
+    try:
+        onnxruntime.InferenceSession(path)
+    except (runtime_errors.Fail, runtime_errors.InvalidGraph, runtime_errors.NotImplemented):
+        return True
+    return False
+
+
+def source_is_refused(folder: Path) -> bool:
+    """ONNX Runtime does not load its source either."""
+    return runtime_refuses(source_files(folder)[0])
 
 
 class OwnFormat(Exports):
@@ -117,7 +130,9 @@ class OwnFormat(Exports):
         for folder in self.folders("own/**/onnx"):
             with self.subTest(folder):
                 self.assertEqual(plain_onnx(exported_file(folder)), plain_onnx(source_files(folder)[0]))
-                if not has_newer_opset(folder):
+                if source_is_refused(folder):
+                    print(f"{folder.relative_to(EXPORTS)} is not run: {source_is_refused.__doc__}")
+                else:
                     self.assertTrue(run_snippet(folder)["session"].get_outputs())
 
     def test_onnx_with_external_data(self) -> None:
@@ -129,7 +144,7 @@ class OwnFormat(Exports):
     def test_the_snippets_of_edited_exports_run(self) -> None:
         for export_format in ("pytorch", "safetensors", "np[yz]"):
             self.check_snippets(export_format)
-        self.check_snippets("onnx", unless=has_newer_opset)
+        self.check_snippets("onnx", unless=source_is_refused)
 
 
 class IntoModels(Exports):

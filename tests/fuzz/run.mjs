@@ -7,7 +7,7 @@ import { announce, fail, output, ROOT } from "../../scripts/lib/shell.mjs";
 
 const FUZZ = join(ROOT, "tests/fuzz");
 const SEEDS = {
-  safetensors: ["safetensors-every-dtype", "safetensors-sharded"],
+  safetensors: ["safetensors-every-dtype", "safetensors-sharded", "safetensors-six-bit-floats"],
   "tf-bundle": ["tf-every-dtype", "tf1-partitioned", "tf2-saved-model", "tf2-size-sharded", "tf2-keras2-legacy-adam"],
   "tf-v1": ["tf1-v1-single-file", "tf1-v1-partitioned"],
   pytorch: ["pytorch-views", "pytorch-legacy-views", "pytorch-legacy-training", "pytorch-whole-module"],
@@ -17,6 +17,7 @@ const SEEDS = {
     "pytorch-distributed-shards",
     "pytorch-unzipped",
     "pytorch-unusual-children",
+    "pytorch-quantised-embedding",
     "torchscript-frozen",
   ],
   pickle: ["pickle-protocol-0", "pickle-protocol-2", "pickle-protocol-5", "joblib-plain", "pytorch-in-plain-pickle"],

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use weightroom_core::{Error, Result};
 use weightroom_values::{DType, checksum};
 
-use crate::bytes::{Data, Encoding, FileId};
+use crate::bytes::{Data, Encoding, FileId, Float6};
 use crate::description::{Attachment, Description, DescriptionKind};
 use crate::errors::{damaged, explain, unsupported};
 use crate::{limits, text};
@@ -115,7 +115,9 @@ impl Roster {
 pub struct Quantisation {
     /// One for the whole tensor, or one for each position along `axis`.
     pub scales: Vec<f64>,
-    pub zero_points: Vec<i64>,
+    pub zero_points: Vec<f64>,
+    /// The zero points are f32s and not integers, as for PyTorch's embeddings.
+    pub float_zero_points: bool,
     pub axis: Option<u64>,
 }
 
@@ -178,7 +180,7 @@ impl Variable {
 
     /// Also says so in its note.
     pub(crate) fn set_quantisation(&mut self, quantisation: Quantisation) -> Result<()> {
-        let Quantisation { scales, zero_points, axis } = &quantisation;
+        let Quantisation { scales, zero_points, axis, .. } = &quantisation;
         let meaning = match (axis, &scales[..], &zero_points[..]) {
             (None, [scale], [zero_point]) => format!("with the scale {scale} and the zero point {zero_point}"),
             _ => {
@@ -187,7 +189,7 @@ impl Variable {
                 format!("with a scale for each position along axis {}, from {least} to {most}", axis.unwrap_or(0))
             }
         };
-        let are_finite = scales.iter().all(|scale| scale.is_finite());
+        let are_finite = scales.iter().chain(zero_points).all(|number| number.is_finite());
         self.meaning.quantisation = Some(quantisation);
         if !are_finite || self.dequantised().is_none() {
             return Err(damaged(format!("the scales of {} do not fit it", self.name)));
@@ -199,7 +201,7 @@ impl Variable {
 
     /// The f32 values that the integers of a variable with a [`Quantisation`] stand for.
     pub fn dequantised(&self) -> Option<Data> {
-        let Quantisation { scales, zero_points, axis } = self.meaning.quantisation.as_ref()?;
+        let Quantisation { scales, zero_points, float_zero_points, axis } = self.meaning.quantisation.as_ref()?;
         let (channels, run) = match axis.map(|axis| self.shape.get(usize::try_from(axis).ok()?..)) {
             Some(Some([channels, inner @ ..])) => (*channels, inner.iter().product()),
             Some(_) => return None,
@@ -209,8 +211,17 @@ impl Variable {
         if !is_integer || scales.len() as u64 != channels || zero_points.len() != scales.len() {
             return None;
         }
-        let channels = scales.iter().map(|scale| scale.to_bits()).zip(zero_points.iter().copied()).collect();
-        Some(Data::Dequantised { of: Box::new(self.data.clone()), from: self.dtype, channels, run })
+        let integers = Box::new(self.data.clone());
+        let scales = scales.iter().map(|scale| scale.to_bits());
+        if !float_zero_points {
+            let channels = scales.zip(zero_points.iter().map(|&zero_point| zero_point as i64)).collect();
+            return Some(Data::Dequantised { of: integers, from: self.dtype, channels, run });
+        }
+        // In two steps, since PyTorch rounds the difference to f32 before it scales.
+        let zero_points = zero_points.iter().map(|&zero_point| (zero_point as f32).to_bits()).collect();
+        let shifted = Data::Shifted { of: integers, from: self.dtype, zero_points, run };
+        let channels = scales.map(|scale| (scale, 0)).collect();
+        Some(Data::Dequantised { of: Box::new(shifted), from: DType::F32, channels, run })
     }
 
     /// The same values in a type of fixed width, which for a quantised variable is f32.
@@ -220,6 +231,10 @@ impl Variable {
             dtype if let Some(nibble) = dtype.nibble() => {
                 let of = Box::new(self.data.clone());
                 Ok((DType::F32, Data::Decoded { of, encoding: Encoding::Nibbles(nibble), size: self.count() * 4 }))
+            }
+            dtype if let Some(kind) = Float6::of(dtype) => {
+                let of = Box::new(self.data.clone());
+                Ok((DType::F32, Data::Decoded { of, encoding: Encoding::Float6(kind), size: self.count() * 4 }))
             }
             DType::String | DType::Opaque(_) => {
                 Err(self.explain(unsupported(format!("values of type {} do not decode to numbers", self.dtype))))
@@ -276,6 +291,8 @@ pub struct Index {
     pub module_versions: BTreeMap<String, String>,
     pub descriptions: Vec<Description>,
     pub attachments: Vec<Attachment>,
+    /// These are the variables of a SavedModel, whose graph is in a file that is not kept.
+    pub from_saved_model: bool,
     /// Once there is an edit: what the model had before, which is what its description needs.
     pub source_weights: Option<Roster>,
     pub files: Vec<Origin>,

@@ -12,6 +12,8 @@ const SINK: &str = "export interface Sink {
   begin(name: string): void;
   /** Takes `bytes`, which are valid only during the call, or says why it could not. */
   write(bytes: Uint8Array): string | undefined;
+  /** If not, the file's bytes come through `write`. */
+  canRefer(file: number): boolean;
   refer(file: number, offset: number, size: number): void;
 }";
 
@@ -23,6 +25,8 @@ extern "C" {
     fn begin_file(this: &Sink, name: &str);
     #[wasm_bindgen(method, js_name = write)]
     fn write_bytes(this: &Sink, bytes: &[u8]) -> Option<String>;
+    #[wasm_bindgen(method, js_name = canRefer)]
+    fn can_refer_to(this: &Sink, file: FileId) -> bool;
     #[wasm_bindgen(method, js_name = refer)]
     fn refer_to(this: &Sink, file: FileId, offset: f64, size: f64);
 }
@@ -34,6 +38,10 @@ impl Output for Sink {
 
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.write_bytes(bytes).map_or(Ok(()), |message| Err(Error::new("quota", message)))
+    }
+
+    fn can_refer(&self, file: FileId) -> bool {
+        self.can_refer_to(file)
     }
 
     fn refer(&mut self, span: Span) {

@@ -1,10 +1,18 @@
 //! From files to indexes.
 
+use serde::Serialize;
 use wasm_bindgen::prelude::*;
+use weightroom_checkpoint::Problem;
 use weightroom_checkpoint::bytes::FileId;
-use weightroom_checkpoint::open::{self, Input};
+use weightroom_checkpoint::open::{self, Input, Missing};
 
 use crate::{Index, host, to_json};
+
+#[derive(Serialize)]
+struct Unopened<'a> {
+    problems: &'a [Problem],
+    missing: &'a [Missing],
+}
 
 #[wasm_bindgen]
 pub struct Opened(open::Opened);
@@ -22,8 +30,9 @@ impl Opened {
         self.0.checkpoints.drain(..).map(Index).collect()
     }
 
+    /// The problems of what did not open, and the companions that were not found.
     pub fn unopened(&self) -> String {
-        to_json(&self.0.unopened)
+        to_json(&Unopened { problems: &self.0.unopened, missing: &self.0.missing })
     }
 
     pub fn waiting(&self) -> Vec<FileId> {

@@ -59,6 +59,8 @@ pub enum Encoding {
     Latin1,
     /// Two values to a byte, the low half first, each widened to an f32.
     Nibbles(Nibble),
+    /// Four values to three bytes, each widened to an f32.
+    Float6(super::Float6),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -150,6 +152,13 @@ pub enum Data {
         channels: Vec<(u64, i64)>,
         run: u64,
     },
+    /// Integers as f32. Each run of elements has the next of `zero_points` taken off: the bits of an f32.
+    Shifted {
+        of: Box<Data>,
+        from: DType,
+        zero_points: Vec<u32>,
+        run: u64,
+    },
     /// The sum of the parts, each times its term's weight, over the f64 that has the bits `divisor`.
     Blended {
         parts: Vec<Data>,
@@ -183,7 +192,7 @@ impl Data {
             Strided { width, shape, .. } | Sliced { width, shape, .. } | Scattered { width, shape, .. } => {
                 shape.iter().product::<u64>() * u64::from(*width)
             }
-            Dequantised { of, from, .. } => of.size() / from.width() as u64 * 4,
+            Dequantised { of, from, .. } | Shifted { of, from, .. } => of.size() / from.width() as u64 * 4,
             Converted { to, count, .. } | Blended { to, count, .. } => count * to.width() as u64,
         }
     }
@@ -206,6 +215,7 @@ impl Data {
             | Strided { of, .. }
             | Converted { of, .. }
             | Dequantised { of, .. }
+            | Shifted { of, .. }
             | Text { of, .. } => (std::slice::from_ref(of), &[]),
         };
         parts.iter().chain(slices.iter().map(|slice| &slice.data))

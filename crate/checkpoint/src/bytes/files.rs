@@ -11,7 +11,7 @@ use weightroom_values::{DType, convert};
 use super::checks::Checks;
 use super::data::overlaps;
 use super::streams::Streams;
-use super::{Data, FileId, Span, gather};
+use super::{Data, FileId, Span, gather, narrow};
 use crate::containers::zip;
 use crate::errors::{damaged, incomplete};
 use crate::index::Index;
@@ -189,6 +189,11 @@ impl Files {
                 let first = offset / 4;
                 let (_, integers) = self.unquantised(of, *from, first, out.len() as u64 / 4)?;
                 weightroom_values::affine::dequantise(*from, &integers, first, *run, channels, out);
+            }
+            Data::Shifted { of, from, zero_points, run } => {
+                let first = offset / 4;
+                let (_, integers) = self.unquantised(of, *from, first, out.len() as u64 / 4)?;
+                narrow::shift(*from, &integers, first, *run, zero_points, out);
             }
             Data::Converted { of, from, to, affine, .. } => {
                 let width = to.width() as u64;

@@ -6,6 +6,7 @@ mod data;
 mod files;
 pub(crate) mod gather;
 mod memory;
+mod narrow;
 mod streams;
 pub(crate) mod strings;
 
@@ -13,3 +14,4 @@ pub(crate) use cursor::{Cursor, little_endian, put_varint};
 pub use data::{Absence, Data, Encoding, FileId, Slice, Span, Term, TextLayout};
 pub use files::{CHUNK, Files, Host};
 pub use memory::Memory;
+pub use narrow::Float6;

@@ -162,6 +162,10 @@ fn decode_item(cursor: &mut Cursor, encoding: Encoding, out: &mut Vec<u8>) -> Re
             let byte = cursor.byte()?;
             out.extend([byte & 0xf, byte >> 4].into_iter().flat_map(|bits| nibble.value(bits).to_le_bytes()));
         }
+        Encoding::Float6(kind) => {
+            let group = [cursor.byte()?, cursor.byte()?, cursor.byte()?];
+            out.extend(kind.unpack(group).into_iter().flat_map(f32::to_le_bytes));
+        }
         Encoding::Snappy | Encoding::Lz4 => return Err(damaged("its compressed data does not decode")),
     }
     Ok(())

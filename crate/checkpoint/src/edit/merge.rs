@@ -209,6 +209,7 @@ fn together(parts: &[Index]) -> Index {
         }
         joined.files.extend(part.files.iter().filter(|file| files.insert(file.id)).cloned());
         joined.problems.extend(part.problems.iter().cloned());
+        joined.from_saved_model |= part.from_saved_model;
     }
     joined.metadata.extend(metadata.into_iter().filter_map(|(key, value)| Some((key.clone(), value?.clone()))));
     joined.nesting = containers::merged(parts);

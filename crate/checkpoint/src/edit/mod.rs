@@ -89,6 +89,7 @@ fn edited(source: &Index, mut variables: Vec<Variable>, description: String) -> 
         module_versions: source.module_versions.clone(),
         descriptions: source.descriptions.clone(),
         attachments: source.attachments.clone(),
+        from_saved_model: source.from_saved_model,
         source_weights: Some(source.roster()),
         files: source.files.clone(),
         problems: problems.cloned().collect(),

@@ -34,7 +34,7 @@ const FORMATS: [(Format, &str); 9] = [
     (Format::Onnx, "onnx"),
 ];
 
-/// The types of safetensors that have less than a byte to an element, and so do not decode here.
+/// The types of safetensors that have less than a byte to an element.
 const SUB_BYTE: [&str; 3] = ["f4", "f6_e2m3", "f6_e3m2"];
 
 /// A name that is safe as a file's, in a shell and in TensorFlow's globbing.

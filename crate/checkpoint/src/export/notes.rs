@@ -144,8 +144,7 @@ fn warn_of_pytorch(job: &Job, notes: &mut Vec<String>) {
 }
 
 fn warn_of_tensorflow(index: &Index, notes: &mut Vec<String>) {
-    let is_saved_model = has_file(index, "variables.index") || has_file(index, "saved_model.pb");
-    if index.format == "tf-bundle" && is_saved_model {
+    if index.from_saved_model {
         notes.push(
             "This is only the variables of a SavedModel. For tf.saved_model.load, export it under the name variables, \
              into the variables folder of a copy of the source."
@@ -193,7 +192,9 @@ pub fn remarks(job: &Job) -> Vec<String> {
         notes.push(tf_bundle::describe_additions(index, &job.variables));
     }
     if job.nested.is_some() {
-        notes.push("Plain values, such as an epoch or a learning rate, are as the source had them.".into());
+        notes.push(
+            "Plain values, such as an epoch, are kept. A NumPy scalar among them becomes a Python number.".into(),
+        );
     } else {
         let names: Vec<&str> = index.values.iter().map(|value| value.name.as_str()).collect();
         add_list(&mut notes, "Only tensors are written, so plain values are left out", &names);

@@ -10,7 +10,7 @@ use super::writer::Writer;
 use crate::DType;
 use crate::bytes::gather::c_strides;
 use crate::formats::torch_nesting::ORDERED_DICT;
-use crate::formats::torch_tensors::DTYPES;
+use crate::formats::torch_tensors::{DTYPES, FLOAT_ZERO_POINTS};
 use crate::index::{Quantisation, Variable};
 
 /// The opcodes of protocol 2, as Python's `pickle` module names them.
@@ -65,13 +65,15 @@ fn plain(value: impl Into<Value>) -> Node {
 }
 
 /// What `_rebuild_qtensor` takes as `quantizer_params`.
-fn quantiser(Quantisation { scales, zero_points, axis }: &Quantisation) -> Node {
+fn quantiser(Quantisation { scales, zero_points, float_zero_points, axis }: &Quantisation) -> Node {
     let scales = scales.iter().map(|&scale| Node::Float(scale));
-    let zero_points = zero_points.iter().map(|&zero| plain(zero));
+    let zero_point = |&zero: &f64| if *float_zero_points { Node::Float(zero) } else { plain(zero as i64) };
+    let zero_points = zero_points.iter().map(zero_point);
+    let per_channel = if *float_zero_points { FLOAT_ZERO_POINTS } else { "torch.per_channel_affine" };
     Node::Tuple(match axis {
         None => [Node::Global("torch.per_tensor_affine".into())].into_iter().chain(scales).chain(zero_points).collect(),
         Some(axis) => vec![
-            Node::Global("torch.per_channel_affine".into()),
+            Node::Global(per_channel.into()),
             Node::List(scales.collect()),
             Node::List(zero_points.collect()),
             plain(*axis),

@@ -5,7 +5,7 @@ use weightroom_core::Result;
 use weightroom_values::checksum::Hasher;
 
 use super::zip::Zip;
-use crate::bytes::{Data, Files, Span};
+use crate::bytes::{Data, FileId, Files, Span};
 use crate::index::Variable;
 use crate::view::scan_checked;
 
@@ -27,6 +27,10 @@ pub trait Output {
     /// Starts the next file.
     fn begin(&mut self, name: &str);
     fn write(&mut self, bytes: &[u8]) -> Result<()>;
+    /// Whether [`Self::refer`] can take this file. If not, its bytes are read and written.
+    fn can_refer(&self, _file: FileId) -> bool {
+        true
+    }
     /// Appends a range of a source file.
     fn refer(&mut self, span: Span);
 }
@@ -142,6 +146,7 @@ impl<'a> Writer<'a> {
         let follows =
             |span: &Span| waiting.filter(|last| last.file == span.file && last.offset + last.size == span.offset);
         let span = if self.by_reference { files.locate(data).map_err(|error| variable.explain(error))? } else { None };
+        let span = span.filter(|span| self.output.as_ref().is_some_and(|output| output.can_refer(span.file)));
         let span = span.filter(|span| span.size >= SMALLEST_REFERENCE || follows(span).is_some());
         if let Some(span) = span.filter(|_| hasher.is_none() && self.zip.is_none() && !data.has_checksum()) {
             files.confirm(span.file)?;

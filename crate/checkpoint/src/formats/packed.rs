@@ -37,6 +37,8 @@ pub struct Packed {
     pub ties: Vec<[String; 2]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_weights: Option<Roster>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub from_saved_model: bool,
 }
 
 /// A variable that is stored as plain bytes under the name `key`.
@@ -115,6 +117,7 @@ impl Packed {
             module_versions: index.module_versions.clone(),
             ties: Vec::new(),
             source_weights: index.source_weights,
+            from_saved_model: index.from_saved_model,
         })
     }
 
@@ -140,6 +143,7 @@ impl Packed {
         }
         tie(index, &self.ties);
         index.source_weights = self.source_weights;
+        index.from_saved_model = self.from_saved_model;
         index.format = self.format;
         index.values = self.values;
         index.nesting = self.nesting;

@@ -117,7 +117,8 @@ pub fn read(context: &mut Context, file: &Data) -> Result<Index> {
         context.warn(error);
     }
     roles::from_names(&mut index.variables, true);
-    if names::stem(context.path()) == "variables" {
+    index.from_saved_model = names::bundle_prefix(names::file_name(context.path())) == "variables";
+    if index.from_saved_model {
         keras_config::find_in_saved_model(context, &mut index);
     }
     index.name = names::bundle_name(context.path());

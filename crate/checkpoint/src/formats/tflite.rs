@@ -186,15 +186,15 @@ impl Model<'_> {
             return Ok(());
         }
         // One zero point may serve all the channels.
-        let mut zero_points: Vec<i64> = zero_points.into_iter().map(|bits| bits as i64).collect();
-        zero_points.resize(scales.len(), zero_points.first().copied().unwrap_or(0));
+        let mut zero_points: Vec<f64> = zero_points.into_iter().map(|bits| bits as i64 as f64).collect();
+        zero_points.resize(scales.len(), zero_points.first().copied().unwrap_or(0.0));
         // Converters have given a bias the axis of its kernel.
         let axis = match variable.shape.len() {
             1 => 0,
             _ => self.reader.number(table, quantization::QUANTIZED_DIMENSION, 4)?,
         };
         let axis = (scales.len() > 1).then_some(axis);
-        variable.set_quantisation(Quantisation { scales, zero_points, axis })
+        variable.set_quantisation(Quantisation { scales, zero_points, float_zero_points: false, axis })
     }
 
     fn read_metadata(&mut self, root: Table, index: &mut Index) -> Result<()> {

@@ -11,7 +11,7 @@ use super::torch_tensors::{Storage, key_text};
 use crate::containers::json;
 use crate::containers::pickle::{Call, Id, Object, Pickle};
 use crate::index::{Index, TorchTraits, Variable};
-use crate::limits;
+use crate::{DType, limits};
 
 /// Deeper objects are left out. Each level takes three of the JSON parser's 128.
 const DEPTH: usize = 32;
@@ -211,6 +211,9 @@ impl Recorder<'_> {
         };
         let mut number = [0.0];
         decode::numbers(dtype, &bytes, &mut number);
+        if dtype == DType::Bool {
+            return Some((number[0] != 0.0).into());
+        }
         Some(decode::integer(dtype, &bytes).map_or(float(number[0]), integer))
     }
 

@@ -3,7 +3,7 @@
 use weightroom_core::{Error, Result};
 
 use super::torch_objects::{Walk, below};
-use super::torch_tensors::{Parameter, Storage, Storages};
+use super::torch_tensors::{FLOAT_ZERO_POINTS, Parameter, Storage, Storages};
 use super::{numpy, pytorch};
 use crate::bytes::Cursor;
 use crate::containers::pickle::numpy::Array;
@@ -50,38 +50,40 @@ impl Walk<'_, '_> {
         const SCHEME: usize = 4;
         let mut variable = self.dense_tensor(name, "_rebuild_qtensor", arguments)?;
         let scheme = arguments.get(SCHEME).map_or(&[][..], |&scheme| self.pickle.items(scheme));
-        let [_kind, scales, zero_points, axis @ ..] = scheme else {
+        let [kind, scales, zero_points, axis @ ..] = scheme else {
             return Err(damaged(format!("the scales of {name} are malformed")));
         };
         let scales = self.parameter(name, *scales)?;
         let zero_points = self.parameter(name, *zero_points)?;
         let axis = axis.first().and_then(|&axis| self.pickle.count(axis));
+        // PyTorch itself names the same scheme for either kind of zero point, and goes by their dtype.
+        let float_zero_points = match &zero_points {
+            Parameter::Tensor(tensor) => tensor.dtype.is_float(),
+            Parameter::Numbers(_) => self.pickle.text(*kind) == Some(FLOAT_ZERO_POINTS),
+        };
         let files = self.context.files;
         match scales.numbers(files).and_then(|scales| Ok((scales, zero_points.numbers(files)?))) {
-            Ok((scales, zero_points)) => self.add_scales(&mut variable, scales, zero_points, axis)?,
+            Ok((scales, zero_points)) => {
+                self.add_scales(&mut variable, Quantisation { scales, zero_points, float_zero_points, axis })?;
+            }
             Err(error) if error.code == "file-changed" => return Err(error),
             Err(error) => self.context.warn_about(name, error),
         }
         Ok(variable)
     }
 
-    fn add_scales(
-        &mut self,
-        variable: &mut Variable,
-        scales: Vec<f64>,
-        zero_points: Vec<f64>,
-        axis: Option<u64>,
-    ) -> Result<()> {
+    fn add_scales(&mut self, variable: &mut Variable, quantisation: Quantisation) -> Result<()> {
+        let Quantisation { scales, zero_points, .. } = &quantisation;
         let name = &variable.name;
         self.spend(scales.len() + zero_points.len(), "")?;
-        for (key, numbers) in [("q_scale", &scales), ("q_zero_point", &zero_points)] {
+        for (key, numbers) in [("q_scale", scales), ("q_zero_point", zero_points)] {
             let shown: Vec<String> = numbers.iter().take(SCALES_SHOWN).map(f64::to_string).collect();
             let value =
                 if shown.len() == 1 { shown.concat() } else { text::abridged_list(&shown, numbers.len() as u64) };
             self.index.push_value(&below(name, key), &value);
         }
-        // Embeddings have zero points that are fractions, and some types pack several integers into a byte.
-        if zero_points.iter().any(|zero_point| zero_point.fract() != 0.0) || variable.dtype.width() == 0 {
+        // Some types pack several integers into a byte.
+        if variable.dtype.width() == 0 {
             let message = format!(
                 "{name} is quantised in a way that is not decoded. Its scales are among the plain values, and an \
                  export has only its stored integers."
@@ -90,8 +92,7 @@ impl Walk<'_, '_> {
             variable.meaning.note = Some("Quantised: these are the stored integers, before scaling.".into());
             return Ok(());
         }
-        let zero_points = zero_points.into_iter().map(|zero_point| zero_point as i64).collect();
-        variable.set_quantisation(Quantisation { scales, zero_points, axis })
+        variable.set_quantisation(quantisation)
     }
 
     fn parameter(&mut self, name: &str, id: Id) -> Result<Parameter> {

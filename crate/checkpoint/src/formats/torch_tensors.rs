@@ -225,6 +225,9 @@ impl Storages {
     }
 }
 
+/// The scheme of a quantised embedding.
+pub const FLOAT_ZERO_POINTS: &str = "torch.per_channel_affine_float_qparams";
+
 /// One of a quantised tensor's two parameters: a number, a list of them or a tensor of them.
 pub enum Parameter {
     Numbers(Vec<f64>),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use weightroom_core::Error;
 
 use super::diagnose::{diagnose, is_data_shard, is_tensorflow_extra, looks_like_model};
-use super::{Opened, finish, unreadable};
+use super::{Missing, Opened, finish, unreadable};
 use crate::bytes::Files;
 use crate::errors::explain;
 use crate::formats::{Evidence, FILES};
@@ -54,6 +54,14 @@ pub fn report_members(files: &Files, pile: &Pile, dropped: usize, checkpoints: &
         first
             .problems
             .extend(finish::unlisted(&archive.path, &parts).map(|notice| Problem::new(&archive.path, notice)));
+    }
+}
+
+/// A bundle's data file names nothing, but its own name gives that of its index.
+pub fn name_missing(dropped: &[Item], opened: &mut Opened) {
+    for item in dropped.iter().filter(|item| !item.claimed && is_data_shard(&names::plain(&item.path))) {
+        let name = format!("{}.index", names::bundle_prefix(names::file_name(&item.path)));
+        opened.missing.push(Missing { of: item.id, name });
     }
 }
 

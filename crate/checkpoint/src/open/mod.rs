@@ -10,6 +10,8 @@ mod replaced;
 mod sniff;
 mod unreadable;
 
+use serde::Serialize;
+
 use self::order::Found;
 use self::read::Content;
 use crate::bytes::{Data, FileId, Files};
@@ -34,6 +36,16 @@ pub struct Opened {
     pub unopened: Vec<Problem>,
     /// Files that a later drop could complete.
     pub waiting: Vec<FileId>,
+    /// The companions that were asked for and not found, for a caller that can fetch them.
+    pub missing: Vec<Missing>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Missing {
+    /// The file that needs it.
+    pub of: FileId,
+    /// From that file's folder.
+    pub name: String,
 }
 
 struct Opening<'a> {
@@ -78,6 +90,7 @@ pub fn open(files: &Files, inputs: Vec<Input>) -> Opened {
     }
     opened.checkpoints = order::order(files, &pile, found);
     leftovers::report_members(files, &pile, dropped, &mut opened.checkpoints);
+    leftovers::name_missing(&pile.items[..dropped], &mut opened);
     leftovers::report(files, &pile, quiet, &mut opened);
     opened
 }
@@ -93,7 +106,8 @@ impl Opening<'_> {
     fn read_from(&mut self, first: usize) {
         let items = &self.pile.items[first..];
         // A loose file may pair with any folder's, so those in folders choose first.
-        let rank = |item: &Item| (diagnose::holds_bare_values(&item.path), item.kind, !item.path.contains('/'));
+        let rank =
+            |item: &Item| (diagnose::holds_bare_values(&item.path), item.kind, names::place(&item.path).is_empty());
         let ranks: Vec<_> = items.iter().map(rank).collect();
         let order = text::order_by(items.len(), &|a, b| {
             ranks[a].cmp(&ranks[b]).then_with(|| items[a].path.cmp(&items[b].path))
@@ -137,6 +151,10 @@ impl Opening<'_> {
             if waits {
                 self.opened.waiting.push(self.pile.items[at].id);
             }
+        }
+        if at < self.dropped {
+            let of = self.pile.items[at].id;
+            self.opened.missing.extend(missing.into_iter().map(|name| Missing { of, name }));
         }
         match checkpoint {
             Some(index) => {

@@ -106,10 +106,12 @@ impl<'a> Context<'a> {
     fn find_in_place(&self, relative: &str) -> Option<usize> {
         let path = names::beside(self.path(), relative);
         let named = self.pile.by_name.get(&names::plain(&path))?.iter().copied();
-        let path_of = |at: usize| self.pile.items[at].path.trim_start_matches('/');
+        let path_of = |at: usize| self.pile.items[at].path.as_str();
         let copy = |path| names::split_copy(names::file_name(path)).1;
-        let in_place = named.filter(|&at| names::folder(path_of(at)) == names::folder(&path));
-        in_place.max_by_key(|&at| (copy(path_of(at)) == copy(self.path()), path_of(at) == path))
+        let in_place = named.filter(|&at| names::place(path_of(at)) == names::place(&path));
+        in_place.max_by_key(|&at| {
+            (copy(path_of(at)) == copy(self.path()), names::file_name(path_of(at)) == names::file_name(&path))
+        })
     }
 
     /// Records something in the file that may hold values and that no variable uses.
@@ -156,10 +158,10 @@ impl<'a> Context<'a> {
     /// Takes a file under another name for `name`, if it is the only stray that has exactly this size.
     pub fn renamed_companion(&mut self, name: &str, size: u64) -> Option<Data> {
         let listed = self.missing.iter().position(|missing| missing == name)?;
-        let folder = names::folder(self.path());
+        let folder = names::place(self.path());
         let is_stray = |at: &&usize| {
             let item = &self.pile.items[**at];
-            let is_near = folder.is_empty() || [folder, ""].contains(&names::folder(&item.path));
+            let is_near = folder.is_empty() || [&folder, ""].contains(&names::place(&item.path).as_str());
             is_near && !item.claimed && !self.used.contains(at) && item.kind != Kind::Empty
         };
         let strays: Vec<&usize> = self.pile.by_size.get(&size)?.iter().filter(is_stray).collect();
@@ -201,8 +203,8 @@ impl<'a> Context<'a> {
     fn find(&self, name: &str, wanted: Wanted) -> Option<usize> {
         let (items, path) = (&self.pile.items, names::beside(self.path(), name));
         let copy = |path| names::split_copy(names::file_name(path)).1;
-        let same_folder = |at: usize| names::folder(&items[at].path).eq_ignore_ascii_case(names::folder(&path));
-        let loose = |at: usize| names::folder(&items[at].path).is_empty() || names::folder(self.path()).is_empty();
+        let same_folder = |at: usize| names::place(&items[at].path).eq_ignore_ascii_case(&names::place(&path));
+        let loose = |at: usize| names::place(&items[at].path).is_empty() || names::place(self.path()).is_empty();
         let fits = |at: usize| wanted.fits.is_some_and(|fits| fits(&items[at].data));
         let whole = |at: usize| wanted.size.is_none_or(|size| items[at].data.size() >= size);
 
@@ -218,7 +220,8 @@ impl<'a> Context<'a> {
                 same_folder(at),
                 same_copy,
                 !items[at].claimed,
-                items[at].path == path,
+                names::place(&items[at].path) == names::place(&path)
+                    && names::file_name(&items[at].path) == names::file_name(&path),
             )
         });
         let sized = wanted.size.and_then(|size| self.pile.by_size.get(&size)).into_iter().flatten().copied();

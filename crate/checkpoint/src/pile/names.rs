@@ -32,6 +32,11 @@ pub fn stem(path: &str) -> &str {
     stem.filter(|stem| !stem.is_empty()).unwrap_or(name)
 }
 
+/// The folder of a file, spelt in one way: `a`, whether the path is `a/w`, `./a/w` or `/a//w`.
+pub fn place(path: &str) -> String {
+    beside(path, "")
+}
+
 /// `relative`, taken from the folder of `path`.
 pub fn beside(path: &str, relative: &str) -> String {
     let mut parts = Vec::new();

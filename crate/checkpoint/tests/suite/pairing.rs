@@ -27,6 +27,18 @@ fn assert_settled(files: Folder, case: &str) {
 }
 
 #[test]
+fn what_is_missing_is_named_for_a_caller_that_can_fetch_it() {
+    let missing = |files: Folder| Disk::open(files).opened.missing.into_iter().map(|it| it.name).collect::<Vec<_>>();
+    let [data, index] = halves("tf1-adam");
+    assert_eq!(missing(index.clone()), [DATA]);
+    assert_eq!(missing(data.clone()), ["m.index"]);
+    assert!(missing([data, index].concat()).is_empty());
+    let (index, shards): (Folder, Folder) =
+        folder("safetensors-sharded").into_iter().partition(|(path, _)| path.ends_with(".json"));
+    assert_eq!(missing(index), shards.into_iter().map(|(path, _)| path).collect::<Vec<_>>());
+}
+
+#[test]
 fn halves_of_different_models_do_not_open_and_the_right_half_settles_it() {
     for (case, other) in [("tf1-adam", "tf2-keras2-adam"), ("tf2-keras2-adam", "tf1-adam")] {
         let ([data, index], [other_data, other_index]) = (halves(case), halves(other));

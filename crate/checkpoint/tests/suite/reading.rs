@@ -69,6 +69,33 @@ fn names_types_roles_and_values_match() {
 }
 
 #[test]
+fn six_bit_floats_unpack_in_order() {
+    let case = "safetensors-six-bit-floats";
+    let disk = open(case);
+    for want in expected(case)["variables"].as_array().unwrap() {
+        let window = view::Window { columns: Some(64), ..Default::default() };
+        let cells = view::grid(&disk.files(), disk.first(), want["name"].as_str().unwrap(), &window).unwrap();
+        let values: Vec<f64> = cells.concat().iter().map(|cell| cell.parse().unwrap()).collect();
+        assert_eq!(json!(values), want["values"]);
+    }
+}
+
+#[test]
+fn a_path_may_start_in_any_way() {
+    let cases = ["tf1-adam", "tf2-saved-model", "safetensors-sharded", "onnx-external-data", "tfjs-layers"];
+    for case in cases.into_iter().chain(["pytorch-distributed", "pytorch-unzipped", "keras2-json-beside"]) {
+        let plain = open(case);
+        for start in ["/", "./", "/runs/a/", "./runs/", "../runs/", "runs//a/./", "C:\\runs\\"] {
+            let files = folder(case).into_iter().map(|(path, bytes)| (format!("{start}{path}"), bytes));
+            let disk = Disk::open(files.collect());
+            assert!(disk.problems().is_empty(), "{start}{case}: {:?}", disk.problems());
+            assert_eq!(disk.first().variables, plain.first().variables, "{start}{case}");
+            assert_eq!(disk.first().descriptions, plain.first().descriptions, "{start}{case}");
+        }
+    }
+}
+
+#[test]
 fn every_step_of_a_folder_opens_with_the_latest_first() {
     let disk = open("tf1-estimator-folder");
     assert_eq!(disk.first().name, "model.ckpt-100");

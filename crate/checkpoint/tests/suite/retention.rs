@@ -83,6 +83,50 @@ fn what_will_break_in_pytorch_is_a_warning() {
 }
 
 #[test]
+fn what_an_export_does_not_keep_is_a_warning_however_it_is_made() {
+    let cases = [
+        ("pytorch-whole-module", Format::Pytorch, "only its state_dict"),
+        ("pytorch-unusual-children", Format::Pytorch, "only its state_dict"),
+        ("pytorch-numpy-arrays", Format::Pytorch, "NumPy arrays become tensors"),
+        ("torchscript-frozen", Format::Pytorch, "torch.jit.load"),
+        ("pytorch-export", Format::Pytorch, "torch.export.load"),
+        ("pytorch-distributed", Format::Pytorch, "torch.distributed"),
+        ("npy-dictionary", Format::Npy, "one pickled object"),
+        ("tf1-adam", Format::TfBundle, "import_meta_graph"),
+        ("tf2-saved-model", Format::TfBundle, "tf.saved_model.load"),
+        ("keras2-saved-model", Format::TfBundle, "tf.saved_model.load"),
+    ];
+    for (case, format, words) in cases {
+        for disk in direct_and_stored(open(case)) {
+            for index in [disk.first().clone(), edit::strip(disk.first())] {
+                for options in [nested(), Options::default()] {
+                    let warnings = export::plan(&disk.files(), &index, format, &options).unwrap().warnings;
+                    assert!(says(&warnings, words), "{case}: {warnings:?}");
+                }
+            }
+        }
+    }
+    for disk in direct_and_stored(made("pytorch-parallel-compiled")) {
+        assert!(says(&plan(&disk, disk.first(), Format::Pytorch).warnings, "Python objects are left out"));
+    }
+}
+
+#[test]
+fn an_embedding_keeps_its_fractional_zero_points() {
+    let name = "0._packed_params._packed_weight";
+    let source = open("pytorch-quantised-embedding").first().get(name).unwrap().meaning.quantisation.clone().unwrap();
+    assert!(source.float_zero_points && source.zero_points.iter().any(|zero_point| zero_point.fract() != 0.0));
+    for disk in direct_and_stored(open("pytorch-quantised-embedding")) {
+        let back = reopened(&disk, disk.first(), Format::Pytorch);
+        let found = back.first().get(name).unwrap().meaning.quantisation.clone().unwrap();
+        let as_f32 = |numbers: &[f64]| numbers.iter().map(|&number| number as f32).collect::<Vec<_>>();
+        assert!(found.float_zero_points);
+        assert_eq!(as_f32(&found.zero_points), as_f32(&source.zero_points));
+        assert_eq!(as_f32(&found.scales), as_f32(&source.scales));
+    }
+}
+
+#[test]
 fn a_stored_checkpoint_cannot_put_a_function_of_its_choice_in_a_pickle() {
     let disk = Disk::open(floats("a.safetensors", &[("w", &[1], &[0.5])]));
     let entries = r#"["a",{"call":"os.getcwd","arguments":[]}],["b",{"global":"torch.load"}]"#;
