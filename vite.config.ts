@@ -1,20 +1,21 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { defineConfig } from "vite";
+import { commandBundle } from "./scripts/lib/command-plugin.ts";
 import { DIST } from "./scripts/lib/shell.mjs";
 import { contentSecurityPolicy, recognisableWorkers, releaseList } from "./scripts/lib/site-plugins.ts";
 
 export default defineConfig({
   base: "./",
   publicDir: false,
-  plugins: [contentSecurityPolicy(), recognisableWorkers(), releaseList()],
+  plugins: [contentSecurityPolicy(), recognisableWorkers(), releaseList(), commandBundle()],
   worker: {
     format: "es",
     rolldownOptions: {
       output: {
         // One file each, which another project's bundler can wrap in any format.
         codeSplitting: false,
-        // Both workers' sources are called index.ts.
+        // The workers' sources are called index.ts.
         entryFileNames: ({ facadeModuleId: path }) => `assets/${path?.split(/[/\\]/).at(-3)}-worker-[hash].js`,
       },
     },

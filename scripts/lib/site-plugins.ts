@@ -5,7 +5,7 @@ import { CONTENT_SECURITY_POLICY } from "../../bin/policy.mjs";
 import type { Release } from "../../web/offline/release.ts";
 
 const SERVICE_WORKER = "service-worker.js";
-const TRAINING_ONLY = /^assets\/(trainer|inspector)[-_]|\.idx-[\w-]+\.bin$/;
+const ON_DEMAND = /^assets\/(trainer|inspector)[-_]|^assets\/links-worker-|\.idx-[\w-]+\.bin$/;
 const LARGE_SAMPLE = /\.pt$|^assets\/ckpt-/;
 
 export function contentSecurityPolicy(): Plugin {
@@ -55,9 +55,9 @@ export function releaseList(): Plugin {
       const release: Release = {
         id: hash.digest("hex").slice(0, 16),
         pageScript: page.fileName,
-        shell: paths.filter((path) => !TRAINING_ONLY.test(path) && !extras.includes(path)),
+        shell: paths.filter((path) => !ON_DEMAND.test(path) && !extras.includes(path)),
         extras,
-        onDemand: paths.filter((path) => TRAINING_ONLY.test(path)),
+        onDemand: paths.filter((path) => ON_DEMAND.test(path)),
       };
       worker.code = `const RELEASE = ${JSON.stringify(release)};\n${worker.code}`;
     },

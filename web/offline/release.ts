@@ -7,7 +7,7 @@ export interface Release {
   shell: string[];
   /** Stored a little later, or when training starts: the Train tab, backups and the larger samples. */
   extras: string[];
-  /** Stored when first fetched: the trainer's engines and MNIST. */
+  /** Stored when first fetched: the trainer's engines, MNIST and the worker for links. */
   onDemand: string[];
 }
 

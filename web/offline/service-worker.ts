@@ -1,6 +1,6 @@
 // Keeps one release of the site for use offline, and adds the headers that a static host cannot set.
 // It must stay a classic script with nothing imported at run time: not every browser has module service workers.
-import { CONTENT_SECURITY_POLICY, ISOLATION_HEADERS } from "../../bin/policy.mjs";
+import { ISOLATION_HEADERS, policyFor } from "../../bin/policy.mjs";
 import type { Greeting, Release } from "./release";
 
 /** Put in front of this script by the build, so a new release is a new service worker. */
@@ -53,10 +53,10 @@ async function dropEarlierReleases(): Promise<void> {
   }
 }
 
-function withPolicy(response: Response): Response {
+function withPolicy(path: string, response: Response): Response {
   if (response.status !== 200) return response;
   const headers = new Headers(response.headers);
-  headers.set("Content-Security-Policy", CONTENT_SECURITY_POLICY);
+  headers.set("Content-Security-Policy", policyFor(path));
   for (const [name, value] of Object.entries(ISOLATION_HEADERS)) headers.set(name, value);
   return new Response(response.body, { headers });
 }
@@ -110,6 +110,7 @@ worker.addEventListener("fetch", (event) => {
   const { method, url } = event.request;
   if (method !== "GET" || !url.startsWith(scope)) return;
   const path = url.slice(scope.length).replace(/[?#].*/, "") || "index.html";
-  if (isImmutable(path)) event.respondWith(storedFirst(event, path).then(withPolicy));
-  else if (RELEASE.shell.includes(path)) event.respondWith(networkFirst(event.request, path).then(withPolicy));
+  const addPolicy = (response: Response) => withPolicy(path, response);
+  if (isImmutable(path)) event.respondWith(storedFirst(event, path).then(addPolicy));
+  else if (RELEASE.shell.includes(path)) event.respondWith(networkFirst(event.request, path).then(addPolicy));
 });

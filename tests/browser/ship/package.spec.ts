@@ -9,6 +9,7 @@ import { build, createServer } from "vite";
 import { serve } from "../../../bin/server.mjs";
 import { DIST, ROOT } from "../../../scripts/lib/shell.mjs";
 import { expect, FIXTURES, installModule, test } from "../support";
+import { fixture, whileServing } from "../support/command";
 import { openFixture, rowOf } from "../support/workspace";
 
 const manifest = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
@@ -72,6 +73,20 @@ test("the command fails on a port that is taken, and on a free one serves a page
   } finally {
     server.kill();
   }
+});
+
+test("the installed command lists, checks, exports, compares and serves a checkpoint", async ({ page }) => {
+  const source = fixture("safetensors-sharded");
+  const exported = join(scratch, "exported.pt");
+  expect(runCommand("ls", source).stdout).toContain("layers.0.norm.weight");
+  expect(runCommand("check", source)).toMatchObject({ status: 0 });
+  expect(runCommand("export", source, "-o", exported)).toMatchObject({ status: 0 });
+  expect(runCommand("diff", source, exported).stdout).toMatch(/^\d+ same\n$/);
+  const look = async (address: URL) => {
+    await page.goto(address.href);
+    await expect(rowOf(page, "layers.0.norm.weight")).toBeVisible();
+  };
+  await whileServing([source], look, command);
 });
 
 async function expectProjectToWork(page: Page, url: string): Promise<void> {

@@ -1,13 +1,15 @@
 // One viewer worker, and the checkpoints that it holds.
 import { type Remote, wrap } from "comlink";
-import wasmUrl from "../../generated/viewer/viewer_bg.wasm?url";
+import { loadViewer, startWorker } from "#platform";
 import { toError, toFailure, WeightroomError } from "../errors";
-import type { Held, Progress } from "./protocol";
-import { sweepScratch } from "./scratch";
+import type { LinkCalls } from "../links/protocol";
+import type { Held, Progress, Thread, WorkerKind } from "./protocol";
 import type { Task } from "./types";
-import type { Calls } from "./worker";
+import type { Calls } from "./worker/calls";
 
 export type Work<T> = (calls: Remote<Calls>) => Promise<T>;
+/** For a worker of the kind `links`. */
+export type LinkWork<T> = (calls: Remote<Calls & LinkCalls>) => Promise<T>;
 
 const CHECKPOINTS_KEPT = 4;
 
@@ -21,11 +23,7 @@ function notLoaded(cause: string): WeightroomError {
 /** Here and not in the worker, so that the worker is one file which any bundler can copy, and restarts are quick. */
 async function compile(): Promise<WebAssembly.Module> {
   try {
-    const response = await fetch(wasmUrl);
-    if (!response.ok) throw new Error(`status ${response.status}`);
-    const module = await WebAssembly.compile(await response.arrayBuffer());
-    void sweepScratch();
-    return module;
+    return await WebAssembly.compile(await loadViewer());
   } catch (error) {
     compiled = undefined;
     throw notLoaded(toFailure(error).message);
@@ -34,21 +32,20 @@ async function compile(): Promise<WebAssembly.Module> {
 
 export class Connection {
   isEnded = false;
-  readonly #worker = new Worker(new URL("./worker/index.ts", import.meta.url), { type: "module" });
-  readonly #calls = wrap<Calls>(this.#worker);
+  readonly #worker: Thread;
+  readonly #calls: Remote<Calls & LinkCalls>;
   /** The least recently used first. */
   #held: number[] = [];
   #isStarted = false;
   #onProgress: Task["onProgress"];
   #reject: ((error: Error) => void) | undefined;
 
-  constructor() {
-    this.#worker.addEventListener("message", ({ data }: MessageEvent<Partial<Progress>>) => {
-      if (data.progress) this.#onProgress?.(...data.progress);
-    });
-    this.#worker.addEventListener("error", (event) => {
-      event.preventDefault();
-      this.end(notLoaded(event.message ?? "its worker did not start"));
+  constructor(kind: WorkerKind) {
+    this.#worker = startWorker(kind, (cause) => this.end(notLoaded(cause)));
+    this.#calls = wrap(this.#worker);
+    this.#worker.addEventListener("message", (event) => {
+      const { progress } = (event as MessageEvent<Partial<Progress>>).data;
+      if (progress) this.#onProgress?.(...progress);
     });
   }
 
@@ -57,7 +54,7 @@ export class Connection {
   }
 
   /** One at a time. */
-  run<T>(needed: Held[], work: Work<T>, onProgress: Task["onProgress"]): Promise<T> {
+  run<T>(needed: Held[], work: LinkWork<T>, onProgress: Task["onProgress"]): Promise<T> {
     this.#onProgress = onProgress;
     return new Promise<T>((resolve, reject) => {
       this.#reject = reject;

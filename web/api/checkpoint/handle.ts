@@ -2,7 +2,17 @@
 import { toFailure, WeightroomError } from "../errors";
 import type { Work } from "./connection";
 import { type Job, run } from "./pool";
-import type { Held, Made, Outline, RawProblem, Rule, Sources, Written } from "./protocol";
+import {
+  type Held,
+  isLink,
+  type Made,
+  type Outline,
+  type RawProblem,
+  type Rule,
+  type Source,
+  type Sources,
+  type Written,
+} from "./protocol";
 import { removeScratch, scratchName } from "./scratch";
 import type {
   CastOptions,
@@ -11,6 +21,7 @@ import type {
   ExportOptions,
   ExportPlan,
   Problem,
+  Recipe,
   RenameRule,
   Task,
   Window,
@@ -115,17 +126,24 @@ function viewerExporter(checkpoint: Checkpoint, format: string): Exporter {
 }
 
 /** `sources` has at least the files that the checkpoint reads. */
-export function toCheckpoint({ index, outline }: Made, sources: Sources): Checkpoint {
+export function toCheckpoint(
+  { index, outline }: Made,
+  sources: Sources,
+  recipe: Recipe = { step: "open" },
+): Checkpoint {
   const { files: ids, problems, ...fields }: Outline = JSON.parse(outline);
-  const held: Held = { id: nextId++, index, files: new Map(ids.map((id) => [id, sources.get(id) as File])) };
+  const held: Held = { id: nextId++, index, files: new Map(ids.map((id) => [id, sources.get(id) as Source])) };
   const { id } = held;
   const ask = <T>(work: Work<T>, job?: Job) => run([held], work, job);
   const askJson = async (work: Work<string>, job?: Job) => JSON.parse(await ask(work, job));
-  const edit = async (work: Work<Made>, job?: Job) => toCheckpoint(await ask(work, job), held.files);
+  const edit = async (next: Recipe, work: Work<Made>, job?: Job) =>
+    toCheckpoint(await ask(work, job), held.files, next);
 
   const checkpoint: Checkpoint = {
     ...fields,
-    files: [...held.files.values()],
+    files: [...held.files.values()].filter((source): source is File => !isLink(source)),
+    links: [...held.files.values()].filter(isLink),
+    recipe,
     problems: problemsOf(problems),
 
     read: (name, task) => ask((calls) => calls.read(id, String(name)), task),
@@ -161,13 +179,16 @@ export function toCheckpoint({ index, outline }: Made, sources: Sources): Checkp
     tiles: (name, { start = 0, count = 64 } = {}, task = {}) =>
       ask((calls) => calls.tiles(id, String(name), start, count), task),
 
-    select: (names) => edit((calls) => calls.select(id, names)),
-    remove: (names) => edit((calls) => calls.remove(id, names)),
-    bareStateDict: (prefix) => edit((calls) => calls.bareStateDict(id, prefix === undefined ? prefix : String(prefix))),
-    strip: () => edit((calls) => calls.strip(id)),
+    select: (names) => edit({ step: "select", of: recipe, names }, (calls) => calls.select(id, names)),
+    remove: (names) => edit({ step: "remove", of: recipe, names }, (calls) => calls.remove(id, names)),
+    bareStateDict: (prefix) =>
+      edit({ step: "bareStateDict", of: recipe, prefix }, (calls) =>
+        calls.bareStateDict(id, prefix === undefined ? prefix : String(prefix)),
+      ),
+    strip: () => edit({ step: "strip", of: recipe }, (calls) => calls.strip(id)),
     async rename(from: string | RegExp | RenameRule, to?: string) {
       const rule = ruleOf(from, to);
-      return edit((calls) => calls.rename(id, rule), jobFor(rule));
+      return edit({ step: "rename", of: recipe, rule }, (calls) => calls.rename(id, rule), jobFor(rule));
     },
     async previewRename(given) {
       try {
@@ -177,7 +198,10 @@ export function toCheckpoint({ index, outline }: Made, sources: Sources): Checkp
         return { changes: [], error: toFailure(error).message };
       }
     },
-    cast: (dtype, options) => edit((calls) => calls.cast(id, String(dtype), castOptions(options))),
+    cast: (dtype, options) =>
+      edit({ step: "cast", of: recipe, dtype, options: castOptions(options) }, (calls) =>
+        calls.cast(id, String(dtype), castOptions(options)),
+      ),
     previewCast: (dtype, options) =>
       askJson((calls) => calls.previewCast(id, String(dtype), castOptions(options)), options),
 

@@ -1,76 +1,43 @@
 // Opening, merging, comparing and storing checkpoints.
-import { toFailure, WeightroomError } from "../errors";
-import { heldOf, invalid, problemsOf, toCheckpoint, write } from "./handle";
+import { WeightroomError } from "../errors";
+import { heldOf, invalid, toCheckpoint, write } from "./handle";
+import { openAs, openSources } from "./opening";
 import { run } from "./pool";
 import type { Held, Sources } from "./protocol";
 import type {
   AverageOptions,
   Checkpoint,
   Difference,
+  Link,
   MergeOptions,
   MergePreview,
   Opened,
+  OpenOptions,
   Prefixes,
   Task,
 } from "./types";
 
-const fileIds = new WeakMap<File, number>();
-let nextFileId = 0;
+const isFile = (given: unknown): given is File => typeof Object(given).slice === "function" && "size" in Object(given);
 
-function idOf(file: File): number {
-  const id = fileIds.get(file) ?? nextFileId++;
-  fileIds.set(file, id);
-  return id;
+function isWholeLink(given: unknown): given is Link {
+  const { url, path, size } = Object(given);
+  return typeof url === "string" && typeof path === "string" && Number.isSafeInteger(size) && size >= 0;
 }
 
-const pathOf = (file: File) => file.webkitRelativePath || file.name || "checkpoint";
-
-async function openAs(name: string | undefined, files: File[], task?: Task): Promise<Opened> {
-  const sources: Sources = new Map(files.map((file) => [idOf(file), file]));
-  const result = await run([], (calls) => calls.open(sources, [...sources.values()].map(pathOf), name), task);
-  const checkpoints = result.checkpoints.map((made) => toCheckpoint(made, sources));
-  const unopened = problemsOf(JSON.parse(result.unopened));
-  return {
-    checkpoints,
-    problems: [...checkpoints.flatMap(({ problems }) => problems), ...unopened],
-    unopened,
-    waiting: Array.from(result.waiting, (id) => sources.get(id) as File),
-  };
-}
-
-/** Should a file ever stop the reader, the others of the drop still open. */
-async function openApart(files: File[], task?: Task): Promise<Opened> {
-  const harmless: File[] = [];
-  const stopped: Opened["problems"] = [];
-  for (const file of files) {
-    try {
-      await openAs(undefined, [file], task);
-      harmless.push(file);
-    } catch (error) {
-      if (toFailure(error).code !== "internal") throw error;
-      stopped.push({ file: pathOf(file), ...toFailure(error) });
-    }
-  }
-  const opened = await openAs(undefined, harmless, task).catch((error): Opened => {
-    if (toFailure(error).code !== "internal") throw error;
-    stopped.push(...harmless.map((file) => ({ file: pathOf(file), ...toFailure(error) })));
-    return { checkpoints: [], problems: [], unopened: [], waiting: [] };
-  });
-  return { ...opened, problems: [...opened.problems, ...stopped], unopened: [...opened.unopened, ...stopped] };
-}
-
-/** A file's path is its webkitRelativePath, else its name, which may contain "/". Never rejects for bad files. */
-export async function open(files: File[], task?: Task): Promise<Opened> {
+/**
+ * A file's path is its webkitRelativePath, else its name, which may contain "/". A URL is that of a file, whose shards
+ * are followed, or of a model on the Hugging Face hub. Never rejects for bad files or links.
+ */
+export async function open(files: (File | URL | Link)[], options?: OpenOptions): Promise<Opened> {
   const list = Array.from(files ?? [undefined]);
-  if (files instanceof Blob || !list.every((file) => typeof file?.slice === "function" && "size" in Object(file))) {
-    throw invalid("Give open a list of File objects.");
+  if (files instanceof Blob || !list.every((given) => isFile(given) || given instanceof URL || isWholeLink(given))) {
+    throw invalid("Give open a list of File or URL objects.");
   }
-  try {
-    return await openAs(undefined, list, task);
-  } catch (error) {
-    if (toFailure(error).code !== "internal") throw error;
-    return openApart(list, task);
-  }
+  if (list.every(isFile)) return (await openSources(list, options)).opened;
+  const { openLinks } = await import("../links").catch(() => {
+    throw new WeightroomError("download-failed", "The reader of links could not be loaded. Check the connection.");
+  });
+  return openLinks(list, options);
 }
 
 function heldOfAll(parts: Checkpoint[]): Held[] {
@@ -78,6 +45,7 @@ function heldOfAll(parts: Checkpoint[]): Held[] {
   return parts.map(heldOf);
 }
 
+const recipesOf = (parts: Checkpoint[]) => parts.map(({ recipe }) => recipe);
 const filesOf = (held: Held[]): Sources => new Map(held.flatMap(({ files }) => [...files]));
 
 /** Refuses collisions unless `options` settle them. */
@@ -85,7 +53,7 @@ export async function merge(parts: Checkpoint[], options?: MergeOptions): Promis
   const held = heldOfAll(parts);
   const ids = held.map(({ id }) => id);
   const made = await run(held, (calls) => calls.merge(ids, options));
-  return toCheckpoint(made, filesOf(held));
+  return toCheckpoint(made, filesOf(held), { step: "merge", parts: recipesOf(parts), options: { ...options } });
 }
 
 export async function previewMerge(parts: Checkpoint[], options?: MergeOptions): Promise<MergePreview> {
@@ -101,7 +69,8 @@ export async function previewMerge(parts: Checkpoint[], options?: MergeOptions):
 export async function average(parts: Checkpoint[], options?: AverageOptions): Promise<Checkpoint> {
   const held = heldOfAll(parts);
   const ids = held.map(({ id }) => id);
-  return toCheckpoint(await run(held, (calls) => calls.average(ids, options)), filesOf(held));
+  const made = await run(held, (calls) => calls.average(ids, options));
+  return toCheckpoint(made, filesOf(held), { step: "average", parts: recipesOf(parts), options: { ...options } });
 }
 
 /** A checkpoint of one variable: `b`'s less `a`'s, as f64. */
@@ -131,7 +100,8 @@ export async function pack(checkpoint: Checkpoint, task?: Task): Promise<Blob> {
 }
 
 export async function unpack(blob: Blob, name: string): Promise<Checkpoint> {
-  const { checkpoints, problems } = await openAs(name, [new File([blob], `${name.replace(/[/\\]/g, "_")}.packed`)]);
+  const file = new File([blob], `${name.replace(/[/\\]/g, "_")}.packed`);
+  const { checkpoints, problems } = (await openAs(name, [file])).opened;
   if (checkpoints[0]) return checkpoints[0];
   throw new WeightroomError(problems[0]?.code ?? "damaged", problems[0]?.message ?? `${name} is not a checkpoint.`);
 }

@@ -1,8 +1,27 @@
 // What passes between the page and a viewer worker.
-import type { Checkpoint, Problem, RenameRule } from "./types";
+import type { Endpoint } from "comlink";
+import type { Checkpoint, Link, Problem, RenameRule } from "./types";
+
+export type Source = File | Link;
+
+export const isLink = (source: Source): source is Link => "url" in source;
 
 /** Files by the numbers that indexes know them by. */
-export type Sources = Map<number, File>;
+export type Sources = Map<number, Source>;
+
+/** A file that another needs and that was not given. `name` is from the folder of `of`. */
+export interface Missing {
+  of: Source;
+  name: string;
+}
+
+/** Only a worker of the kind `links` may reach another host. */
+export type WorkerKind = "files" | "links";
+
+/** As much of a worker as a connection needs. */
+export interface Thread extends Endpoint {
+  terminate(): void;
+}
 
 /** All there is to a checkpoint. The page keeps it, so that a worker can be ended at any time. */
 export interface Held {
@@ -39,9 +58,6 @@ export interface Progress {
 }
 
 /** A rename rule, whose pattern may come with flags of its own. */
-export interface Rule extends Pick<RenameRule, "names" | "only"> {
-  syntax: string;
-  from: string;
-  to: string;
+export interface Rule extends RenameRule {
   flags: string;
 }

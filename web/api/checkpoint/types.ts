@@ -48,6 +48,34 @@ export interface ModelDescription {
   bytes: Uint8Array;
 }
 
+/** A file that is read by byte range, where it is. */
+export interface Link {
+  url: string;
+  /** What it is called, with any folders. Files find their companions by it. */
+  path: string;
+  size: number;
+  /** Its ETag, or else its date. A read fails with `file-changed` once the server gives another. */
+  version?: string;
+  /** All of a small file whose server sends no ranges. */
+  content?: Uint8Array;
+}
+
+export interface OpenOptions extends Task {
+  /** The address of a mirror of the Hugging Face hub, whose model pages then open as the hub's do. */
+  hub?: string;
+}
+
+/** The calls that made a checkpoint. Each that was opened or loaded starts a recipe of its own. */
+export type Recipe =
+  | { step: "open" }
+  | { step: "select" | "remove"; of: Recipe; names: string[] }
+  | { step: "strip"; of: Recipe }
+  | { step: "bareStateDict"; of: Recipe; prefix?: string }
+  | { step: "rename"; of: Recipe; rule: RenameRule & { flags: string } }
+  | { step: "cast"; of: Recipe; dtype: FloatType; options: CastOptions }
+  | { step: "merge"; parts: Recipe[]; options: MergeOptions }
+  | { step: "average"; parts: Recipe[]; options: Generated.AverageOptions };
+
 export interface Opened {
   /** Of several steps in one folder, the latest comes first. */
   checkpoints: Checkpoint[];
@@ -60,6 +88,8 @@ export interface Opened {
    * in part has its `files` here, and the later result replaces it.
    */
   waiting: File[];
+  /** The other files of weights that a model on the hub has, which were not opened. */
+  alternatives: URL[];
 }
 
 export interface Heatmap {
@@ -114,10 +144,14 @@ export interface Checkpoint {
   readonly describedBy: DescriptionKind[];
   /** The very objects given to `open` that make up this checkpoint. */
   readonly files: File[];
+  /** Those of its files that are read from a server. */
+  readonly links: Link[];
   /** What was found wrong on opening. */
   readonly problems: Problem[];
   /** The edits that led here, in words, oldest first. */
   readonly edits: string[];
+  /** The same edits as data. */
+  readonly recipe: Recipe;
 
   /** Little-endian, C order; quantised GGUF as stored. Rejects with `checksum` if the bytes are damaged. */
   read(name: string, task?: Task): Promise<Uint8Array>;

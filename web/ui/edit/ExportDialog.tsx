@@ -22,6 +22,7 @@ import {
   useTask,
 } from "../kit";
 import { markKept } from "../state";
+import { CommandSnippet } from "./CommandSnippet";
 import { formatsFor, usualFileName, usualFormat, wantsLabels } from "./export-choices";
 
 const BUNDLES = [
@@ -208,6 +209,7 @@ function ExportDialog({ checkpoint, onClose, ...initial }: Props) {
           <Notes tone="info" notes={plan.notes.filter((note) => !plan.warnings.includes(note))} />
           <Snippet text={plan.snippet} language={format === "tfjs" ? "JavaScript" : "Python"} />
           {plan.webSnippet && <Snippet text={plan.webSnippet} language="JavaScript" />}
+          <CommandSnippet checkpoint={checkpoint} format={format} options={options} plan={plan} />
         </>
       )}
       <div class="dialog-status">

@@ -14,6 +14,8 @@ const FORMATS: { value: ExportFormat; label: string }[] = [
   { value: "csv", label: "CSV" },
 ];
 
+export const EXPORT_FORMATS = FORMATS.map(({ value }) => value);
+
 /** By a checkpoint's `format`. */
 const OWN_FORMATS: Record<string, ExportFormat> = {
   "tf-bundle": "tf-bundle",
@@ -65,6 +67,7 @@ export function wantsLabels(checkpoint: Checkpoint, format: ExportFormat): boole
 export function usualFileName(checkpoint: Checkpoint, name: string, format: ExportFormat): string {
   const stem = safeFileName(name.replace(EXTENSION, "")).replace(/\s+/g, "-");
   const isBack = format === "pytorch" && checkpoint.format === "pytorch";
-  const extension = (isBack && checkpoint.files[0]?.name.match(PYTORCH_EXTENSION)?.[0]) || "";
+  const source = checkpoint.files[0]?.name ?? checkpoint.links[0]?.path;
+  const extension = (isBack && source?.match(PYTORCH_EXTENSION)?.[0]) || "";
   return stem.endsWith(extension) ? stem : stem + extension;
 }

@@ -4,9 +4,7 @@ import { compareCards } from "../compare/CompareTab";
 import { attempt, Icon, toast } from "../kit";
 import { addCardsToMerge } from "../merge/parts";
 import { activeTab, type OpenCheckpoint, openFiles, type Tab } from "../state";
-
-/** A cloned model has these beside its weights, with thousands of files and no checkpoint in them. */
-const SKIPPED_FOLDERS = new Set([".git", "node_modules", "__pycache__"]);
+import { SKIPPED_FOLDERS } from "./skipped-folders";
 
 /** Files that are dropped on these tabs are meant for them. */
 const TAB_USES: Partial<Record<Tab, (cards: OpenCheckpoint[]) => void>> = {

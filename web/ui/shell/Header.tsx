@@ -4,8 +4,9 @@ import { Badge, Button, formatBytes, Icon, IconButton, Menu } from "../kit";
 import logo from "../logo.svg";
 import { openSample, SAMPLES } from "../samples";
 import { showStorageDialog } from "../sidebar/StorageDialog";
-import { current, isDrawerOpen, pickAndOpen, showTab, storageFailure, storageUse } from "../state";
+import { contactedHosts, current, isDrawerOpen, pickAndOpen, showTab, storageFailure, storageUse } from "../state";
 import { backendInUse } from "../train";
+import { showLinkDialog } from "./show-link-dialog";
 
 function BackendBadge() {
   const [hasGpu, setHasGpu] = useState<boolean>();
@@ -21,6 +22,27 @@ function BackendBadge() {
     <Badge title={inUse?.reason ?? expected}>
       <Icon name={isGpu ? "gpu" : "cpu"} size={13} />
       {isGpu ? "WebGPU" : "CPU"}
+    </Badge>
+  );
+}
+
+function PrivacyBadge() {
+  const hosts = contactedHosts.value;
+  if (hosts.length === 0) {
+    return (
+      <Badge tone="good" title="Files are read in this tab. Nothing is uploaded, and no other host has been contacted.">
+        <Icon name="shield" size={13} />
+        Local only
+      </Badge>
+    );
+  }
+  return (
+    <Badge
+      tone="info"
+      title={`This tab reads the links that you opened from ${hosts.join(", ")}. Nothing is uploaded.`}
+    >
+      <Icon name="link" size={13} />
+      <span class="truncate">Reads from {hosts.length === 1 ? hosts[0] : `${hosts.length} hosts`}</span>
     </Badge>
   );
 }
@@ -55,6 +77,9 @@ export function Header() {
       <Button icon="folder" class="wide-only" onClick={() => pickAndOpen({ folder: true })}>
         Open folder
       </Button>
+      <Button icon="link" class="wide-only" onClick={() => showLinkDialog()}>
+        Open a link
+      </Button>
       <Menu
         label="Samples"
         icon="question"
@@ -64,10 +89,7 @@ export function Header() {
         Samples
       </Menu>
       <div class="header-status">
-        <Badge tone="good" title="Files are read in this tab. Nothing is uploaded.">
-          <Icon name="shield" size={13} />
-          Local only
-        </Badge>
+        <PrivacyBadge />
         <BackendBadge />
         <Button variant="quiet" size="small" icon="database" onClick={showStorageDialog}>
           {storageFailure.value ? "No storage" : (stored ?? "Storage")}

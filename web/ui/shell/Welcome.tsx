@@ -4,6 +4,7 @@ import { Button, Icon } from "../kit";
 import { openSample, SAMPLES } from "../samples";
 import { pickAndOpen } from "../state";
 import { startMnist } from "../train";
+import { showLinkDialog } from "./show-link-dialog";
 
 export function Welcome() {
   return (
@@ -27,6 +28,9 @@ export function Welcome() {
               Choose a folder
             </Button>
           </div>
+          <button type="button" class="link" onClick={() => showLinkDialog()}>
+            Or read one from a URL or Hugging Face
+          </button>
         </section>
         <section class="welcome-start">
           <Icon name="chart" size={26} />

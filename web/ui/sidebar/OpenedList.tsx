@@ -1,7 +1,7 @@
 // A card for each opened checkpoint, and for each file that did not open. A problem stays on its card.
 import { useEffect, useRef } from "preact/hooks";
 import type { Problem } from "../../api";
-import { Badge, Button, formatBytes, formatName, Icon, IconButton, plural } from "../kit";
+import { Badge, Button, CopyButton, formatBytes, formatName, Icon, IconButton, plural } from "../kit";
 import {
   closeCard,
   closeUnedited,
@@ -12,17 +12,19 @@ import {
   type OpenCheckpoint,
   opened,
   pickAndOpen,
+  shareLinkOf,
   showOpen,
   unopened,
 } from "../state";
 
 const MOST_PROBLEMS = 2;
 
-function ProblemText({ problem }: { problem: Problem }) {
+/** A picked file cannot complete a link. */
+function ProblemText({ problem, isLinked }: { problem: Problem; isLinked?: boolean }) {
   return (
     <div class="item-problem" role={isNotice(problem) ? "status" : "alert"}>
       <p>{problem.message}</p>
-      {needsFile(problem) && (
+      {needsFile(problem) && !isLinked && (
         <Button size="small" icon="plus" onClick={() => pickAndOpen()}>
           {problem.code === "wrong-pair" ? "Add the right file" : "Add the missing file"}
         </Button>
@@ -37,13 +39,14 @@ function OpenedCard({ open }: { open: OpenCheckpoint }) {
   const notices = open.notices.value;
   const isDamaged = open.damage.value.length > 0;
   const facts = [formatName(format), plural(summary.total.count, "variable"), formatBytes(summary.total.bytes)];
+  const shareLink = shareLinkOf(open);
   const isCurrent = current.value === open;
   const card = useRef<HTMLLIElement>(null);
   useEffect(() => {
     if (isCurrent) card.current?.scrollIntoView({ block: "nearest" });
   }, [isCurrent]);
   return (
-    <li ref={card} class="item" data-current={isCurrent}>
+    <li ref={card} class={shareLink ? "item item-linked" : "item"} data-current={isCurrent}>
       <button type="button" class="item-main" title={open.name} aria-current={isCurrent} onClick={() => showOpen(open)}>
         <span class="item-title">
           <span class="truncate">{open.name}</span>
@@ -57,9 +60,10 @@ function OpenedCard({ open }: { open: OpenCheckpoint }) {
         </span>
         <span class="item-facts truncate">{facts.join(" · ")}</span>
       </button>
+      {shareLink && <CopyButton label={`Copy a link that opens ${open.name}`} text={shareLink} />}
       <IconButton icon="close" label={`Close ${open.name}`} onClick={() => closeCard(open)} />
       {[...problems, ...notices].slice(0, MOST_PROBLEMS).map((problem) => (
-        <ProblemText key={problem} problem={problem} />
+        <ProblemText key={problem} problem={problem} isLinked={open.original.links.length > 0} />
       ))}
     </li>
   );

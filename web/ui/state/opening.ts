@@ -4,6 +4,7 @@ import { type Checkpoint, type Opened, open, type Problem, type Task } from "../
 import { attempt, chooseFiles, plural, toast } from "../kit";
 import { isBackupName, restoreBackup } from "./backups";
 import { OpenCheckpoint } from "./open-checkpoint";
+import { recordOrigins } from "./origins";
 import { isNotice, needsFile } from "./problems";
 import { addOpen, closeOpen, isDrawerOpen, opened, showOpen } from "./workspace";
 
@@ -41,11 +42,11 @@ export function closeUnedited(): void {
 }
 
 /** So many files are called "model" that cards of one name take their folder's, or else a number. */
-function distinctName({ name, files }: Checkpoint, among: Checkpoint[]): string {
+export function distinctName({ name, files, links }: Checkpoint, among: Checkpoint[]): string {
   const isTaken = (wanted: string) => opened.value.some((card) => card.name === wanted);
   const isShared = isTaken(name) || among.filter((other) => other.name === name).length > 1;
-  const folder = files[0] && pathOf(files[0]).split("/").at(-2);
-  const base = isShared && folder && folder !== name ? `${folder}/${name}` : name;
+  const folder = (files[0] ? pathOf(files[0]) : links[0]?.path)?.split("/").at(-2);
+  const base = isShared && folder && name.split("/")[0] !== folder ? `${folder}/${name}` : name;
   let distinct = base;
   for (let number = 2; isTaken(distinct); number++) distinct = `${base} (${number})`;
   return distinct;
@@ -56,6 +57,7 @@ function takeIn(result: Opened, retried: File[], dropped: File[], show: boolean)
   const partial = opened.value.filter(({ original }) => original.files.some((file) => retried.includes(file)));
   const isUnchanged = (files: File[]) => partial.some(({ original }) => haveSameFiles(original.files, files));
   const fresh = result.checkpoints.filter(({ files }) => !isUnchanged(files));
+  recordOrigins(result.checkpoints);
   const cards: OpenCheckpoint[] = [];
   const paths = new Set([...retried, ...dropped].map(pathOf));
   batch(() => {
@@ -128,6 +130,7 @@ async function openWithCards(files: File[], task: Task): Promise<Opened & { borr
     unopened,
     problems,
     waiting: together.waiting.filter(isUsed),
+    alternatives: [],
     borrowed,
   };
 }

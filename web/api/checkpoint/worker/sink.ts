@@ -1,8 +1,8 @@
 // Collects an export: ranges of the sources by reference, and new bytes in memory or, past a size, in a scratch file.
 import type { Sink } from "../../../generated/viewer/viewer";
-import type { Written } from "../protocol";
+import { isLink, type Written } from "../protocol";
 import { scratchFolder } from "../scratch";
-import type { Reader } from "./sources";
+import type { Reader } from "./reader";
 
 /** Enough for the headers of an export whose values all go by reference. */
 const KEPT_IN_MEMORY = 4 << 20;
@@ -62,8 +62,12 @@ class Collector implements Sink {
     this.files.push({ name, parts: [] });
   }
 
+  canRefer(file: number): boolean {
+    return !isLink(this.#reader.source(file));
+  }
+
   refer(file: number, offset: number, size: number): void {
-    this.#parts.push(this.#reader.file(file).slice(offset, offset + size));
+    this.#parts.push((this.#reader.source(file) as File).slice(offset, offset + size));
   }
 
   write(bytes: Uint8Array): string | undefined {
