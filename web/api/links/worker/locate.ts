@@ -2,7 +2,17 @@
 import type { Link } from "../../checkpoint/types";
 import { type Failure, toFailure } from "../../errors";
 import type { Located, Wanted } from "../protocol";
-import { type Answer, changed, delayAfter, hostOf, isOtherVersion, nameOf, noRanges, rangeOf, versionOf } from "./answers";
+import {
+  type Answer,
+  changed,
+  delayAfter,
+  hostOf,
+  isOtherVersion,
+  nameOf,
+  noRanges,
+  rangeOf,
+  versionOf,
+} from "./answers";
 import { type Ranges, rangeHeader, timeLimitMs } from "./ranges";
 
 /** What the readers ask of every file, in `Files::read_file` and `Files::fingerprint`. */
