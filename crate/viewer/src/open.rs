@@ -1,18 +1,10 @@
 //! From files to indexes.
 
-use serde::Serialize;
 use wasm_bindgen::prelude::*;
-use weightroom_checkpoint::Problem;
 use weightroom_checkpoint::bytes::FileId;
-use weightroom_checkpoint::open::{self, Input, Missing};
+use weightroom_checkpoint::open::{self, Input};
 
 use crate::{Index, host, to_json};
-
-#[derive(Serialize)]
-struct Unopened<'a> {
-    problems: &'a [Problem],
-    missing: &'a [Missing],
-}
 
 #[wasm_bindgen]
 pub struct Opened(open::Opened);
@@ -30,9 +22,13 @@ impl Opened {
         self.0.checkpoints.drain(..).map(Index).collect()
     }
 
-    /// The problems of what did not open, and the companions that were not found.
     pub fn unopened(&self) -> String {
-        to_json(&Unopened { problems: &self.0.unopened, missing: &self.0.missing })
+        to_json(&self.0.unopened)
+    }
+
+    /// The companions that were asked for and not found.
+    pub fn missing(&self) -> String {
+        to_json(&self.0.missing)
     }
 
     pub fn waiting(&self) -> Vec<FileId> {

@@ -3,7 +3,7 @@ import { type Failure, toFailure } from "../errors";
 import type { Work } from "./connection";
 import { problemsOf, toCheckpoint } from "./handle";
 import { run, runWithLinks } from "./pool";
-import { isLink, type Missing, type RawProblem, type Source, type Sources } from "./protocol";
+import { isLink, type Missing, type Source, type Sources } from "./protocol";
 import type { Opened, Problem, Task } from "./types";
 import type { Calls } from "./worker/calls";
 
@@ -39,8 +39,7 @@ export async function openAs(name: string | undefined, files: Source[], task?: T
   const work: Work<ReturnType<Calls["open"]>> = (calls) => calls.open(sources, [...sources.values()].map(pathOf), name);
   const result = await (files.some(isLink) ? runWithLinks(work, task) : run([], work, task));
   const checkpoints = result.checkpoints.map((made) => toCheckpoint(made, sources));
-  const left: { problems: RawProblem[]; missing: { of: number; name: string }[] } = JSON.parse(result.unopened);
-  const unopened = problemsOf(left.problems);
+  const unopened = problemsOf(JSON.parse(result.unopened));
   return {
     opened: {
       checkpoints,
@@ -49,7 +48,7 @@ export async function openAs(name: string | undefined, files: Source[], task?: T
       waiting: Array.from(result.waiting, sourceOf).filter((source): source is File => !isLink(source)),
       alternatives: [],
     },
-    missing: left.missing.map(({ of, name }) => ({ of: sourceOf(of), name })),
+    missing: result.missing.map(({ of, name }) => ({ of: sourceOf(of), name })),
     unread: new Map([...result.unread].map(([id, failure]) => [sourceOf(id), failure])),
   };
 }

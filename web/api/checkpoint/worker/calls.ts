@@ -2,7 +2,7 @@
 import { transfer } from "comlink";
 import init, { connect, Index, Opened, Parts, type Sink } from "../../../generated/viewer/viewer";
 import { type Failure, toFailure } from "../../errors";
-import type { Held, Made, Rule, Sources, Written } from "../protocol";
+import { type Held, isLink, type Made, type Rule, type Sources, type Written } from "../protocol";
 import type { Difference, Heatmap, ListQuery, ModelDescription, Stats, Tiles } from "../types";
 import type { Reader } from "./reader";
 
@@ -87,7 +87,11 @@ const calls = {
       return made(index);
     });
     const unread = reader.takeFailures();
-    const result = { checkpoints, unopened: opened.unopened(), waiting: opened.waiting(), unread };
+    // Only a link can be followed to its companions.
+    const missing: { of: number; name: string }[] = [...files.values()].some(isLink)
+      ? JSON.parse(opened.missing())
+      : [];
+    const result = { checkpoints, unopened: opened.unopened(), waiting: opened.waiting(), missing, unread };
     opened.free();
     return result;
   },
