@@ -56,6 +56,14 @@ function failure(error: unknown): WeightroomError {
         "delete some checkpoints and save again.",
     );
   }
+  // WebKit's words, where a private window refuses to store any file.
+  if (message?.includes("Error preparing Blob/File data")) {
+    return new WeightroomError(
+      "storage-failed",
+      "This window cannot store files, as Safari's private windows cannot. Download what you want to keep, or open " +
+        "the page in an ordinary window.",
+    );
+  }
   return new WeightroomError(
     "storage-failed",
     `The browser's storage failed (${message || name}). Nothing was changed. Try again, or download the checkpoint.`,

@@ -79,6 +79,18 @@ export const library = {
     await mustUpdate(id, (entry) => ({ ...entry, name, kind: "named" }));
   },
 
+  /** Renames a run in each of its saves. Those that have a name of their own keep it. */
+  async renameRun(id: string, name: string): Promise<void> {
+    checkName(name);
+    await write(async (transaction) => {
+      const store = transaction.objectStore("entries");
+      for (const entry of await store.index("run").getAll(String(id))) {
+        const run = entry.run && { ...entry.run, name };
+        await store.put({ ...entry, name: entry.kind === "named" ? entry.name : name, run });
+      }
+    });
+  },
+
   /** Resolves with the id of a copy that records its origin. The copy of a run starts a run of its own. */
   async duplicate(id: string, name?: string, task?: Task): Promise<string> {
     const { entry, blob } = await fetchVerified(id, task);

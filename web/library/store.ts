@@ -3,6 +3,7 @@ import type { Task } from "../api/checkpoint/types";
 import { WeightroomError } from "../api/errors";
 import { crc32Of } from "./checksum";
 import { isFull, read, type StoredEntry, type Transaction, write } from "./database";
+import { supersededBy } from "./lineage";
 import type { LibraryEntry } from "./types";
 
 const DEFAULT_KEEP = 3;
@@ -22,8 +23,8 @@ export function publicEntry({ order: _order, crc32: _crc32, ...entry }: StoredEn
 }
 
 /**
- * Resolves once the write is durable. The same transaction prunes the run's `auto` entries beyond the newest `keep`
- * and its revision's previous `best`, so an old save goes only if the new one is whole.
+ * Resolves once the write is durable. The same transaction prunes the saves that this one supersedes, so an old save
+ * goes only if the new one is whole.
  */
 export async function putEntry(
   { blob, name, kind, run, parent }: NewEntry,
@@ -65,13 +66,11 @@ export async function insert(
   }
 }
 
-async function prune(transaction: Transaction, { run, kind }: StoredEntry, keep: number): Promise<void> {
-  if (!run || kind === "named") return;
-  const saves = await transaction.objectStore("entries").index("run").getAll(run.id);
-  const isComparable = (entry: StoredEntry) => kind !== "best" || (entry.run?.revision ?? 0) === (run.revision ?? 0);
-  const rivals = saves.filter((entry) => entry.kind === kind && entry.removed === undefined && isComparable(entry));
-  const staying = kind === "auto" && keep > 1 ? keep - 1 : 0;
-  await erase(transaction, rivals.sort(newestFirst).slice(staying));
+async function prune(transaction: Transaction, saved: StoredEntry, keep: number): Promise<void> {
+  if (!saved.run) return;
+  const saves = await transaction.objectStore("entries").index("run").getAll(saved.run.id);
+  const present = saves.filter(({ removed }) => removed === undefined).sort(newestFirst);
+  await erase(transaction, supersededBy(saved, present, keep));
 }
 
 export async function erase(transaction: Transaction, entries: StoredEntry[]): Promise<void> {

@@ -18,7 +18,7 @@ export interface RunSummary extends RunIdentity {
   step: number;
   /** The step that training was heading for. Set only on saves made while it ran, so it marks an interrupted run. */
   goal?: number;
-  /** That of the run's status. A best save gives way only to a better one of the same revision. */
+  /** That of the run's status. A save gives way only to a later or a better one of the same revision. */
   revision?: number;
   devLoss?: number;
   devAccuracy?: number;

@@ -90,7 +90,8 @@ fn model(value: &JsValue) -> Result<Option<ModelChoice>> {
 
 pub fn choices(options: &JsValue) -> Result<Choices> {
     let stand_ins = setting(options, "standIns")?.unwrap_or_default();
-    Ok(Choices { output: setting(options, "output")?, input: None, stand_ins })
+    let convention = setting(options, "convention")?;
+    Ok(Choices { output: setting(options, "output")?, input: None, stand_ins, convention })
 }
 
 pub fn start(options: &JsValue) -> Result<Options> {

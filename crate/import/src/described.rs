@@ -10,6 +10,7 @@ use weightroom_core::state::Source;
 use weightroom_graph::objective::{Ending, Outputs};
 use weightroom_graph::{Kind, Model, expand, head};
 
+use crate::layout::Convention;
 use crate::unsupported;
 use crate::view::View;
 
@@ -98,6 +99,9 @@ pub struct Choices {
     pub input: Option<Vec<usize>>,
     /// `[factor, offset]` that a layer of code, such as Keras's Lambda, stands for. By the layer's name.
     pub stand_ins: BTreeMap<String, [f64; 2]>,
+    /// How bare weights are laid out, where they would fill a given model in several ways.
+    #[serde(skip)]
+    pub convention: Option<Convention>,
 }
 
 impl Described {

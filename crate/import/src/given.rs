@@ -6,17 +6,20 @@ use std::rc::Rc;
 use weightroom_core::Result;
 use weightroom_core::shapes::{count, spell};
 use weightroom_core::state::Source;
-use weightroom_graph::{Graph, Model, Part, expand};
+use weightroom_graph::{Graph, Kind, Layer, Model, Part, expand};
 
 use crate::described::{Described, Fill};
 use crate::judge::Judge;
+use crate::layout::Convention;
 use crate::objective::LossBasis;
+use crate::origin::whole_layers;
 use crate::plan::{Fills, Plan, neutral};
 use crate::{guess, stated, unsupported, wrong_data};
 
 /// Layers are matched by name. If no name matches, they are matched in order.
 pub fn choose(
     model: &Model,
+    convention: Option<Convention>,
     described: Option<&Described>,
     judge: &mut Judge,
     warnings: &mut Vec<String>,
@@ -51,13 +54,32 @@ pub fn choose(
     }
     let most = plans.iter().map(|plan| plan.fills.len()).max().unwrap_or_default();
     plans.retain(|plan| plan.fills.len() == most && most > 0);
+    if plans.iter().any(|plan| plan.convention.channels_last != plans[0].convention.channels_last) {
+        plans.iter_mut().for_each(|plan| plan.assume("Flatten order", plan.convention.flatten_order()));
+    }
     let Some(first) = plans.first() else {
         return Err(unsupported(
             "No layer of the given model has the shape of one in the checkpoint. Leave the model out to have it worked out.",
         ));
     };
     warn_of_gaps(first, &graph, described, source, warnings);
+    let is_wanted = |plan: &Plan| Some(plan.convention) == convention;
+    if plans.iter().any(is_wanted) {
+        // The others are scored too, so that the report can offer them.
+        plans.iter().try_for_each(|plan| judge.score_fully(plan))?;
+        plans.retain(is_wanted);
+    }
     judge.pick(plans)
+}
+
+/// Whether `model` has the layers that the file describes, after any that only fit the data's shape to them.
+pub fn is_as_described(model: &Model, described: &Described) -> bool {
+    let mut theirs = described.model.clone();
+    theirs.set_loss(model.loss());
+    let adapts = |layer: &Layer| matches!(layer.kind, Kind::Flatten | Kind::Permute(_) | Kind::Reshape(_));
+    let is_whole = !theirs.layers.is_empty() && described.obstacles.is_empty();
+    is_whole
+        && whole_layers(model).strip_suffix(&whole_layers(&theirs)[..]).is_some_and(|added| added.iter().all(adapts))
 }
 
 fn from_description(model: &Model, graph: &Graph, described: &Described, source: &Source) -> Plan {

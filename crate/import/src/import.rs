@@ -80,7 +80,10 @@ pub fn import(source: &Source, data: &Dataset, hints: Hints, forward: &mut Forwa
     let class_names = described.as_ref().map_or(&[][..], |described| &described.classes);
     let mut judge = Judge::new(source, data, &hints, class_names, forward);
     let (basis, chosen) = match (hints.model, &described) {
-        (Some(model), _) => (Basis::Given, given::choose(model, described.as_ref(), &mut judge, &mut warnings)?),
+        (Some(model), _) => (
+            Basis::Given,
+            given::choose(model, hints.choices.convention, described.as_ref(), &mut judge, &mut warnings)?,
+        ),
         (None, Some(described)) => (Basis::Config, stated::choose(described, &mut judge, &mut warnings)?),
         (None, None) => (Basis::Guessed, guess::choose(&mut judge, &mut warnings)?),
     };
@@ -102,7 +105,8 @@ pub fn import(source: &Source, data: &Dataset, hints: Hints, forward: &mut Forwa
 
     let recorded = optimizer::read(source, described.optimizer, hints.new_head);
     let carried = recorded.carry(source, &plan, &graph, &mut state, &mut report.warnings);
-    let is_as_described = basis == Basis::Config && !hints.new_head;
+    let is_as_described =
+        !hints.new_head && (basis == Basis::Config || given::is_as_described(&plan.model, &described));
     let origin = Origin::new(source, &plan, &graph, &carried, is_as_described, &mut report.warnings);
     let mut frozen = frozen_by_the_file(&described, &plan, &graph);
     make_room(&graph, &mut frozen, &mut report.warnings);

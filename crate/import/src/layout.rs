@@ -13,6 +13,7 @@ pub type Image = [usize; 3];
 
 /// How a source differs from PyTorch, whose layouts we use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct Convention {
     /// Dense kernels are [in, out].
@@ -25,6 +26,10 @@ pub struct Convention {
 
 impl Convention {
     pub const TENSORFLOW: Self = Self { dense_out_last: true, conv_out_last: true, channels_last: true };
+
+    pub fn flatten_order(self) -> &'static str {
+        if self.channels_last { "row, column, channel" } else { "channel, row, column" }
+    }
 
     pub fn with_other_flatten(self) -> Self {
         Self { channels_last: !self.channels_last, ..self }

@@ -196,6 +196,15 @@ impl Origin {
         origin
     }
 
+    /// Whether the source has a variable of this name in another layout than ours.
+    pub(crate) fn lays_out(&self, name: &str) -> bool {
+        let moves = |mapped: &Mapped| match &mapped.view {
+            Some(view) => !view.only_reshapes(),
+            None => self.convention != Convention::default(),
+        };
+        self.variables.get(name).is_some_and(|mapped| mapped.stored.name == name && moves(mapped))
+    }
+
     pub(crate) fn momentum_unit(&self) -> MomentumUnit {
         match (self.velocity, self.descent) {
             (true, _) => MomentumUnit::Velocity,

@@ -7,7 +7,8 @@ use weightroom_graph::objective::{Ending, Loss, Outputs};
 use weightroom_graph::{Graph, Model};
 
 use crate::described::{Choices, Described};
-use crate::judge::{Judge, Score};
+use crate::judge::{ClassOrder, Judge, Score};
+use crate::layout::Convention;
 use crate::names::Framework;
 use crate::objective::{Aim, LossBasis};
 use crate::plan::Plan;
@@ -54,7 +55,7 @@ pub struct Report {
     pub stand_ins: Vec<String>,
     /// What the file does not record, for the model in use. To change one, pass an edited `model` with `from`.
     pub assumptions: Vec<Assumption>,
-    /// The model in use first, then its rivals by dev loss. Any `model` here can be passed with `from`.
+    /// The model in use first, then its rivals by dev loss. The `model` and the `convention` of any can be passed with `from`.
     pub candidates: Vec<Candidate>,
     /// How many dev examples the candidates were scored on.
     pub examples: usize,
@@ -66,6 +67,9 @@ pub struct Report {
     pub variables: Vec<Renamed>,
     /// Even the best candidate is little better than guessing. `warnings` says so too.
     pub near_chance: bool,
+    /// Set if the model does far better with the data's classes in another order.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub better_order: Option<ClassOrder>,
     pub warnings: Vec<String>,
 }
 
@@ -82,6 +86,8 @@ pub struct Assumption {
 #[cfg_attr(feature = "types", derive(ts_rs::TS), ts(optional_fields))]
 pub struct Candidate {
     pub model: Model,
+    /// How it takes the source's weights to be laid out. Two candidates may differ in nothing else.
+    pub convention: Convention,
     /// How it differs from the model in use, such as "Activation: GELU".
     pub description: String,
     pub loss: f64,
@@ -103,6 +109,7 @@ impl Report {
         let standings = judge.standings(plan);
         let candidate = |(rival, score): &(&Plan, Score)| Candidate {
             model: rival.model.clone(),
+            convention: rival.convention,
             description: difference(rival, plan),
             loss: score.loss,
             accuracy: score.accuracy,
@@ -123,6 +130,7 @@ impl Report {
             optimizer: String::new(),
             variables: Vec::new(),
             near_chance: false,
+            better_order: judge.better_order(),
             warnings,
         };
         // The scores of a head that is replaced say nothing about the model in use.

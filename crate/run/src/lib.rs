@@ -6,6 +6,7 @@ pub mod edits;
 pub mod export;
 pub mod file;
 pub mod history;
+pub mod other_data;
 pub mod restore;
 mod run;
 pub mod scoring;
@@ -15,4 +16,4 @@ pub mod targets;
 pub mod validate;
 pub mod variables;
 
-pub use run::{DataRecord, Position, Run, Saved, SettingsPatch};
+pub use run::{DataRecord, ImportRecord, Position, Run, Saved, SettingsPatch};

@@ -1,11 +1,13 @@
 //! Copies variables from any checkpoint into a model, by name.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use weightroom_core::state::{Source, SourceVariable, Variable, slot_name};
 use weightroom_core::{Error, Result};
 use weightroom_graph::{Part, VariableSpec, expand};
+use weightroom_import::relayout::{self, Difference, WeightLayout};
 
 use crate::Saved;
 use crate::variables;
@@ -28,6 +30,9 @@ pub struct Options {
     pub strict: Option<bool>,
     /// Reports without changing anything.
     pub dry_run: Option<bool>,
+    /// That of the source's variables which have the model's own names. By default they are taken as they are. "auto"
+    /// rejects with `ambiguous-layout` if the layout matters and the shapes do not show it.
+    pub layout: Option<WeightLayout>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -39,8 +44,12 @@ pub struct Report {
     pub mismatched: Vec<String>,
     /// Both shapes of each of `mismatched`.
     pub shapes: Vec<Mismatch>,
-    /// For a missing variable, an unused one of the same shape and a similar name.
+    /// For a missing variable, an unused one with a similar name, and with its shape in either layout.
     pub suggestions: Vec<Suggestion>,
+    /// Those of `restored` that were brought from TensorFlow's layout to ours.
+    pub converted: Vec<String>,
+    /// Those of `restored` that fit in either layout, and were taken as they are without a sign that this is right.
+    pub ambiguous: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -101,13 +110,18 @@ fn fits(spec: &VariableSpec, found: &SourceVariable) -> bool {
 
 /// A restored variable takes the source's slots. Without any it starts afresh, since its old ones were for other values.
 pub fn restore(saved: &mut Saved, source: &Source, options: Options) -> Result<Report> {
-    let specs = expand(&saved.model)?.variables;
-    let translated = saved.run.origin.as_ref().map(|origin| weightroom_import::translate(origin, &saved.model, source));
-    let source = translated.as_ref().unwrap_or(source);
-    let lookup = Lookup::new(source);
+    let graph = expand(&saved.model)?;
+    let specs = &graph.variables;
+    let origin = saved.run.origin.as_ref();
+    let differences = relayout::differences(&saved.model, &graph, origin);
     let mut report = Report::default();
+    let mut source = in_our_layout(source, &differences, options.layout, &mut report);
+    if let Some(origin) = origin {
+        source = Cow::Owned(weightroom_import::translate(origin, &saved.model, &source));
+    }
+    let lookup = Lookup::new(&source);
     let mut found = Vec::new();
-    for spec in &specs {
+    for spec in specs {
         let name = spec.name.clone();
         if let Some(variable) = lookup.variable(spec) {
             found.push((&spec.layer, name.clone(), variable));
@@ -125,12 +139,19 @@ pub fn restore(saved: &mut Saved, source: &Source, options: Options) -> Result<R
     let unused: Vec<&SourceVariable> = source.variables.iter().filter(is_unused).collect();
     report.unused = unused.iter().map(|variable| variable.name.clone()).collect();
     let missing = specs.iter().filter(|spec| report.missing.contains(&spec.name));
-    report.suggestions = suggest(missing, &unused);
+    report.suggestions = suggest(missing, &unused, &differences);
 
     if options.strict == Some(true) {
         refuse_unless_complete(&report)?;
     }
     if options.dry_run != Some(true) && !found.is_empty() {
+        if let Some(name) = report.ambiguous.first().filter(|_| options.layout == Some(WeightLayout::Auto)) {
+            let message = format!(
+                "Nothing was restored. {name} fits whether it is laid out as in PyTorch or as in TensorFlow. Say which \
+                 it is (layout)."
+            );
+            return Err(Error::new("ambiguous-layout", message));
+        }
         let mut change = String::new();
         for (layer, name, variable) in found {
             let checksum = variables::checksum(&variable);
@@ -146,11 +167,39 @@ pub fn restore(saved: &mut Saved, source: &Source, options: Options) -> Result<R
     Ok(report)
 }
 
-/// Pairs each missing variable with an unused one of its shape, the most alike names first.
-fn suggest<'a>(missing: impl Iterator<Item = &'a VariableSpec>, unused: &[&SourceVariable]) -> Vec<Suggestion> {
+/// Notes in `report` what was converted, and what perhaps should have been.
+fn in_our_layout<'a>(
+    source: &'a Source,
+    differences: &[Difference],
+    asked: Option<WeightLayout>,
+    report: &mut Report,
+) -> Cow<'a, Source> {
+    let known = asked.filter(|&asked| asked != WeightLayout::Auto).or_else(|| relayout::evident(differences, source));
+    let mut source = Cow::Borrowed(source);
+    match known {
+        Some(WeightLayout::Pytorch) => {}
+        Some(WeightLayout::Tensorflow) if asked.is_some() => {
+            report.converted = relayout::convert(differences, source.to_mut());
+        }
+        _ => {
+            let unsure = differences.iter().filter(|difference| difference.fits_both_ways(&source));
+            report.ambiguous = unsure.map(|difference| difference.spec.name.clone()).collect();
+        }
+    }
+    source
+}
+
+/// Pairs each missing variable with an unused one of its shape in either layout, the most alike names first.
+fn suggest<'a>(
+    missing: impl Iterator<Item = &'a VariableSpec>,
+    unused: &[&SourceVariable],
+    differences: &[Difference],
+) -> Vec<Suggestion> {
     let mut pairs = Vec::new();
     for spec in missing {
-        for other in unused.iter().filter(|other| other.shape == spec.shape).take(MAX_COMPARED) {
+        let theirs = differences.iter().find(|difference| difference.spec.name == spec.name);
+        let shapes = [&spec.shape, theirs.map_or(&spec.shape, |difference| &difference.shape)];
+        for other in unused.iter().filter(|other| shapes.contains(&&other.shape)).take(MAX_COMPARED) {
             let scoped = other.name.ends_with(&spec.name) || spec.name.ends_with(&other.name);
             let likeness = strsim::normalized_levenshtein(&spec.name, &other.name) + f64::from(u8::from(scoped));
             pairs.push((likeness, &spec.name, &other.name));

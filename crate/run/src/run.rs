@@ -14,6 +14,7 @@ use weightroom_graph::Model;
 use weightroom_import::Origin;
 
 use crate::history::{DevPoint, History};
+use crate::other_data::DataFile;
 
 #[derive(Clone, Debug)]
 pub struct Saved {
@@ -30,6 +31,9 @@ pub struct Run {
     /// Changes with the layers, the loss, restored values and the data. Scores compare only within one revision.
     #[serde(default)]
     pub revision: u32,
+    /// The step at which this revision began.
+    #[serde(default)]
+    pub revised_at: u64,
     pub position: Position,
     pub settings: Settings,
     /// The step at which the schedule was set.
@@ -45,6 +49,19 @@ pub struct Run {
     pub data: DataRecord,
     /// How to give the variables back their names and layouts, if they came from another framework.
     pub origin: Option<Origin>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub import: Option<ImportRecord>,
+}
+
+/// What was found out when the model was imported. Its scores are those of that step and revision, on that data.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ImportRecord {
+    pub step: u64,
+    pub revision: u32,
+    /// The name of the data.
+    pub data: String,
+    /// The import's `Report` as JSON. It is only ever shown.
+    pub report: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +76,8 @@ pub struct DataRecord {
     pub name: String,
     /// Empty for a model that has never had data.
     pub fingerprint: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<DataFile>,
     /// `None` for MNIST, which comes with the site, and where there is no data.
     pub schema: Option<Schema>,
     /// What the reader was told, so that the same files are read in the same way again.
@@ -92,6 +111,7 @@ impl Run {
         Self {
             step,
             revision: 0,
+            revised_at: step,
             position: Position::default(),
             settings: Settings::default(),
             schedule_start: step,
@@ -101,6 +121,7 @@ impl Run {
             history: History::new(step),
             data,
             origin: None,
+            import: None,
         }
     }
 
@@ -142,6 +163,7 @@ impl Run {
     /// Begins a new revision. `change` tells it from any other that could have followed this one.
     pub fn revise(&mut self, change: &str) {
         self.revision = Random::new(self.revision.into(), change, self.step).next_u32().max(1);
+        self.revised_at = self.step;
         self.history.forget_best();
     }
 

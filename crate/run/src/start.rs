@@ -12,7 +12,8 @@ use weightroom_graph::presets::Preset;
 use weightroom_graph::{Kind, Model, expand};
 use weightroom_import::{Choices, Describe, Forward, Hints, Report};
 
-use crate::{DataRecord, Position, Run, Saved, SettingsPatch, edits, file, variables};
+use crate::other_data::DataFile;
+use crate::{DataRecord, ImportRecord, Position, Run, Saved, SettingsPatch, edits, file, variables};
 
 #[derive(Clone, Debug)]
 pub enum ModelChoice {
@@ -35,6 +36,7 @@ pub struct Given<'a> {
     pub loaded: &'a mut Loaded,
     /// False for MNIST.
     pub is_own: bool,
+    pub files: Vec<DataFile>,
     /// What the reader was told.
     pub expected: Expected,
 }
@@ -68,8 +70,10 @@ impl Options {
 pub fn expected(options: &Options, from: Option<&Source>, describe: &Describe) -> Result<Expected> {
     let mut expected = Expected::default();
     if let Some(source) = from {
+        // A run on MNIST told the reader nothing that would suit other data.
+        let reads_as_before = |data: &DataRecord| data.exists() && (data.schema.is_some() || !options.allow_new_data);
         match (file::read_run(&source.metadata)?, file::read_model(&source.metadata)?) {
-            (Some(run), _) if !options.new_head && run.data.exists() => return Ok(run.data.expected),
+            (Some(run), _) if !options.new_head && reads_as_before(&run.data) => return Ok(run.data.expected),
             (run, Some(model)) => {
                 expected = Expected { picture: run.and_then(|run| run.data.expected.picture), ..expected_by(&model) }
             }
@@ -120,6 +124,7 @@ impl Given<'_> {
         DataRecord {
             name: self.loaded.summary.name.clone(),
             fingerprint: self.loaded.fingerprint.clone(),
+            files: self.files.clone(),
             schema: self.is_own.then(|| self.loaded.schema.clone()),
             expected: self.expected.clone(),
             classes: Vec::new(),
@@ -171,7 +176,7 @@ fn fresh(options: &Options, given: Option<&Given>) -> Result<Saved> {
 fn resume(options: &Options, mut saved: Saved, given: Option<&Given>) -> Result<Saved> {
     let data = given.map(|given| &given.loaded.dataset);
     if let Some(given) = given {
-        adopt_data(&mut saved.run, given.record(), options.allow_new_data)?;
+        adopt_data(&mut saved.run, given.record(), options)?;
     }
     saved.run.configure(&options.settings)?;
     if let Some(choice) = &options.model {
@@ -198,23 +203,23 @@ fn resume(options: &Options, mut saved: Saved, given: Option<&Given>) -> Result<
     Ok(saved)
 }
 
-fn adopt_data(run: &mut Run, given: DataRecord, allow_new: bool) -> Result<()> {
-    if given.fingerprint == run.data.fingerprint {
+fn adopt_data(run: &mut Run, given: DataRecord, options: &Options) -> Result<()> {
+    let has_same_examples = given.fingerprint == run.data.fingerprint;
+    let names = given.output_names();
+    // The same examples score differently once their classes belong to other outputs.
+    if has_same_examples && names == run.data.output_names() && !options.new_head {
         return Ok(());
     }
     if run.data.exists() {
-        if !allow_new {
-            let message = format!(
-                "This run was trained on {}, and the examples in {} differ from those. Give the same data to resume \
-                 exactly, or choose to go on with the new data (allowNewData).",
-                run.data.name, given.name
-            );
-            return Err(Error::new("data-changed", message));
+        if !has_same_examples && !options.allow_new_data {
+            return Err(run.data.changed(&given));
         }
-        run.revise(&given.fingerprint);
+        run.revise(&format!("{} {}", given.fingerprint, names.join(",")));
+    }
+    if !has_same_examples {
+        run.position = Position::default();
     }
     run.data = given;
-    run.position = Position::default();
     Ok(())
 }
 
@@ -295,5 +300,11 @@ fn import(options: &Options, source: &Source, mut given: Option<&mut Given>, ser
     let new_layers = variables::fit(&expand(&saved.model)?, &mut saved.state, &saved.run.settings);
     saved.run.add_new_layers(new_layers);
     edits::freeze(&mut saved, &imported.frozen)?;
+
+    // Another reading of the same file is another model, whose scores and saves must not pass for this one's.
+    let run = &mut saved.run;
+    let report = serde_json::to_string(&imported.report).expect("plain data");
+    run.revise(&report);
+    run.import = Some(ImportRecord { step: run.step, revision: run.revision, data: run.data.name.clone(), report });
     Ok(Start { saved, report: Some(imported.report) })
 }

@@ -52,12 +52,16 @@ pub struct RunProgress {
     pub step: u64,
     /// Changes with the layers, the loss, restored values and the data. Scores compare only within one revision.
     pub revision: u32,
+    /// The step at which this revision began.
+    pub revised_at: u64,
     pub steps_per_epoch: usize,
     /// The rate of the next step, with the schedule applied.
     pub learning_rate: f64,
     pub settings: Settings,
     /// Layers that the last edit initialised, and those of earlier edits that had not trained by then.
     pub new_layers: Vec<String>,
+    /// Those of `newLayers` that have not trained yet.
+    pub untrained_layers: Vec<String>,
     pub history: Curves,
     /// The newest dev evaluation of this revision.
     pub latest: Option<DevPoint>,
@@ -94,10 +98,12 @@ impl RunProgress {
         Self {
             step: run.step,
             revision: run.revision,
+            revised_at: run.revised_at,
             steps_per_epoch,
             learning_rate: run.settings.optimizer.learning_rate * run.schedule_factor(),
             settings: run.settings.clone(),
             new_layers: run.new_layers.clone(),
+            untrained_layers: run.untrained.iter().cloned().collect(),
             history: Curves { train: run.history.train(), dev: run.history.dev.clone() },
             latest,
             score: latest.filter(|point| point.step == run.step).map(|point| point.score),

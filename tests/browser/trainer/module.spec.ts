@@ -122,9 +122,11 @@ for (const backend of ["cpu", "webgpu"] as const) {
       const failure = await failureOf(trainer.train({ steps: 20 }));
       const [step, problems] = [trainer.status.step, await (await trainer.checkpoint()).verify()];
       await trainer.configure({ optimizer: { name: "sgd", learningRate: 0.1 } });
-      return { failure, step, problems, loss: (await trainer.train({ steps: 3 })).loss };
+      await trainer.train({ steps: 40 });
+      return { failure, step, problems, accuracy: (await trainer.glimpse(0)).accuracy };
     }, backend);
     expect(outcome).toMatchObject({ failure: { code: "diverged" }, step: 0, problems: [] });
-    expect(outcome.loss).toBeLessThan(2.5);
+    // An untrained model gets a tenth right.
+    expect(outcome.accuracy).toBeGreaterThan(0.4);
   });
 }

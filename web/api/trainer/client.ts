@@ -1,11 +1,12 @@
 // The `Trainer` that callers hold.
-import { claimRun } from "../../library/run-lock";
+import type { Place } from "../../library/lineage";
 import type { Checkpoint, Variable } from "../checkpoint/types";
 import { WeightroomError } from "../errors";
 import type { Work } from "./connection";
 import { readQuestion } from "./data-files";
 import type { Question } from "./data-types";
 import type { Layer, Loss, RestoreOptions, Settings } from "./generated";
+import { branchIfBehind, checkAutosave, claim, type RunClaim } from "./run-claim";
 import { readSource, valueCount } from "./source";
 import { openFile, type Request, Supervisor } from "./supervisor";
 import { Turns } from "./turns";
@@ -32,40 +33,27 @@ function stepsIn(amount: Amount, stepsPerEpoch: number): number {
   throw invalid("Say how long to train, as { steps } with a whole number or as { epochs }, 0 or more.");
 }
 
-function checkAutosave(autosave: Autosave): void {
-  const { run, keep = 1, everySeconds = 0 } = autosave;
-  if (typeof run?.id !== "string" || typeof run.name !== "string" || !(keep >= 1) || !(everySeconds >= 0)) {
-    throw invalid("autosave needs a run with an id and a name, keep of 1 or more, and everySeconds of 0 or more.");
-  }
-}
-
-async function claim(autosave: Autosave | undefined): Promise<() => Promise<void>> {
-  if (!autosave) return async () => {};
-  checkAutosave(autosave);
-  const { run } = autosave;
-  const release = await claimRun(run.id);
-  if (release) return release;
-  throw new WeightroomError(
-    "run-busy",
-    `"${run.name}" is open in another tab or trainer. Close it there, or train a copy.`,
-  );
-}
-
 export async function startTrainer(
   request: Request,
   { backend = "auto", reason, onProgress, signal }: StartOptions,
 ): Promise<Trainer> {
-  const release = await claim(request.autosave);
-  const supervisor = new Supervisor(request);
+  const { autosave } = request;
+  if (autosave) checkAutosave(autosave);
+  const held = autosave && (await claim(autosave.run));
+  // Autosaving begins only once it is known whether the trainer is behind its run.
+  const withoutAutosave = { ...request, autosave: undefined };
+  const supervisor = new Supervisor(withoutAutosave);
   const cancel = () => supervisor.end(cancelled());
   signal?.addEventListener("abort", cancel);
   try {
     if (signal?.aborted) cancel();
-    await supervisor.start(backend, request, onProgress);
+    await supervisor.start(backend, withoutAutosave, onProgress);
     if (reason) supervisor.choice.reason = reason;
-    return new Client(supervisor, release);
+    const client = new Client(supervisor);
+    if (autosave && held) await client.autosaveTo(held, autosave);
+    return client;
   } catch (error) {
-    await release();
+    await held?.release();
     throw error;
   } finally {
     signal?.removeEventListener("abort", cancel);
@@ -74,16 +62,29 @@ export async function startTrainer(
 
 class Client implements Trainer {
   readonly #supervisor: Supervisor;
-  #release: () => Promise<void>;
   readonly #turns = new Turns();
   /** The `train` calls that have not ended, each with what pauses it. */
   readonly #trainings = new Map<AbortController, Promise<unknown>>();
+  #claim: RunClaim | undefined;
+  /** Where the trainer started, or last autosaved. Any automatic save after that is another trainer's. */
+  #lastShared: Place;
   #loss = Number.NaN;
   #disposal: Promise<void> | undefined;
 
-  constructor(supervisor: Supervisor, release: () => Promise<void>) {
+  constructor(supervisor: Supervisor) {
     this.#supervisor = supervisor;
-    this.#release = release;
+    this.#lastShared = supervisor.status;
+    this.subscribe((event) => {
+      if (event.type === "saved") this.#lastShared = event.entry.run ?? this.#lastShared;
+    });
+  }
+
+  get autosave() {
+    return this.#supervisor.request.autosave;
+  }
+
+  get importRecord() {
+    return this.#supervisor.importRecord;
   }
 
   get backend() {
@@ -138,25 +139,41 @@ class Client implements Trainer {
   }
 
   configure(settings: Partial<Settings>) {
-    return this.#alongside((host) => host.configure(settings));
+    return this.#alongside((host) => host.configure(settings, this.#trainings.size > 0));
   }
 
   setAutosave(autosave: Autosave | undefined) {
     return this.#turns.alongside(async () => {
-      const { request } = this.#supervisor;
-      if (autosave) checkAutosave(autosave);
-      const release = autosave?.run.id === request.autosave?.run.id ? undefined : await claim(autosave);
-      await this.#supervisor
-        .call((host) => host.setAutosave(autosave))
-        .catch(async (error: unknown) => {
-          await release?.();
-          throw error;
-        });
-      request.autosave = autosave;
-      if (!release) return;
-      await this.#release();
-      this.#release = release;
+      const held = this.#claim;
+      if (!autosave) return this.#switchTo(undefined, undefined);
+      checkAutosave(autosave);
+      const { run } = autosave;
+      if (run.id === held?.run.id) return this.#switchTo({ ...held, run }, autosave);
+      if (run.id === held?.askedId) return this.#switchTo(held, autosave);
+      return this.autosaveTo(await claim(run), autosave);
     });
+  }
+
+  /** Takes over a new claim. */
+  async autosaveTo(claimed: RunClaim, autosave: Autosave): Promise<void> {
+    const held = await branchIfBehind(claimed, this.#lastShared);
+    await this.#switchTo(held, autosave).catch(async (error: unknown) => {
+      await held.release();
+      throw error;
+    });
+  }
+
+  async #switchTo(held: RunClaim | undefined, options: Autosave | undefined): Promise<void> {
+    const autosave = held && { ...options, run: held.run };
+    await this.#supervisor.call((host) => host.setAutosave(autosave));
+    this.#supervisor.request.autosave = autosave;
+    const before = this.#claim;
+    this.#claim = held;
+    if (before?.run.id !== held?.run.id) await before?.release();
+  }
+
+  saveNow() {
+    return this.#alongside((host) => host.saveNow(this.#trainings.size > 0));
   }
 
   subscribe(listener: (event: TrainerEvent) => void): () => void {
@@ -287,9 +304,9 @@ class Client implements Trainer {
 
   dispose(): Promise<void> {
     void this.pause();
-    this.#disposal ??= this.#turns.alone(() => {
+    this.#disposal ??= this.#turns.alone(async () => {
       this.#supervisor.end(new WeightroomError("disposed", "This trainer has been disposed of. Create another."));
-      return this.#release();
+      await this.#claim?.release();
     });
     return this.#disposal;
   }

@@ -19,7 +19,7 @@ interface NamedArray {
   strings?: string[];
 }
 
-type ReadFile = { name: string } & ({ bytes: Uint8Array } | { arrays: NamedArray[] });
+export type ReadFile = { name: string } & ({ bytes: Uint8Array } | { arrays: NamedArray[] });
 
 type Sets<Item> = Record<"train" | "dev" | "test", Item[]>;
 

@@ -182,6 +182,10 @@ export type Block = {
 export type Candidate = {
   model: Model;
   /**
+   * How it takes the source's weights to be laid out. Two candidates may differ in nothing else.
+   */
+  convention: Convention;
+  /**
    * How it differs from the model in use, such as "Activation: GELU".
    */
   description: string;
@@ -193,6 +197,20 @@ export type Candidate = {
 };
 
 export type CellActivation = "tanh" | "sigmoid" | "relu" | "linear" | "hardsigmoid" | "steephardsigmoid";
+
+/**
+ * An order of the classes that fits the model better than the data's own.
+ */
+export type ClassOrder = {
+  /**
+   * For the data's option `classes`.
+   */
+  classes: Array<string>;
+  /**
+   * The share of right answers in that order, on a sample of the dev and training sets.
+   */
+  accuracy: number;
+};
 
 export type Clip = { min?: number; max?: number };
 
@@ -250,6 +268,24 @@ export type Conv = {
    * The channels are the last axis, as in a sequence of [steps, features], and not the first.
    */
   channelsLast?: boolean;
+};
+
+/**
+ * How a source differs from PyTorch, whose layouts we use.
+ */
+export type Convention = {
+  /**
+   * Dense kernels are [in, out].
+   */
+  denseOutLast: boolean;
+  /**
+   * Convolution kernels are [h, w, in, out].
+   */
+  convOutLast: boolean;
+  /**
+   * Images are flattened by row, column and channel.
+   */
+  channelsLast: boolean;
 };
 
 export type DataClass = { name: string; train: number; dev: number; test: number };
@@ -718,7 +754,7 @@ export type ImportReport = {
    */
   assumptions: Array<Assumption>;
   /**
-   * The model in use first, then its rivals by dev loss. Any `model` here can be passed with `from`.
+   * The model in use first, then its rivals by dev loss. The `model` and the `convention` of any can be passed with `from`.
    */
   candidates: Array<Candidate>;
   /**
@@ -741,6 +777,10 @@ export type ImportReport = {
    * Even the best candidate is little better than guessing. `warnings` says so too.
    */
   nearChance: boolean;
+  /**
+   * Set if the model does far better with the data's classes in another order.
+   */
+  betterOrder?: ClassOrder;
   warnings: Array<string>;
 };
 
@@ -1485,6 +1525,11 @@ export type RestoreOptions = {
    * Reports without changing anything.
    */
   dryRun?: boolean;
+  /**
+   * That of the source's variables which have the model's own names. By default they are taken as they are. "auto"
+   * rejects with `ambiguous-layout` if the layout matters and the shapes do not show it.
+   */
+  layout?: WeightLayout;
 };
 
 export type RestoreReport = {
@@ -1497,9 +1542,17 @@ export type RestoreReport = {
    */
   shapes: Array<Mismatch>;
   /**
-   * For a missing variable, an unused one of the same shape and a similar name.
+   * For a missing variable, an unused one with a similar name, and with its shape in either layout.
    */
   suggestions: Array<Suggestion>;
+  /**
+   * Those of `restored` that were brought from TensorFlow's layout to ours.
+   */
+  converted: Array<string>;
+  /**
+   * Those of `restored` that fit in either layout, and were taken as they are without a sign that this is right.
+   */
+  ambiguous: Array<string>;
 };
 
 /**
@@ -1511,6 +1564,10 @@ export type RunProgress = {
    * Changes with the layers, the loss, restored values and the data. Scores compare only within one revision.
    */
   revision: number;
+  /**
+   * The step at which this revision began.
+   */
+  revisedAt: number;
   stepsPerEpoch: number;
   /**
    * The rate of the next step, with the schedule applied.
@@ -1521,6 +1578,10 @@ export type RunProgress = {
    * Layers that the last edit initialised, and those of earlier edits that had not trained by then.
    */
   newLayers: Array<string>;
+  /**
+   * Those of `newLayers` that have not trained yet.
+   */
+  untrainedLayers: Array<string>;
   history: History;
   /**
    * The newest dev evaluation of this revision.
@@ -1747,6 +1808,12 @@ export type Verdict = {
   confidence: number;
   input: ExampleInput;
 };
+
+/**
+ * "pytorch": dense weights are [out, in], as they are here. "tensorflow": they are [in, out], convolution kernels are
+ * [rows, columns, in, out], and images are flattened with their channels last. "auto": as the shapes show.
+ */
+export type WeightLayout = "auto" | "pytorch" | "tensorflow";
 
 export type WorstRow = {
   /**

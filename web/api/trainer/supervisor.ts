@@ -10,7 +10,7 @@ import type { DataSummary } from "./data-types";
 import type { ImportReport, LayerKindInfo, Model, RunStructure } from "./generated";
 import type { Notice, Snapshot, StartRequest } from "./protocol";
 import { readSource } from "./source";
-import type { Backend, LoadProgress, RunStatus, TrainerEvent } from "./types";
+import type { Backend, ImportRecord, LoadProgress, RunStatus, TrainerEvent } from "./types";
 
 /** Crashes in a row, with no new step between them, after which a call gives up. */
 const MAX_CRASHES = 3;
@@ -54,6 +54,7 @@ export class Supervisor {
   data!: DataSummary;
   layerKinds!: LayerKindInfo[];
   imported: ImportReport | undefined;
+  importRecord: ImportRecord | undefined;
   #structure!: RunStructure;
   #snapshot!: Snapshot;
   #connection!: Connection;
@@ -76,7 +77,8 @@ export class Supervisor {
     const started = await this.#launch(await chooseBackend(wanted), wanted === "auto", request, onProgress);
     this.data = started.data ?? noData(this.model);
     this.layerKinds = started.layerKinds;
-    this.imported = started.imported;
+    this.importRecord = started.importRecord;
+    this.imported = request.source?.metadata["weightroom.model"] ? undefined : started.importRecord?.report;
   }
 
   /** Runs `work`, again in a new worker if need be. */

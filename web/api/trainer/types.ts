@@ -4,6 +4,7 @@ import type { Failure } from "../errors";
 import type { DataFiles, DataSummary, Question } from "./data-types";
 import type {
   Analysis,
+  Convention,
   FrozenCheck,
   Glimpse,
   ImportReport,
@@ -33,6 +34,17 @@ export interface ImportChoices {
   output?: string;
   /** By the name of a layer of code, such as Keras's Lambda: the [factor, offset] that it stands for. */
   standIns?: Record<string, [number, number]>;
+  /** With `model`: how bare weights are laid out, as one of `imported.candidates` has it. Default: what fits best. */
+  convention?: Convention;
+}
+
+/** What was found out when a model was imported. Its scores are those of that step and revision, on that data. */
+export interface ImportRecord {
+  report: ImportReport;
+  step: number;
+  revision: number;
+  /** The name of the data. */
+  data: string;
 }
 
 export interface TrainerOptions extends Partial<Settings>, ImportChoices {
@@ -61,10 +73,11 @@ export interface TrainerOptions extends Partial<Settings>, ImportChoices {
 }
 
 export interface Autosave {
+  /** If the library has later saves of this run, the trainer saves to a new one: see `trainer.autosave`. */
   run: RunIdentity;
-  /** Default: 10. There is also a save when `train` starts and ends, after each edit, and for each new best dev loss. */
+  /** Default: 10. There is also a save when `train` starts and ends, after each change, and for each new best dev loss. */
   everySeconds?: number;
-  /** How many automatic saves of this run stay, besides the best. Default: 3. */
+  /** How many automatic saves of the present revision stay. Each revision keeps its last and its best. Default: 3. */
   keep?: number;
 }
 
@@ -104,6 +117,10 @@ export interface Trainer {
   readonly layerKinds: LayerKindInfo[];
   /** What was assumed, when `from` was another framework's checkpoint. */
   readonly imported: ImportReport | undefined;
+  /** The same, also once the run has been saved and resumed. */
+  readonly importRecord: ImportRecord | undefined;
+  /** Where the trainer saves. Its `run` is a branch of the one that was asked for, if that had moved on. */
+  readonly autosave: Autosave | undefined;
 
   /** Adds that many steps. Rejects with `diverged`, back at the last good snapshot, if the loss stops being finite. */
   train(amount: { steps: number } | { epochs: number }): Promise<TrainResult>;
@@ -113,6 +130,8 @@ export interface Trainer {
   configure(settings: Partial<Settings>): Promise<void>;
   /** Starts, changes or ends autosaving. Rejects with `run-busy`, changing nothing, if the run is taken. */
   setAutosave(autosave: Autosave | undefined): Promise<void>;
+  /** Makes an automatic save, if autosaving is on. */
+  saveNow(): Promise<void>;
   /** Returns a function that unsubscribes. */
   subscribe(listener: (event: TrainerEvent) => void): () => void;
 

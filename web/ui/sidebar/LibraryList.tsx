@@ -26,9 +26,13 @@ import {
   storageFailure,
 } from "../state";
 import * as actions from "./library-actions";
-import { showStorageDialog } from "./StorageDialog";
+import { SAFARI_ERASES, showStorageDialog } from "./StorageDialog";
 
 const FIRST_GROUPS = 50;
+
+function isOfLastRevision({ run }: LibraryEntry, [last]: LibraryEntry[]): boolean {
+  return (run?.revision ?? 0) === (last?.run?.revision ?? 0);
+}
 
 function Lineage({ entry }: { entry: LibraryEntry }) {
   const parent = entry.parent ?? entry.run?.parent;
@@ -42,8 +46,10 @@ function Lineage({ entry }: { entry: LibraryEntry }) {
   );
 }
 
-function EntryRow({ entry, isFirst }: { entry: LibraryEntry; isFirst: boolean }) {
+/** `saves` are all those of the entry's run, newest first. */
+function EntryRow({ entry, saves }: { entry: LibraryEntry; saves: LibraryEntry[] }) {
   const { name, run, kind } = entry;
+  const isFirst = entry === saves[0];
   const isCurrent = current.value?.unchangedEntry.value?.id === entry.id;
   const facts = [
     run && `step ${formatCount(run.step)}`,
@@ -62,11 +68,12 @@ function EntryRow({ entry, isFirst }: { entry: LibraryEntry; isFirst: boolean })
         onClick={() => showEntry(entry)}
       >
         <span class="item-title">
-          <span class="truncate">{name}</span>
+          <span class="item-name">{name}</span>
           {kind === "best" && <Badge tone="good">best</Badge>}
           {kind === "auto" && <Badge>auto</Badge>}
         </span>
         <span class="item-facts">{facts.filter(Boolean).join(" · ")}</span>
+        {kind !== "named" && !isOfLastRevision(entry, saves) && <span class="item-facts">before a change</span>}
         {isFirst && <Lineage entry={entry} />}
       </button>
       <Menu
@@ -78,6 +85,12 @@ function EntryRow({ entry, isFirst }: { entry: LibraryEntry; isFirst: boolean })
           { label: "Rename", icon: "edit", onSelect: () => actions.renameEntry(entry) },
           { label: "Download", icon: "download", onSelect: () => actions.downloadEntry(entry) },
           { label: "Delete", icon: "trash", danger: true, onSelect: () => actions.removeEntry(entry) },
+          saves.length > 1 && {
+            label: `Delete the whole run (${saves.length} saves)`,
+            icon: "trash",
+            danger: true,
+            onSelect: () => actions.removeRun(saves),
+          },
         ]}
       />
     </li>
@@ -91,12 +104,12 @@ function Group({ saves }: { saves: LibraryEntry[] }) {
   return (
     <div class="item-group">
       <ul class="plain-list">
-        {shown.map((entry, index) => (
+        {shown.map((entry) => (
           // The newest automatic save keeps its row, and with it an open menu, while training replaces it.
           <EntryRow
-            key={entry.kind === "named" || earlier.includes(entry) ? entry.id : entry.kind}
+            key={entry.kind === "named" || earlier.includes(entry) ? entry.id : `${entry.kind} ${entry.run?.revision}`}
             entry={entry}
-            isFirst={index === 0}
+            saves={saves}
           />
         ))}
       </ul>
@@ -117,6 +130,21 @@ function byRun(all: LibraryEntry[]): [string, LibraryEntry[]][] {
     groups.set(key, [...(groups.get(key) ?? []), entry]);
   }
   return [...groups];
+}
+
+function Warning() {
+  const isRefused = persistenceRefused.value && entries.value.some(({ kind }) => kind === "named");
+  const refusal = isRefused && "The browser refused persistent storage, and may clear these if the disk runs low.";
+  const text = (entries.value.length > 0 && SAFARI_ERASES) || refusal;
+  if (!text) return null;
+  return (
+    <p class="sidebar-note sidebar-warning" role="status">
+      <Icon name="warn" size={13} /> {text}{" "}
+      <button type="button" class="link" onClick={backUp}>
+        Back up
+      </button>
+    </p>
+  );
 }
 
 export function LibraryList() {
@@ -149,15 +177,7 @@ export function LibraryList() {
         ))}
         {groups.length > limit && <Button onClick={() => setLimit(limit * 4)}>Show older ones</Button>}
       </div>
-      {persistenceRefused.value && entries.value.some(({ kind }) => kind === "named") && (
-        <p class="sidebar-note sidebar-warning" role="status">
-          <Icon name="warn" size={13} /> The browser refused persistent storage, and may clear these if the disk runs
-          low.{" "}
-          <button type="button" class="link" onClick={backUp}>
-            Back up
-          </button>
-        </p>
-      )}
+      <Warning />
     </section>
   );
 }

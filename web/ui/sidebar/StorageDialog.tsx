@@ -14,6 +14,11 @@ import {
 } from "../state";
 import { undoRemove } from "./library-actions";
 
+/** Set in Safari, and in every browser on an iPhone or an iPad, since they share its engine. */
+export const SAFARI_ERASES =
+  navigator.vendor.startsWith("Apple") &&
+  "Safari erases what a site has stored once you have used Safari for seven days without visiting it.";
+
 function Use({ use: { bytes, quota, persistent } }: { use: StorageUse }) {
   const [wasRefused, setRefused] = useState(false);
   const ask = (
@@ -29,9 +34,11 @@ function Use({ use: { bytes, quota, persistent } }: { use: StorageUse }) {
         {removedEntries.value.length > 0 && ` and ${removedEntries.value.length} deleted`}. The library belongs to{" "}
         <code>{location.host}</code> in this browser: another address or port has its own.
       </p>
-      {persistent ? (
+      {SAFARI_ERASES && <Notice tone="warn">{SAFARI_ERASES} Keep a backup.</Notice>}
+      {persistent && !SAFARI_ERASES && (
         <Notice tone="good">Storage is persistent: the browser will not clear it by itself.</Notice>
-      ) : (
+      )}
+      {!persistent && (
         <Notice tone="warn" actions={ask}>
           {wasRefused
             ? "The browser refused. Bookmarking this page may change its mind; until then, keep a backup."
@@ -42,13 +49,39 @@ function Use({ use: { bytes, quota, persistent } }: { use: StorageUse }) {
   );
 }
 
+function askToErase(): void {
+  const doomed = removedEntries.value;
+  showDialog((close) => {
+    const erase = () => {
+      close();
+      // Only those that were listed, and not what another tab has deleted since.
+      void attempt("Erasing", async () => {
+        for (const { id } of doomed) await library.eraseRemoved(id);
+      });
+    };
+    const actions = (
+      <>
+        <Button onClick={close}>Cancel</Button>
+        <Button variant="danger" onClick={erase}>
+          Erase for good
+        </Button>
+      </>
+    );
+    return (
+      <Dialog title={`Erase ${plural(doomed.length, "deleted checkpoint")}?`} onClose={close} actions={actions}>
+        <p>What is erased cannot be brought back.</p>
+      </Dialog>
+    );
+  });
+}
+
 function Deleted() {
   if (removedEntries.value.length === 0) return null;
   return (
     <section class="stack tight">
       <div class="row">
         <h3 class="grow">Recently deleted</h3>
-        <Button size="small" variant="danger" onClick={() => attempt("Erasing", () => library.eraseRemoved())}>
+        <Button size="small" variant="danger" onClick={askToErase}>
           Erase all for good
         </Button>
       </div>

@@ -48,25 +48,36 @@ export async function downloadEntry(entry: LibraryEntry): Promise<void> {
   if (blob) download(blob, `${needsStep ? `${stem}-step-${entry.run?.step}` : stem}.safetensors`);
 }
 
-export async function undoRemove(entry: LibraryEntry): Promise<void> {
-  await attempt(`Bringing back ${entry.name}`, () => library.undoRemove(entry.id));
+export async function undoRemove(...removed: LibraryEntry[]): Promise<void> {
+  await attempt(`Bringing back ${removed[0]?.name}`, async () => {
+    for (const { id } of removed) await library.undoRemove(id);
+  });
 }
 
-export async function removeEntry(entry: LibraryEntry, undoable = true): Promise<void> {
-  await attempt(`Deleting ${entry.name}`, async () => {
-    const shown = current.value?.unchangedEntry.value?.id === entry.id ? current.value : undefined;
+/** `title` names them all in a message. */
+async function remove(doomed: LibraryEntry[], title: string, undoable = true): Promise<void> {
+  await attempt(`Deleting ${title}`, async () => {
+    const shown = doomed.some(({ id }) => id === current.value?.unchangedEntry.value?.id) ? current.value : undefined;
     try {
-      await library.remove(entry.id, { undoable });
+      for (const { id } of doomed) await library.remove(id, { undoable });
     } catch (error) {
       if (!undoable || toFailure(error).code !== "storage-full") throw error;
-      const action = { label: "Delete for good", run: () => removeEntry(entry, false) };
-      toast(`Storage is so full that deleting "${entryLabel(entry)}" could not be undone.`, { tone: "bad", action });
+      const action = { label: "Delete for good", run: () => remove(doomed, title, false) };
+      toast(`Storage is so full that deleting ${title} could not be undone.`, { tone: "bad", action });
       return;
     }
     if (shown) closeOpen(shown);
-    const action = undoable ? { label: "Undo", run: () => undoRemove(entry) } : undefined;
-    toast(`Deleted "${entryLabel(entry)}".`, { tone: "info", action });
+    const action = undoable ? { label: "Undo", run: () => undoRemove(...doomed) } : undefined;
+    toast(`Deleted ${title}.`, { tone: "info", action });
   });
+}
+
+export function removeEntry(entry: LibraryEntry): Promise<void> {
+  return remove([entry], `"${entryLabel(entry)}"`);
+}
+
+export function removeRun(saves: LibraryEntry[]): Promise<void> {
+  return remove(saves, `all ${saves.length} saves of "${saves[0]?.run?.name}"`);
 }
 
 export async function uploadToLibrary(): Promise<void> {

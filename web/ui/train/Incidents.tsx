@@ -3,7 +3,7 @@ import type { Optimizer } from "../../api";
 import { attempt, Button, formatCount, formatNumber, IconButton, Notice, type Tone } from "../kit";
 import { entries } from "../state";
 import { downloadRun, goBack } from "./runs/actions";
-import { continueEntry } from "./runs/launch";
+import { continueEntry } from "./runs/resume";
 import type { Incident, Run } from "./runs/run";
 import { USUAL_RATES } from "./settings/optimizers";
 
@@ -51,7 +51,7 @@ function Remedy({ run, kind }: { run: Run; kind: Incident["kind"] }) {
       </Button>
     );
   }
-  const best = saves.find((entry) => entry.kind === "best");
+  const best = saves.find((entry) => entry.kind === "best" && entry.run?.revision === run.setup.value.revision);
   if (kind !== "early" || !best) return null;
   return (
     <Button size="small" icon="star" onClick={() => continueEntry(best)}>

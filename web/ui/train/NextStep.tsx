@@ -20,7 +20,7 @@ function surplusOutputs(run: Run): number | undefined {
   const [width = 0] = shape;
   const isClassifier = outputs === "classes" && shape.length === 1 && outline.head !== undefined;
   const classes = run.trainer.data.classes.length;
-  return isClassifier && run.imported && classes > 0 && width > classes ? width : undefined;
+  return isClassifier && run.trainer.importRecord && classes > 0 && width > classes ? width : undefined;
 }
 
 function offerFor(run: Run) {

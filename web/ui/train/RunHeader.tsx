@@ -1,4 +1,5 @@
 // A run's name, its controls and its running figures.
+import { library } from "../../api";
 import {
   Badge,
   Button,
@@ -11,11 +12,12 @@ import {
   Select,
   showDialog,
 } from "../kit";
-import { trainCurve } from "./curves/series";
+import { recentTrainLoss } from "./curves/series";
 import { isImage } from "./ExampleImage";
 import { BACKEND_NAMES, formatDuration, formatR2 } from "./format";
 import { NumberField } from "./NumberField";
 import { showRestoreDialog } from "./restore/RestoreDialog";
+import { useDevScore } from "./results/use-dev-score";
 import * as actions from "./runs/actions";
 import type { Run } from "./runs/run";
 
@@ -24,11 +26,8 @@ const UNITS = [
   { value: "steps", label: "steps" },
 ] as const;
 
-function askToClose(run: Run): void {
-  if (!run.isAtRisk) {
-    void actions.close(run);
-    return;
-  }
+async function askToClose(run: Run): Promise<void> {
+  if (!run.isAtRisk(await library.list().catch(() => []))) return actions.close(run);
   showDialog((dismiss) => {
     const finish = async (saves: boolean) => {
       dismiss();
@@ -47,7 +46,7 @@ function askToClose(run: Run): void {
     );
     return (
       <Dialog title={`Close ${run.identity.value.name}?`} onClose={dismiss} actions={choices}>
-        <p>The model has changed since it was last saved.</p>
+        <p>This browser has no save of the model as it is now.</p>
       </Dialog>
     );
   });
@@ -91,13 +90,14 @@ function Transport({ run }: { run: Run }) {
 }
 
 function Figures({ run }: { run: Run }) {
-  const { step, stepsPerEpoch, latest: dev, learningRate, outputs } = run.status.value;
+  const { step, stepsPerEpoch, learningRate, outputs } = run.status.value;
+  const dev = useDevScore(run);
   const pace = run.pace.value;
   const leg = run.leg.value;
   const figures = {
     Step: formatCount(step),
     Epoch: (step / stepsPerEpoch).toFixed(1),
-    "Train loss": formatNumber(trainCurve(run).at(-1)?.loss, 3),
+    "Train loss": formatNumber(recentTrainLoss(run), 3),
     "Dev loss": formatNumber(dev?.loss, 3),
     ...(outputs === "numbers"
       ? { "Dev R²": formatR2(dev?.r2) }
@@ -136,7 +136,7 @@ export function RunHeader({ run }: { run: Run }) {
     <section class="card stack run-header" aria-label="Run">
       <div class="row run-header-top">
         <div class="row run-title">
-          <h2 class="truncate">{name}</h2>
+          <h2 class="breakable">{name}</h2>
           <span role="status">
             <State run={run} />
           </span>

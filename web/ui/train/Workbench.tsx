@@ -1,6 +1,7 @@
 // The Train tab: the open runs, and the one that shows.
 import "./train.css";
 import { Button, Icon } from "../kit";
+import { entries } from "../state";
 import { seriesColour } from "./curves/series";
 import { ImportScreen } from "./imported/ImportScreen";
 import { RunView } from "./RunView";
@@ -9,16 +10,20 @@ import { PendingCard } from "./start/PendingCard";
 import { StartScreen } from "./start/StartScreen";
 
 export { restoreInto } from "./restore/RestoreDialog";
-export { continueEntry, startMnist, trainFrom } from "./runs/launch";
+export { startMnist } from "./runs/launch";
+export { continueEntry, trainFrom } from "./runs/resume";
 
-addEventListener("beforeunload", (event) => runs.value.some((run) => run.isAtRisk) && event.preventDefault());
+addEventListener(
+  "beforeunload",
+  (event) => runs.value.some((run) => run.isAtRisk(entries.value)) && event.preventDefault(),
+);
 
 function RunChooser() {
   const shown = pending.value || importing.value ? null : activeRun.value;
   return (
     <nav class="row run-chooser" aria-label="Open runs">
       {runs.value.map((run) => (
-        <Button key={run.key} aria-pressed={run === shown} onClick={() => showRun(run)}>
+        <Button key={run.key} title={run.identity.value.name} aria-pressed={run === shown} onClick={() => showRun(run)}>
           <span class="swatch" style={{ background: `var(${seriesColour(run)})` }} />
           <span class="truncate">{run.identity.value.name}</span>
           {run.isTraining.value && <Icon name="play" size={11} />}

@@ -73,7 +73,10 @@ pub fn choose(judge: &mut Judge, warnings: &mut Vec<String>) -> Result<Plan> {
     let mut plan = commonest.plan.clone();
     if judge.can_score(&plan) {
         let best = space.search(&commonest, judge)?;
-        probe_branches(&space, &best, &commonest, judge, warnings)?;
+        // With its classes in the wrong order, a chain does so badly that any change to it looks like a gain.
+        if judge.better_order().is_none() {
+            probe_branches(&space, &best, &commonest, judge, warnings)?;
+        }
         if judge.could_be_luck(&best.plan) {
             plan = judge.least_unlikely(&plan);
         } else {
@@ -90,7 +93,7 @@ pub fn choose(judge: &mut Judge, warnings: &mut Vec<String>) -> Result<Plan> {
     judge.settle(&plan)?;
 
     let is_poor = judge.skill(&plan).is_none_or(|skill| skill < POOR);
-    if let Some(layer) = branches::likely_branch(&plan).filter(|_| is_poor) {
+    if let Some(layer) = branches::likely_branch(&plan).filter(|_| is_poor && judge.better_order().is_none()) {
         return Err(obstacles::refusal(judge.source, &[Obstacle { name: layer.into(), fault: LIKE_RESIDUAL.into() }]));
     }
     if is_poor && judge.confirms(&plan) {

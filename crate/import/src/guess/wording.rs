@@ -27,7 +27,6 @@ pub fn add_assumptions(plan: &mut Plan, stem: &Stem, mixes_channels: bool) {
     let convolutions = || blocks.iter().filter(|block| matches!(block[0].kind, Kind::Conv2d(_)));
     let has_dense = layers.iter().any(|layer| matches!(layer.kind, Kind::Dense(_)));
     let only_if = |holds: bool, choice: &str| if holds { vec![choice.to_string()] } else { Vec::new() };
-    let flatten = if plan.convention.channels_last { "row, column, channel" } else { "channel, row, column" };
 
     let topics = [
         ("Layer order", vec![layers.iter().filter_map(Layer::name).collect::<Vec<_>>().join(", ")]),
@@ -37,7 +36,7 @@ pub fn add_assumptions(plan: &mut Plan, stem: &Stem, mixes_channels: bool) {
         ("Convolutions", blocks.iter().filter_map(|block| convolution(&block[0])).collect()),
         ("Pooling", convolutions().map(|block| pools(block)).collect()),
         ("Batch norm", blocks.iter().filter_map(|block| place_of_norm(block)).map(String::from).collect()),
-        ("Flatten order", only_if(has_dense && mixes_channels, flatten)),
+        ("Flatten order", only_if(has_dense && mixes_channels, plan.convention.flatten_order())),
         ("Dense weights", only_if(has_dense, if plan.convention.dense_out_last { "[in, out]" } else { "[out, in]" })),
         ("Dropout", vec!["none; weights do not show it".into()]),
     ];

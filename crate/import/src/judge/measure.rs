@@ -83,6 +83,14 @@ impl Trial {
         self.outputs.len() / self.objective.values()
     }
 
+    /// The largest output of each row so far. A single output chooses between two classes.
+    pub fn chosen_outputs(&self) -> impl Iterator<Item = usize> {
+        self.outputs.chunks(self.objective.width).map(|row| match row {
+            [logit] => usize::from(*logit > 0.0),
+            _ => (0..row.len()).fold(0, |best, at| if row[at] > row[best] { at } else { best }),
+        })
+    }
+
     /// Runs the next round. `targets` covers the earlier rounds too.
     pub fn extend(
         &mut self,

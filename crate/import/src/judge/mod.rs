@@ -4,6 +4,7 @@
 
 mod answers;
 mod measure;
+mod order;
 mod sample;
 mod verdict;
 mod watch;
@@ -21,6 +22,7 @@ use weightroom_graph::{Graph, expand};
 use crate::plan::{Converted, Plan};
 use crate::{Forward, Hints, objective};
 use measure::{Outcome, Trial, effort};
+pub use order::ClassOrder;
 use sample::Sample;
 pub use sample::output_classes;
 use watch::Watched;

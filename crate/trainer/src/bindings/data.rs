@@ -4,12 +4,13 @@ mod encoder;
 mod pictures;
 
 use wasm_bindgen::prelude::*;
+use weightroom_core::Result;
 use weightroom_core::dataset::Expected;
-use weightroom_core::{Error, Result};
 use weightroom_data::{Content, File, Files, Loaded, NamedArray, Options, Schema};
 
 use super::{Outcome, bytes_field, field, from_js, items, to_js};
 pub use encoder::Encoder;
+use weightroom_run::other_data::{self, DataFile};
 use weightroom_run::{DataRecord, file};
 
 #[wasm_bindgen]
@@ -18,6 +19,8 @@ pub struct Data {
     pub loaded: Loaded,
     #[wasm_bindgen(skip)]
     pub is_own: bool,
+    #[wasm_bindgen(skip)]
+    pub files: Vec<DataFile>,
 }
 
 /// What the run in a checkpoint's `metadata` was trained on.
@@ -34,13 +37,15 @@ struct Reading {
 }
 
 impl Reading {
-    fn new(options: JsValue, metadata: JsValue, expected: JsValue) -> Result<Self> {
-        let expected: Option<Expected> = from_js(expected, "invalid-argument", "What the model expects")?;
-        Ok(Self {
-            options: from_js(options, "invalid-data", "A data option")?,
-            known: saved_data(metadata)?.and_then(|record| record.schema),
-            expected: expected.unwrap_or_default(),
-        })
+    /// The run in the context's `metadata`, if any, lends its columns and classes.
+    fn new(options: JsValue, context: &JsValue) -> Result<Self> {
+        let expected: Option<Expected> =
+            from_js(field(context, "expected"), "invalid-argument", "What the model expects")?;
+        let options = from_js(options, "invalid-data", "A data option")?;
+        let new_head = field(context, "newHead").is_truthy();
+        let schema = saved_data(field(context, "metadata"))?.and_then(|record| record.schema);
+        let known = schema.map(|schema| other_data::lend(schema, &options, new_head));
+        Ok(Self { options, known, expected: expected.unwrap_or_default() })
     }
 }
 
@@ -63,31 +68,43 @@ fn data_file(file: JsValue) -> Result<File> {
     Ok(File { name: field(&file, "name").as_string().unwrap_or_default(), content })
 }
 
+impl Data {
+    fn own(loaded: Loaded) -> Self {
+        Self { loaded, is_own: true, files: Vec::new() }
+    }
+}
+
 #[wasm_bindgen]
 impl Data {
     /// Throws if the run in `metadata` was trained on files of the user's.
     #[wasm_bindgen(js_name = requireNoFiles)]
     pub fn require_no_files(metadata: JsValue) -> Outcome<()> {
-        let Some(DataRecord { name, schema: Some(_), .. }) = saved_data(metadata)? else { return Ok(()) };
-        let message =
-            format!("This run was trained on {name}, which a checkpoint does not hold. Give that data again.");
-        Err(Error::new("data-required", message).into())
+        match saved_data(metadata)? {
+            Some(record) if record.schema.is_some() => Err(record.required().into()),
+            _ => Ok(()),
+        }
     }
 
     pub fn mnist(train_images: &[u8], train_labels: &[u8], test_images: &[u8], test_labels: &[u8]) -> Outcome<Data> {
         Ok(Self {
             loaded: weightroom_data::mnist([train_images, train_labels, test_images, test_labels])?,
             is_own: false,
+            files: Vec::new(),
         })
     }
 
-    /// `data` is a `ReadData` of data-files.ts, with tables or arrays. The run in `metadata`, if any, lends its
-    /// columns and classes, and `expected` is what the model expects.
-    pub fn read(data: JsValue, metadata: JsValue, expected: JsValue) -> Outcome<Data> {
-        let Reading { options, known, expected } = Reading::new(field(&data, "options"), metadata, expected)?;
+    /// `data` is a `ReadData` of data-files.ts, with tables or arrays, and `context` a `DataContext` of data-load.ts.
+    pub fn read(data: JsValue, context: JsValue) -> Outcome<Data> {
+        let Reading { options, known, expected } = Reading::new(field(&data, "options"), &context)?;
         let list = |split| items(&field(&data, split)).into_iter().map(data_file).collect::<Result<Vec<_>>>();
         let files = Files { train: list("train")?, dev: list("dev")?, test: list("test")? };
-        Ok(Self { loaded: weightroom_data::load(files, &options, known.as_ref(), &expected)?, is_own: true })
+        Ok(Self::own(weightroom_data::load(files, &options, known.as_ref(), &expected)?))
+    }
+
+    /// `files` is a JSON list of the `DataFile`s that it was read from.
+    #[wasm_bindgen(js_name = setFiles)]
+    pub fn set_files(&mut self, files: &str) {
+        self.files = serde_json::from_str(files).expect("the worker's own JSON");
     }
 
     pub fn summary(&self) -> JsValue {

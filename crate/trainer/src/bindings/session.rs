@@ -28,8 +28,6 @@ pub struct Session {
     /// Undefined without data.
     #[wasm_bindgen(getter_with_clone, readonly)]
     pub data: JsValue,
-    #[wasm_bindgen(getter_with_clone, readonly)]
-    pub imported: JsValue,
 }
 
 #[wasm_bindgen]
@@ -37,14 +35,19 @@ impl Session {
     /// `progress` is called with a fraction while an import tries models.
     pub async fn create(request: Request, mut data: Option<Data>, progress: js_sys::Function) -> Outcome<Session> {
         let Request { options, source, expected, inspector } = request;
-        let given = data.as_mut().map(|data| Given { loaded: &mut data.loaded, is_own: data.is_own, expected });
+        let given = data.as_mut().map(|data| Given {
+            loaded: &mut data.loaded,
+            is_own: data.is_own,
+            files: data.files.clone(),
+            expected,
+        });
         let report_progress = |fraction: f64| drop(progress.call1(&JsValue::NULL, &fraction.into()));
         let services = Services {
             forward: &mut predict_on_cpu,
             describe: &|_, choices| inspector.describe(choices),
             progress: &report_progress,
         };
-        let Start { mut saved, report } = start::start(&options, source, given, services)?;
+        let Start { mut saved, .. } = start::start(&options, source, given, services)?;
 
         let summary = data.as_ref().map_or(JsValue::UNDEFINED, Data::summary);
         let dataset = data.map(|data| data.loaded.dataset);
@@ -54,12 +57,17 @@ impl Session {
             probe::agrees_with_cpu::<Backend>(&mut saved, &device).await?;
         }
         let trainer = Trainer::new(saved, dataset, &device)?;
-        Ok(Self { trainer, pace: Pace { steps: 1 }, data: summary, imported: to_js(&report) })
+        Ok(Self { trainer, pace: Pace { steps: 1 }, data: summary })
     }
 
     #[wasm_bindgen(js_name = layerKinds)]
     pub fn layer_kinds() -> JsValue {
         to_js(&catalog::catalog())
+    }
+
+    #[wasm_bindgen(js_name = importRecord)]
+    pub fn import_record(&self) -> JsValue {
+        to_js(&self.trainer.run().import)
     }
 
     pub fn model(&self) -> JsValue {

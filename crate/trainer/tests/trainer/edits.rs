@@ -55,7 +55,7 @@ fn restore_reports_and_strict_changes_nothing() {
     }
     let mut trainer = trainer(Settings::default());
     let before = saved(&mut trainer).state;
-    let strict = Options { strict: Some(true), dry_run: None };
+    let strict = Options { strict: Some(true), ..Options::default() };
     let error = on_cpu(trainer.edit(|saved, _| restore::restore(saved, &source, strict))).unwrap_err();
     assert!(error.message.contains("Missing: fc.weight. Unused: old/fc.weight. Wrong shape: fc.bias."), "{error}");
     assert_eq!(saved(&mut trainer).state, before);

@@ -29,7 +29,7 @@ export class Autosaver {
     const run = {
       ...this.#options.run,
       step,
-      ...(revision !== 0 && { revision }),
+      revision,
       ...(goal !== undefined && { goal }),
       ...(score && { devLoss: score.loss }),
       ...(score && !Number.isNaN(score.accuracy) && { devAccuracy: score.accuracy }),

@@ -11,7 +11,6 @@ import type {
   Expected,
   FrozenCheck,
   Glimpse,
-  ImportReport,
   InputForm,
   Layer,
   LayerKindInfo,
@@ -25,8 +24,8 @@ import type {
 import { presetPlan } from "../plans";
 import type { StartRequest } from "../protocol";
 import { listingOf, type Source } from "../source";
-import type { Autosave, Trainer } from "../types";
-import { type Engine, loadEngine, loadInspector, loadMnist } from "./load";
+import type { Autosave, ImportRecord, Trainer } from "../types";
+import { type Engine, loadEngine, loadInspector, loadMnist, type Session } from "./load";
 import { notify } from "./notify";
 import { Runner } from "./runner";
 
@@ -35,7 +34,7 @@ let runner: Runner;
 
 interface Started {
   data: DataSummary | undefined;
-  imported: ImportReport | undefined;
+  importRecord: ImportRecord | undefined;
   layerKinds: LayerKindInfo[];
 }
 
@@ -47,12 +46,23 @@ async function requestFor(options: StartRequest["options"], source: Source | und
   return new engine.Request(options, source, (choices: string) => reader.described(choices));
 }
 
-async function dataFor({ data, source }: StartRequest, expected: Expected) {
+async function dataFor({ data, source, options }: StartRequest, expected: Expected) {
   if (data === null) return undefined;
   notify({ notice: "loading", progress: { stage: "data" } });
-  if (typeof data === "object") return loadData(engine, data, { metadata: source?.metadata, expected });
+  if (typeof data === "object")
+    return loadData(engine, data, { metadata: source?.metadata, expected, newHead: options.newHead });
   if (data === undefined) engine.Data.requireNoFiles(source?.metadata);
   return loadMnist(engine);
+}
+
+function importRecordOf(session: Session): ImportRecord | undefined {
+  const record = session.importRecord();
+  return record && { ...record, report: JSON.parse(record.report) };
+}
+
+/** While a run trains, its saves may never all be done, so only a run at rest waits for them. */
+function changeAndSave(work: (session: Session) => Promise<void>, isTraining: boolean): Promise<void> {
+  return isTraining ? runner.change(work, () => "auto") : runner.edit(work);
 }
 
 const host = {
@@ -73,7 +83,10 @@ const host = {
     engine = await loadEngine("cpu");
     // The head may yet be replaced, so only the model's input has a say.
     const expected = (await requestFor({ newHead: true }, source)).expected();
-    return (await loadData(engine, files, { expected, quick })).summary();
+    const read = async (metadata?: unknown) =>
+      (await loadData(engine, files, { metadata, expected, newHead: true, quick })).summary();
+    // A saved run's label and options are the first guess, but other files need not have them.
+    return source?.metadata["weightroom.run"] ? read(source.metadata).catch(() => read()) : read();
   },
 
   async start(start: StartRequest): Promise<Started> {
@@ -89,7 +102,11 @@ const host = {
     notify({ notice: "loading", progress: { stage: "model" } });
     const onProgress = (fraction: number) => notify({ notice: "loading", progress: { stage: "model", fraction } });
     runner = new Runner(await engine.Session.create(request, data, onProgress), start.autosave);
-    return runner.change(({ data, imported }) => ({ data, imported, layerKinds: engine.Session.layerKinds() }));
+    return runner.change((session) => ({
+      data: session.data,
+      importRecord: importRecordOf(session),
+      layerKinds: engine.Session.layerKinds(),
+    }));
   },
 
   train: (goal: number) => runner.train(goal),
@@ -98,7 +115,9 @@ const host = {
   recordDev: () => runner.recordDev(),
   setAutosave: (autosave: Autosave | undefined) => runner.setAutosave(autosave),
 
-  configure: (settings: Partial<Settings>) => runner.change((session) => session.configure(settings)),
+  saveNow: (isTraining: boolean) => changeAndSave(async () => {}, isTraining),
+  configure: (settings: Partial<Settings>, isTraining: boolean) =>
+    changeAndSave((session) => session.configure(settings), isTraining),
   freeze: (layers: string[]) => runner.edit((session) => session.freeze(layers)),
   setLayers: (layers: Layer[]) => runner.edit((session) => session.setLayers(layers)),
   setLoss: (loss: Loss) => runner.edit((session) => session.setLoss(loss)),

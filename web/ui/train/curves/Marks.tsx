@@ -4,7 +4,7 @@ import { formatCount, Menu, type MenuItem } from "../../kit";
 import { downloadCheckpoint, entries, loadEntry, showEntry } from "../../state";
 import { describeDevScore } from "../format";
 import { showRestoreDialog } from "../restore/RestoreDialog";
-import { continueEntry } from "../runs/launch";
+import { continueEntry } from "../runs/resume";
 import type { Run } from "../runs/run";
 import { MARGINS } from "./Chart";
 
@@ -53,6 +53,7 @@ export function Marks({ run, start, end }: { run: Run; start: number; end: numbe
             const { title, icon } = KINDS[entry.kind];
             const name = entry.kind === "named" ? `${title} "${entry.name}"` : title;
             const facts = [name, `step ${formatCount(entry.run?.step ?? 0)}`, describeDevScore(entry.run)];
+            if ((entry.run?.revision ?? 0) !== run.setup.value.revision) facts.push("before a change");
             return (
               <li key={entry.id} data-kind={entry.kind} style={{ left: `${at * 100}%`, "--level": level }}>
                 <Menu label={facts.filter(Boolean).join(", ")} icon={icon} items={itemsFor(run, entry)} />

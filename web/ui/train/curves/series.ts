@@ -46,9 +46,19 @@ function averaged(points: History["train"], width: number): History["train"] {
   });
 }
 
-/** The train loss as a run's own chart draws it. */
-export function trainCurve(run: Run, { start, end } = axisOf([run])): History["train"] {
-  return averaged(run.status.value.history.train, (end - start) / TRAIN_POINTS);
+function trainCurve(run: Run, { start, end } = axisOf([run]), points = run.status.value.history.train) {
+  return averaged(points, (end - start) / TRAIN_POINTS);
+}
+
+/** The end of the train curve. Steps from before the last edit were another model's, and do not count. */
+export function recentTrainLoss(run: Run): number | undefined {
+  const { history, revisedAt } = run.status.value;
+  const own = history.train.filter((_, at) => (history.train[at - 1]?.step ?? revisedAt) >= revisedAt);
+  return trainCurve(
+    run,
+    axisOf([run]),
+    own.filter(({ step }) => step > revisedAt),
+  ).at(-1)?.loss;
 }
 
 type Figure = keyof Score;

@@ -16,6 +16,12 @@ function generalOptions({ devFraction, testFraction, splitSeed, scaling, missing
   return { devFraction, testFraction, splitSeed, scaling, missing };
 }
 
+/** A saved run would lend its own label and task to the files, so those that the preview shows are named. */
+function asShown(files: DataFiles, { source, labels, task }: DataSummary): DataFiles {
+  if (source !== "table" || labels.length === 0) return { ...files, task };
+  return { ...files, task, label: labels.length > 1 ? labels : labels[0] };
+}
+
 /**
  * `ready` is the data once it is fit to train on. Without `previews`, any training file makes it so. `from` is the
  * checkpoint that training will start from.
@@ -63,6 +69,7 @@ export function useDataChoice(initial?: DataFiles, previews = true, from?: Check
       return { ...(isOtherData ? { ...generalOptions(now), train: [], dev: now.dev, test: now.test } : now), ...some };
     });
   const isUsable = hasFiles && (!previews || preview.value !== undefined);
+  const named = preview.value && from?.metadata["weightroom.run"] ? asShown(files, preview.value) : files;
   return {
     kind,
     setKind,
@@ -74,6 +81,6 @@ export function useDataChoice(initial?: DataFiles, previews = true, from?: Check
     check,
     summary,
     layout,
-    ready: kind === "mnist" ? kind : isUsable ? files : undefined,
+    ready: kind === "mnist" ? kind : isUsable ? named : undefined,
   };
 }

@@ -4,8 +4,8 @@ import type { Model } from "../../../api";
 import { Button, Dialog, Notice, SelectField, showDialog, TextField, useTask } from "../../kit";
 import { LayerList } from "../layers/LayerList";
 import { useLayerDraft } from "../layers/use-layer-draft";
-import { importAgain } from "../runs/actions";
 import type { Run } from "../runs/run";
+import { importAgain } from "./import-again";
 
 const spell = (values: number[]) => values.map((value) => Number(value.toPrecision(7))).join(", ");
 const parse = (text: string) =>
@@ -43,7 +43,8 @@ function AssumptionsDialog({ run, model, onClose }: { run: Run; model: Model; on
 
   const apply = () => {
     onClose();
-    void importAgain(run, { model: { ...model, layers: draft.layers, ...(scaling !== initial && { normalize }) } });
+    const edited = { ...model, layers: draft.layers, ...(scaling !== initial && { normalize }) };
+    void importAgain(run, { model: edited, convention: run.trainer.importRecord?.report.candidates[0]?.convention });
   };
   const isValid = plan.value && isNumeric(normalize.mean) && isNumeric(normalize.std);
   const actions = (
@@ -84,6 +85,6 @@ function AssumptionsDialog({ run, model, onClose }: { run: Run; model: Model; on
 }
 
 export function showAssumptionsDialog(run: Run): void {
-  const model = run.imported?.report.candidates[0]?.model ?? run.trainer.model;
+  const model = run.trainer.importRecord?.report.candidates[0]?.model ?? run.trainer.model;
   showDialog((close) => <AssumptionsDialog run={run} model={model} onClose={close} />);
 }

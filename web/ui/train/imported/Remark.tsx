@@ -5,13 +5,16 @@ const LONGEST_NAME = 40;
 
 /** A message of the module's, in which code stands between backticks. */
 export function Remark({ text }: { text: string }) {
+  const parts = text.split(/`([^`]+)`/);
   const part = (words: string, at: number) => {
-    if (at % 2 === 0) return at > 0 && /^\.?$/.test(words) ? null : words;
+    // A line of code stands apart, and leaves no place for the punctuation after it.
+    const followsLine = (parts[at - 1]?.length ?? 0) > LONGEST_NAME;
+    if (at % 2 === 0) return followsLine ? words.replace(/^[.,] ?/, "") : words;
     return words.length > LONGEST_NAME ? (
       <Code key={at} label="the code" text={words} />
     ) : (
       <code key={at}>{words}</code>
     );
   };
-  return <>{text.split(/`([^`]+)`/).map(part)}</>;
+  return <>{parts.map(part)}</>;
 }

@@ -34,7 +34,8 @@ function FrozenProof({ run }: { run: Run }) {
 
 export function LayerStack({ run }: { run: Run }) {
   const model = run.model.value;
-  const { layers: infos, newLayers, outline, settings, hasData } = run.setup.value;
+  const { layers: infos, outline, settings, hasData } = run.setup.value;
+  const newLayers = run.newLayers.value;
   const { learning, frozen } = run.layerNames.value;
   const old = learning.filter((name) => !newLayers.includes(name));
 

@@ -48,7 +48,7 @@ export function PredictPanel({ run }: { run: Run }) {
   const [question, setQuestion] = useState<Question>();
   const answering = useTask(async () => {
     if (!question) return undefined;
-    const asked = { question, step: trainer.status.step, revision: run.revision.peek() };
+    const asked = { question, step: trainer.status.step, version: run.version.peek() };
     return { ...asked, predictions: await trainer.answer(question) };
   }, [question]);
 
@@ -73,11 +73,11 @@ export function PredictPanel({ run }: { run: Run }) {
     <Panel title="Predict" tools={exports} class="predict">
       {form.error && <Notice tone="bad">{form.error.message}</Notice>}
       {form.value && fields > 0 && fields <= MOST_FIELDS && (
-        <RowForm form={form.value} features={trainer.data.features} onRows={(rows) => setQuestion({ rows })} />
+        <RowForm form={form.value} data={trainer.data} onRows={(rows) => setQuestion({ rows })} />
       )}
       {form.value && <FileZone form={form.value} onFiles={(files) => setQuestion({ files })} />}
       <TaskStatus task={{ ...answering, cancel: () => setQuestion(undefined) }} label="Predicting" />
-      {answered && answered.revision !== run.revision.value && (
+      {answered && answered.version !== run.version.value && (
         <Notice actions={again}>
           The model has changed since these answers, at step {formatCount(answered.step)}.
         </Notice>

@@ -1,21 +1,41 @@
 // One row of a table to type in, or the last rows of a series.
 import { useState } from "preact/hooks";
-import type { DataFeature, InputForm } from "../../../api";
+import type { DataSummary, InputForm } from "../../../api";
 import { Button, formatNumber, Notice, plural, SelectField, TextField } from "../../kit";
 
 type FormField = InputForm["fields"][number];
 
 interface Props {
   form: InputForm;
-  /** Where the training data is at hand, its means are shown as examples. */
-  features: DataFeature[];
+  /** Where the training data is at hand, it gives the examples. */
+  data: DataSummary;
   onRows: (rows: string[][]) => void;
 }
 
 /** Commas also part the values of a series, unless they stand between digits alone, as decimal commas do. */
 const SERIES_SEPARATOR = /[,;]?\s+|;/;
 
-export function RowForm({ form: { fields, window }, features, onRows }: Props) {
+function splitSeries(text: string, window: number): string[] {
+  const values = text.trim().split(SERIES_SEPARATOR);
+  const byCommas = text.trim().split(",");
+  return values.length === 1 && byCommas.length === window ? byCommas : values;
+}
+
+/** The first window of the training data, as it would be typed. Only for a series of plain numbers. */
+function firstWindow(fields: FormField[], { features, preview }: DataSummary): string[] | undefined {
+  const values = preview[0]?.values;
+  const arePlain = fields.every(({ name, categories }, at) => features[at]?.name === name && categories.length === 0);
+  if (!values || !arePlain || features.length !== fields.length) return undefined;
+  const column = (at: number) => values.filter((_, position) => position % fields.length === at);
+  return fields.map((_, at) =>
+    column(at)
+      .map((value) => Number(value.toPrecision(7)))
+      .join(" "),
+  );
+}
+
+export function RowForm({ form: { fields, window }, data, onRows }: Props) {
+  const example = window === undefined ? undefined : firstWindow(fields, data);
   const [typed, setTyped] = useState<Record<number, string>>({});
   const [problem, setProblem] = useState<string>();
   const isChoice = ({ categories }: FormField) => categories.length > 0 && window === undefined;
@@ -27,7 +47,7 @@ export function RowForm({ form: { fields, window }, features, onRows }: Props) {
     const empty = fields.find(({ optional }, at) => !optional && cells[at]?.trim() === "");
     if (empty) return setProblem(`Fill in ${empty.name}.`);
     if (window === undefined) return onRows([cells]);
-    const columns = cells.map((cell) => cell.trim().split(SERIES_SEPARATOR));
+    const columns = cells.map((cell) => splitSeries(cell, window));
     const short = columns.findIndex((column) => column.length !== window);
     if (short >= 0) {
       const given = plural(columns[short]?.length ?? 0, "value");
@@ -38,7 +58,7 @@ export function RowForm({ form: { fields, window }, features, onRows }: Props) {
   const exampleOf = ({ name, length }: FormField) => {
     if (window !== undefined) return `the last ${window}, oldest first`;
     if (length > 1) return `${length} numbers`;
-    const mean = features.find((feature) => feature.name === name)?.mean;
+    const mean = data.features.find((feature) => feature.name === name)?.mean;
     return mean === undefined ? undefined : `e.g. ${formatNumber(mean, 3)}`;
   };
   const control = (field: FormField, at: number) => {
@@ -59,6 +79,7 @@ export function RowForm({ form: { fields, window }, features, onRows }: Props) {
       <Button type="submit" variant="primary">
         Predict
       </Button>
+      {example && <Button onClick={() => setTyped({ ...example })}>Use an example</Button>}
       {problem && (
         <div class="whole-row">
           <Notice tone="bad">{problem}</Notice>

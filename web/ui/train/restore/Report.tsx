@@ -26,7 +26,12 @@ function linesOf(report: RestoreReport, earlier: Props["earlier"]): Line[] {
       const detail = `${formatShape(model)} here, ${formatShape(source)} there${isTransposed ? ": transposed" : ""}`;
       return { name, outcome: "wrong shape", tone: "bad", detail };
     }),
-    ...report.restored.map((name): Line => ({ name, outcome: "restored", tone: "good" })),
+    ...report.restored.map((name): Line => {
+      if (report.ambiguous.includes(name))
+        return { name, outcome: "unsure", tone: "warn", detail: "fits either layout" };
+      const detail = report.converted.includes(name) ? "converted from TensorFlow's layout" : undefined;
+      return { name, outcome: "restored", tone: "good", detail };
+    }),
     ...report.missing.map((name): Line => {
       const detail = earlier.has(name) ? `keeps what came from ${earlier.get(name)}` : "keeps its value";
       return { name, outcome: "missing", tone: "warn", detail, near: near.get(name) };

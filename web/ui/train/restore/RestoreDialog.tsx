@@ -23,6 +23,12 @@ import { Report } from "./Report";
 import { SourceVariables } from "./SourceVariables";
 import { applySelection, EVERYTHING, type Selection } from "./selection";
 
+const LAYOUTS = [
+  { value: "auto", label: "As the shapes show" },
+  { value: "pytorch", label: "PyTorch: [out, in]" },
+  { value: "tensorflow", label: "TensorFlow: [in, out]" },
+] as const;
+
 function RestoreDialog({ into, given, onClose }: { into: Run; given?: Checkpoint; onClose: () => void }) {
   const [run, setRun] = useState(into);
   const [givenSource] = useState<Source | undefined>(
@@ -41,7 +47,11 @@ function RestoreDialog({ into, given, onClose }: { into: Run; given?: Checkpoint
     () =>
       checkpoint &&
       applySelection(checkpoint, selection).then(async (part) => {
-        return { checkpoint, part, report: await run.trainer.restore(part, { dryRun: true }) };
+        return {
+          checkpoint,
+          part,
+          report: await run.trainer.restore(part, { layout: selection.layout, dryRun: true }),
+        };
       }),
     [checkpoint, selection, run],
   );
@@ -64,12 +74,13 @@ function RestoreDialog({ into, given, onClose }: { into: Run; given?: Checkpoint
   const restore = async () => {
     if (!plan.value || !source) return;
     const { part } = plan.value;
+    const options = { strict, layout: selection.layout };
     setOutcome({ isBusy: true });
     try {
       // Asked first, so that a refusal neither stops training nor saves anything.
-      if (strict) await run.trainer.restore(part, { strict, dryRun: true });
+      if (strict) await run.trainer.restore(part, { ...options, dryRun: true });
       await keepBeforeEdit(run);
-      const { restored } = await run.restore(part, strict);
+      const { restored } = await run.restore(part, options);
       setEarlier(new Map([...earlier, ...restored.map((name) => [name, source.name] as const)]));
       choose(undefined);
       setOutcome({ done: `Restored ${plural(restored.length, "variable")} from ${source.label}.` });
@@ -80,12 +91,21 @@ function RestoreDialog({ into, given, onClose }: { into: Run; given?: Checkpoint
 
   const candidates = [givenSource, source, ...sources.value].flatMap((one) => one ?? []);
   const choices = [...new Map(candidates.map((one) => [one.id, one])).values()];
-  const { scope, unticked } = selection;
+  const { scope, unticked, layout } = selection;
+  const { restored = [], ambiguous = [] } = plan.value?.report ?? {};
   const actions = (
     <>
       {outcome.problem && (
         <div class="dialog-problem">
           <Notice tone="bad">{outcome.problem}</Notice>
+        </div>
+      )}
+      {ambiguous.length > 0 && (
+        <div class="dialog-problem">
+          <Notice tone="warn">
+            <span class="mono breakable">{ambiguous[0]}</span> fits whether it is transposed or not, and nothing in the
+            checkpoint shows which is right. Choose its <strong>Layout</strong>.
+          </Notice>
         </div>
       )}
       <div class="grow">
@@ -94,7 +114,11 @@ function RestoreDialog({ into, given, onClose }: { into: Run; given?: Checkpoint
       <Button variant={outcome.done && !source ? "primary" : undefined} onClick={onClose}>
         {earlier.size > 0 ? "Done" : "Cancel"}
       </Button>
-      <Button variant="primary" disabled={!plan.value?.report.restored.length || outcome.isBusy} onClick={restore}>
+      <Button
+        variant="primary"
+        disabled={restored.length === 0 || ambiguous.length > 0 || outcome.isBusy}
+        onClick={restore}
+      >
         Restore
       </Button>
     </>
@@ -144,6 +168,12 @@ function RestoreDialog({ into, given, onClose }: { into: Run; given?: Checkpoint
                 onChange={(text) => change({ scope: { ...scope, [end]: text }, matches: [] })}
               />
             ))}
+            <SelectField
+              label="Layout"
+              options={LAYOUTS}
+              value={layout}
+              onChange={(next) => change({ layout: next })}
+            />
           </div>
           <TaskStatus task={plan} label="Matching the variables" />
           {plan.latest?.checkpoint === checkpoint && (

@@ -1,5 +1,5 @@
 // Cuts a checkpoint down to what the user wants restored, under the names that the model has.
-import type { Checkpoint, Variable } from "../../../api";
+import type { Checkpoint, Variable, WeightLayout } from "../../../api";
 
 export interface Selection {
   /** Variables of the source to leave out, by their names in it. */
@@ -7,9 +7,10 @@ export interface Selection {
   scope: { from: string; to: string };
   /** Single variables, renamed after the scope. */
   matches: { from: string; to: string }[];
+  layout: WeightLayout;
 }
 
-export const EVERYTHING: Selection = { unticked: new Set(), scope: { from: "", to: "" }, matches: [] };
+export const EVERYTHING: Selection = { unticked: new Set(), scope: { from: "", to: "" }, matches: [], layout: "auto" };
 
 export const isRestorable = ({ role }: Variable): boolean => role === "weight" || role === "buffer";
 

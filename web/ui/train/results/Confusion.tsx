@@ -50,6 +50,7 @@ export function Confusion({ counts, nameOf }: Props) {
       <table
         class={`confusion ${hasLongNames ? "long-names" : ""}`}
         data-crowded={hasLongNames && columns.length > 4}
+        style={{ "--columns": columns.length }}
         aria-label="Confusion matrix"
       >
         <thead>

@@ -16,7 +16,7 @@ export function DrawingPanel({ run }: { run: Run }) {
   const { data } = run.trainer;
   const [ink, setInk] = useState<Uint8Array>();
   const [sheet, setSheet] = useState(0);
-  const task = useTask(() => ink && run.trainer.recognise(ink, PAD_SIZE), [ink, run.revision.value, run.devStep.value]);
+  const task = useTask(() => ink && run.trainer.recognise(ink, PAD_SIZE), [ink, run.version.value, run.devStep.value]);
 
   const seen = ink && task.latest;
   const [first, ...others] = Array.from(seen?.probabilities ?? [], (chance, at) => ({

@@ -29,16 +29,18 @@ export function Glimpse({ run }: { run: Run }) {
   // Most of the learning happens in the first steps, so a doubling of them does not wait its turn.
   const isDue = performance.now() >= pacing.current.notBefore || step > 2 * pacing.current.step;
   if (isDue && activeTab.value === "train") pacing.current.step = step;
-  const { latest } = useTask(async () => {
+  const { revision } = run.setup.value;
+  const task = useTask(async () => {
     const start = performance.now();
     pacing.current.notBefore = Number.POSITIVE_INFINITY;
     try {
-      return await run.trainer.glimpse(EXAMPLES);
+      return { ...(await run.trainer.glimpse(EXAMPLES)), revision };
     } finally {
       pacing.current.notBefore = start + (performance.now() - start) * (TRAINING_SHARE + 1);
     }
-  }, [pacing.current.step, run.revision.value]);
+  }, [pacing.current.step, run.version.value]);
 
+  const latest = task.latest?.revision === revision ? task.latest : undefined;
   const { shape, classes } = run.trainer.data;
   const hasLongNames = classes.some(({ name }) => name.length > 2);
   const accuracy = latest && (

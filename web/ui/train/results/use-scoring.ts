@@ -23,21 +23,21 @@ export function useScoring(run: Run) {
   const isLive = isTraining && checksDev && split === "dev";
 
   const task = useTask(() => {
-    if (isLive) return trainer.lastDevAnalysis().then((analysis) => analysis && { ...analysis, split });
+    const { step, revision } = trainer.status;
+    if (isLive) return trainer.lastDevAnalysis().then((analysis) => analysis && { ...analysis, split, revision });
     const isWanted = isTraining ? requests > 0 || chosen.whileTraining : run.hasLearned.value;
     if (sizes[split] === 0 || !isWanted) return undefined;
-    const { step } = trainer.status;
-    return trainer.analyse(split).then((analysis) => ({ ...analysis, split, step }));
-  }, [split, requests, run.revision.value, isLive && run.devStep.value]);
+    return trainer.analyse(split).then((analysis) => ({ ...analysis, split, step, revision }));
+  }, [split, requests, run.version.value, isLive && run.devStep.value]);
 
-  // Until the first dev check of this training, what was there before stays.
+  // Until the first dev check of this training, what was there before stays, unless the model has been edited since.
   const shown = useRef(task.latest);
   shown.current = task.error ? undefined : (task.latest ?? shown.current);
 
   return {
     split,
     choose: (next: Split) => setChosen({ ...chosen, [when]: next }),
-    result: shown.current,
+    result: shown.current?.revision === run.setup.value.revision ? shown.current : undefined,
     error: task.error,
     isSlow: Boolean(task.slow) && !isLive,
     /** Present when the result does not keep up with the model by itself. */

@@ -1,17 +1,17 @@
 // What the user can do with a run that is open. Each action shows its own failure.
 import { batch } from "@preact/signals";
-import type {
-  Checkpoint,
-  DataFiles,
-  ExportFormat,
-  LibraryEntry,
-  Optimizer,
-  RunSummary,
-  TrainerOptions,
+import {
+  type Checkpoint,
+  type DataFiles,
+  type ExportFormat,
+  type LibraryEntry,
+  library,
+  type Optimizer,
+  type RunSummary,
 } from "../../../api";
 import { showExportDialog } from "../../edit/ExportDialog";
 import { askName, attempt, formatCount } from "../../kit";
-import { downloadCheckpoint, loadEntry, saveToLibrary, showCheckpoint } from "../../state";
+import { downloadCheckpoint, loadEntry, saveToLibrary, showCheckpoint, storageFailure } from "../../state";
 import { addRun, importModel, launch, newIdentity } from "./launch";
 import type { BackendChoice } from "./preferences";
 import { Run } from "./run";
@@ -26,10 +26,10 @@ function snapshot(run: Run): Promise<Checkpoint | undefined> {
 }
 
 function summaryOf(run: Run): RunSummary {
-  const { step, score: dev } = run.trainer.status;
-  if (!dev) return { ...run.identity.value, step };
-  const devAccuracy = Number.isFinite(dev.accuracy) ? dev.accuracy : undefined;
-  return { ...run.identity.value, step, devLoss: dev.loss, devAccuracy };
+  const { step, revision, score } = run.trainer.status;
+  const summary = { ...run.identity.value, step, revision };
+  if (!score) return summary;
+  return { ...summary, devLoss: score.loss, devAccuracy: Number.isFinite(score.accuracy) ? score.accuracy : undefined };
 }
 
 /** Resolves with whether it is in the library now. */
@@ -39,10 +39,6 @@ async function save(run: Run, name: string): Promise<boolean> {
   await run.pause();
   const checkpoint = await snapshot(run);
   const isSaved = Boolean(checkpoint && (await saveToLibrary(name, checkpoint, { run: summaryOf(run) })));
-  if (isSaved) {
-    run.isUnsaved.value = false;
-    run.keptAt = run.trainer.status.step;
-  }
   if (wasTraining) run.resume();
   return isSaved;
 }
@@ -52,20 +48,24 @@ export async function saveByHand(run: Run): Promise<boolean> {
   return name !== undefined && save(run, name);
 }
 
-/** Later automatic saves would prune the last trace of the model as it was trained. */
+/** Gives a trained model a name in the library before it is changed, so that it is easy to find again. */
 export async function keepBeforeEdit(run: Run): Promise<void> {
   await run.stop();
-  const { step, history } = run.trainer.status;
-  if (run.autosaves.value && history.train.length > 0 && step !== run.keptAt) {
-    await save(run, `${run.identity.value.name} before the change`);
-  }
+  const { step, revisedAt } = run.trainer.status;
+  if (!run.autosaves.value || step === revisedAt) return;
+  const name = `${run.identity.value.name} before the change`;
+  const saves = (await library.list().catch(() => [])).filter((entry) => run.isHeldBy(entry));
+  if (saves.some(({ kind }) => kind === "named")) return;
+  const automatic = saves.find((entry) => entry.kind === "auto" && entry.run?.id === run.identity.value.id);
+  if (automatic) await attempt("Naming the save", () => library.rename(automatic.id, name));
+  else await save(run, name);
 }
 
 export async function duplicate(run: Run): Promise<void> {
   await attempt(`Copying ${run.identity.value.name}`, async () => {
     const trainer = await run.trainer.clone();
     const parent = { ...asParent(run), step: trainer.status.step };
-    const copy = new Run(trainer, newIdentity(`${parent.name} copy`, parent), run.data, run.imported);
+    const copy = new Run(trainer, newIdentity(`${parent.name} copy`, parent), run.data, run.source);
     copy.length.value = run.length.value;
     copy.wasLoaded.value = run.wasLoaded.value;
     addRun(copy);
@@ -79,7 +79,10 @@ export async function rename(run: Run): Promise<void> {
   const name = await askName({ title: "Rename the run", action: "Rename", name: run.identity.value.name });
   if (name === undefined) return;
   run.identity.value = { ...run.identity.value, name };
-  if (run.autosaves.value) await attempt("Renaming", () => run.setAutosave(true));
+  await attempt("Renaming", async () => {
+    if (run.autosaves.value) await run.setAutosave(true);
+    if (!storageFailure.value) await library.renameRun(run.identity.value.id, name);
+  });
 }
 
 export async function lookInside(run: Run): Promise<void> {
@@ -108,13 +111,13 @@ export async function moveToBackend(run: Run, backend: BackendChoice): Promise<v
   await run.pause();
   const from = await snapshot(run);
   if (!from) return;
-  const { identity, data, imported, leg } = run;
+  const { identity, data, source, leg } = run;
   const kept = leg.value;
   const onReady = (moved: Run) => {
     moved.leg.value = kept;
     if (wasTraining) moved.resume();
   };
-  await launch({ identity: identity.value, options: { from, data, backend }, imported, replaces: run, onReady });
+  await launch({ identity: identity.value, options: { from, data, backend }, source, replaces: run, onReady });
 }
 
 /** Gives up the state that the run is in for a save of it, and trains on from there. */
@@ -123,44 +126,32 @@ export async function goBack(run: Run, entry: LibraryEntry, optimizer: Optimizer
   await run.stop();
   const from = await loadEntry(entry);
   if (!from) return;
-  const { identity, data, imported } = run;
+  const { identity, data, source } = run;
   const onReady = (back: Run) => back.start(goal);
-  await launch({ identity: identity.value, options: { from, data, optimizer }, imported, replaces: run, onReady });
-}
-
-/** An import that is still as it came is made again in place. Anything else stays, and the result is a new run. */
-function successorOf(run: Run) {
-  const isUntouched =
-    run.imported !== undefined && run.revision.value === 0 && run.status.value.step === run.imported.step;
-  const identity = isUntouched ? run.identity.value : newIdentity(run.identity.value.name, asParent(run));
-  return { identity, replaces: isUntouched ? run : undefined };
-}
-
-export async function importAgain(run: Run, change: Pick<TrainerOptions, "model" | "loss">): Promise<void> {
-  await run.stop();
-  const options = { ...run.imported?.choices, from: run.imported?.source, data: run.data, ...change };
-  await launch({ ...successorOf(run), options });
+  await launch({ identity: identity.value, options: { from, data, optimizer }, source, entry, replaces: run, onReady });
 }
 
 /** For a model that was opened without data: asks for it as opening the model did. */
 export async function addData(run: Run): Promise<void> {
-  const { imported } = run;
+  const { source } = run;
   const request = { identity: run.identity.value, replaces: run };
-  if (imported && run.revision.value === 0) {
-    return importModel(imported.source, { ...request, options: { ...imported.choices, from: imported.source } });
+  if (source && run.isAsImported.value) {
+    const options = { ...source.choices, from: source.from };
+    return importModel(source.from, { ...request, options, isChange: true });
   }
   const from = await snapshot(run);
-  if (from) await launch({ ...request, imported, options: { from } });
+  if (from) await launch({ ...request, source, options: { from } });
 }
 
-export async function changeData(run: Run, data: "mnist" | DataFiles): Promise<void> {
+/** The layers, the values, the locks and the settings stay. A run that has trained stays too, beside the new one. */
+export async function changeData(run: Run, data: "mnist" | DataFiles, newHead: boolean): Promise<void> {
   await run.stop();
-  const successor = successorOf(run);
-  // Importing again ranks the candidate models on the new data.
-  const from = successor.replaces ? run.imported?.source : await snapshot(run);
-  const imported = successor.replaces ? undefined : run.imported;
-  const choices = successor.replaces && run.imported?.choices;
-  if (from) await launch({ ...successor, imported, options: { ...choices, from, data, allowNewData: true } });
+  const from = await snapshot(run);
+  if (!from) return;
+  const identity = run.identity.value;
+  const hasTrained = run.trainer.status.history.train.length > 0;
+  const place = hasTrained ? { identity: newIdentity(identity.name, asParent(run)) } : { identity, replaces: run };
+  await launch({ ...place, source: run.source, options: { from, data, newHead, allowNewData: true }, isChange: true });
 }
 
 export async function close(run: Run): Promise<void> {

@@ -7,6 +7,7 @@ import {
   type DataSummary,
   describeModel,
   type LibraryEntry,
+  library,
   type ModelSummary,
   type Outline,
   type Preset,
@@ -16,13 +17,14 @@ import {
   type TrainerOptions,
 } from "../../../api";
 import { toFailure } from "../../../api/errors";
+import { unusedName } from "../../../library/lineage";
 import { newId } from "../../../library/store";
 import { formatName, toastError } from "../../kit";
-import { entries, loadEntry } from "../../state";
+import { entries } from "../../state";
 import { DATA_SAMPLES } from "../data/samples";
 import { wantedBackend, wantsAutosave } from "./preferences";
 import { Run } from "./run";
-import { activeRun, importing, type PendingRun, pending, type RunRequest, runs, showRun } from "./store";
+import { activeRun, importing, type PendingRun, pending, type RunRequest, runs } from "./store";
 
 /** A set of a few batches is checked less often than its epochs would say. */
 const FEWEST_STEPS_BETWEEN_EVALUATIONS = 20;
@@ -32,13 +34,8 @@ const USUAL_STEPS = 1000;
 const REGRESSION_PATIENCE = 10;
 
 export function newIdentity(wanted: string, parent?: RunIdentity["parent"]): RunIdentity {
-  const taken = new Set([
-    ...runs.value.map((run) => run.identity.value.name),
-    ...entries.value.map((entry) => entry.run?.name),
-  ]);
-  let name = wanted;
-  for (let number = 2; taken.has(name); number++) name = `${wanted} ${number}`;
-  return { id: newId(), name, ...(parent && { parent }) };
+  const taken = [...runs.value.map((run) => run.identity.value.name), ...entries.value.map(({ run }) => run?.name)];
+  return { id: newId(), name: unusedName(wanted, taken), ...(parent && { parent }) };
 }
 
 export function addRun(run: Run, replaces?: Run): void {
@@ -70,24 +67,40 @@ async function applyDefaults(run: Run): Promise<void> {
   await run.configure({ devEvery: Math.max(FEWEST_STEPS_BETWEEN_EVALUATIONS, steps), patience });
 }
 
-async function adopt(trainer: Trainer, { identity, options, imported, replaces }: RunRequest): Promise<Run> {
-  const { imported: report, status } = trainer;
-  const { from: source, output, standIns, loss, newHead } = options;
-  const choices = { output, standIns, loss, newHead };
-  const origin = imported ?? (report && source && { source, choices, report, step: status.step });
-  const run = new Run(trainer, identity, options.data, origin);
-  run.wasLoaded.value = source !== undefined;
+/** What the new run needs no save of, since it can be had again. */
+function spareOf(run: Run, { entry, isChange, replaces }: RunRequest): Run["spare"] {
+  if (isChange) return undefined;
+  return replaces && !entry ? replaces.spare : { version: run.version.value, entry: entry?.id };
+}
+
+async function adopt(trainer: Trainer, request: RunRequest): Promise<Run> {
+  const { identity, options, replaces } = request;
+  const { from, output, standIns, loss, newHead, model, convention } = options;
+  const choices = { output, standIns, loss, newHead, model, convention };
+  const run = new Run(trainer, identity, options.data, trainer.imported && from ? { from, choices } : request.source);
+  run.wasLoaded.value = from !== undefined;
+  run.spare = spareOf(run, request);
   await applyDefaults(run);
   const wasTrainable = replaces?.trainer.status.hasData;
-  const autosaves = status.hasData && (wasTrainable ? replaces.autosaves.value : wantsAutosave.value);
+  if (wasTrainable) run.length.value = replaces.length.value;
+  await request.prepare?.(run);
+
+  const autosaves = trainer.status.hasData && (wasTrainable ? replaces.autosaves.value : wantsAutosave.value);
   if (replaces) {
-    if (wasTrainable) run.length.value = replaces.length.value;
-    run.isUnsaved.value = replaces.isUnsaved.value;
     await replaces.dispose();
     // The old trainer is gone, so this one must be kept even if another tab has taken the run meanwhile.
     if (autosaves) await run.setAutosave(true).catch(toastError);
   } else if (autosaves) await run.setAutosave(true);
+  if (request.isChange) await trainer.saveNow();
   return run;
+}
+
+/** Another tab may have trained the run on while this one waited for its files, or for the run to be free. */
+async function withLastSave(request: RunRequest): Promise<RunRequest> {
+  if (!request.carriesOn) return request;
+  const entry = (await library.list()).find(({ run }) => run?.id === request.identity.id);
+  if (!entry || entry.id === request.entry?.id) return request;
+  return { ...request, entry, options: { ...request.options, from: await library.load(entry.id) } };
 }
 
 /** The samples that a saved run mentions, which need not be asked for. */
@@ -132,16 +145,18 @@ export async function launch(request: RunRequest): Promise<void> {
   };
   let trainer: Trainer | undefined;
   try {
-    const { options } = request;
+    const current = await withLastSave(request);
+    const { options } = current;
     const [made, data] = await createWithKnownData({ backend: wantedBackend.value, ...options, onProgress, signal });
     trainer = made;
     signal.throwIfAborted();
-    const run = await adopt(made, { ...request, options: { ...options, data } });
-    await request.prepare?.(run);
+    const run = await adopt(made, { ...current, options: { ...options, data } });
+    const goal = (current.carriesOn && current.entry?.run?.goal) || 0;
     batch(() => {
       if (!signal.aborted) pending.value = undefined;
       addRun(run, request.replaces);
       request.onReady?.(run);
+      if (goal > made.status.step) run.start(goal);
     });
   } catch (error) {
     void trainer?.dispose();
@@ -179,21 +194,10 @@ export function startMnist(): Promise<void> {
   return launchPreset("cnn", {}, (run) => run.start());
 }
 
-/** Only a run's last state may go on under its id: an earlier one would prune the saves that came after it. */
-function identityFor(checkpoint: Checkpoint, entry?: LibraryEntry): RunIdentity {
-  if (!entry) {
-    const { name, format } = checkpoint;
-    return newIdentity(name || "run", { name: `${name} (${formatName(format)})` });
-  }
-  const { run } = entry;
-  if (run && isLatest(entry)) return { id: run.id, name: run.name, ...(run.parent && { parent: run.parent }) };
-  return newIdentity(entry.name, { name: entry.name, entry: entry.id, step: run?.step });
-}
-
-function isLatest(entry: LibraryEntry): boolean {
-  const newest = entries.value.find(({ run }) => run?.id === entry.run?.id);
-  // The best save and the last automatic one are the same state when they are of the same step.
-  return newest?.id === entry.id || (entry.kind === "best" && newest?.run?.step === entry.run?.step);
+/** That of a new run which starts from a file, or from a library entry. */
+export function identityFor({ name, format }: Checkpoint, entry?: LibraryEntry): RunIdentity {
+  if (entry) return newIdentity(entry.name, { name: entry.name, entry: entry.id, step: entry.run?.step });
+  return newIdentity(name || "run", { name: `${name} (${formatName(format)})` });
 }
 
 const MNIST_PIXELS = 28 * 28;
@@ -226,26 +230,6 @@ export const isSavedRun = ({ metadata }: Checkpoint): boolean => "weightroom.run
 /** Starts from another checkpoint, on data that has been chosen already. */
 export function trainOn(from: Checkpoint, data: DataFiles): Promise<void> {
   const request = { identity: identityFor(from), options: { from } };
-  if (isSavedRun(from)) return launch({ ...request, options: { from, data, allowNewData: true } });
+  if (isSavedRun(from)) return launch({ ...request, options: { from, data, allowNewData: true }, isChange: true });
   return importModel(from, request, data);
-}
-
-export async function trainFrom(checkpoint: Checkpoint, entry?: LibraryEntry, onReady?: (run: Run) => void) {
-  const identity = identityFor(checkpoint, entry);
-  const open = runs.value.find((run) => run.identity.value.id === identity.id);
-  const request = { identity, options: { from: checkpoint }, onReady };
-  if (!isSavedRun(checkpoint)) return importModel(checkpoint, request);
-  if (!open) return launch(request);
-  if (open.isUnsaved.value && !open.isTraining.value) {
-    const parent = { name: identity.name, entry: entry?.id, step: entry?.run?.step };
-    return launch({ identity: newIdentity(identity.name, parent), options: { from: checkpoint }, onReady });
-  }
-  showRun(open);
-}
-
-/** Opens a saved run. One that was interrupted goes straight on to its goal. */
-export async function continueEntry(entry: LibraryEntry): Promise<void> {
-  const checkpoint = await loadEntry(entry);
-  const { step = 0, goal = 0 } = entry.run ?? {};
-  if (checkpoint) await trainFrom(checkpoint, entry, (run) => goal > step && isLatest(entry) && run.start(goal));
 }

@@ -2,7 +2,8 @@
 import { batch, computed, signal } from "@preact/signals";
 import type {
   Checkpoint,
-  ImportReport,
+  LibraryEntry,
+  RestoreOptions,
   RestoreReport,
   RunIdentity,
   Settings,
@@ -30,12 +31,10 @@ const UNSAVED: Incident["kind"][] = ["save-failed", "exploded"];
 
 type Pace = Extract<TrainerEvent, { type: "progress" }>;
 
-/** The other framework's checkpoint that a model came from, and how it was read. */
-export interface Origin {
-  source: Checkpoint;
-  choices: Pick<TrainerOptions, "output" | "standIns" | "loss" | "newHead">;
-  report: ImportReport;
-  step: number;
+/** The other framework's checkpoint that a model came from, and how it was read. Only the tab that opened it has it. */
+export interface ImportSource {
+  from: Checkpoint;
+  choices: Pick<TrainerOptions, "output" | "standIns" | "loss" | "newHead" | "model" | "convention">;
 }
 
 let lastKey = 0;
@@ -56,15 +55,14 @@ export class Run {
   readonly pace = signal<Pace | undefined>(undefined);
   readonly incidents = signal<Incident[]>([]);
   readonly autosaves = signal(false);
-  /** Counts the times that the variables have changed, other than in the middle of training. */
-  readonly revision = signal(0);
-  readonly isUnsaved = signal(false);
+  /** Tells the model from what it was before any edit or training. It stands still while training goes on. */
+  readonly version = computed(() => `${this.setup.value.revision}:${this.setup.value.step}`);
   /** Whether any values came from a checkpoint. */
   readonly wasLoaded = signal(false);
   /** The step at which the frozen layers were last chosen. */
   frozenAt: number;
-  /** The step of the last named save, which is never pruned. */
-  keptAt: number | undefined;
+  /** A version that needs no save of this run: the library entry that holds it, or none if it is in a file or new. */
+  spare: { version: string; entry?: string | undefined } | undefined;
 
   /** Whether any variable holds more than its first, random values. */
   readonly hasLearned = computed(() => this.setup.value.step > 0 || this.wasLoaded.value);
@@ -77,6 +75,17 @@ export class Run {
     const learning = learningNames(layers, outline);
     return { learning, frozen: learning.filter((name) => frozen.has(name)) };
   });
+
+  /** Whether the model is still the one that the import's report speaks of. */
+  readonly isAsImported = computed(() => {
+    const { step, revision } = this.trainer.importRecord ?? {};
+    return !this.isTraining.value && this.version.value === `${revision}:${step}`;
+  });
+
+  /** As text, so that a progress report which changes nothing redraws nothing. */
+  readonly #untrained = computed(() => JSON.stringify(this.status.value.untrainedLayers));
+  /** The layers that an edit has initialised and that have not trained since. */
+  readonly newLayers = computed((): string[] => JSON.parse(this.#untrained.value));
 
   /** The step of the last dev check. */
   readonly devStep = computed(() => this.status.value.history.dev.at(-1)?.step);
@@ -95,7 +104,7 @@ export class Run {
     readonly trainer: Trainer,
     identity: RunIdentity,
     readonly data: TrainerOptions["data"],
-    readonly imported?: Origin,
+    readonly source?: ImportSource,
   ) {
     this.identity = signal(identity);
     this.backend = signal({ backend: trainer.backend, reason: trainer.backendReason });
@@ -110,9 +119,18 @@ export class Run {
     return this.autosaves.value && !this.incidents.value.some(({ kind }) => UNSAVED.includes(kind));
   }
 
-  /** Whether closing the run or the page would lose more than a few seconds of training. */
-  get isAtRisk(): boolean {
-    return this.isUnsaved.value && !(this.isTraining.value && this.isBeingSaved);
+  /** Whether `entry` holds the model exactly as it is now. */
+  isHeldBy({ id, run }: LibraryEntry): boolean {
+    const { step, revision } = this.trainer.status;
+    if (id === this.spare?.entry && this.spare.version === `${revision}:${step}`) return true;
+    return run?.id === this.identity.value.id && run.step === step && run.revision === revision;
+  }
+
+  /** Whether closing the run or the page would lose more than a few seconds of training, with this in the library. */
+  isAtRisk(entries: LibraryEntry[]): boolean {
+    if (this.isTraining.value) return !this.isBeingSaved;
+    if (this.spare?.version === this.version.value && !this.spare.entry) return false;
+    return !entries.some((entry) => this.isHeldBy(entry));
   }
 
   /** How many steps the length in the form comes to. */
@@ -175,17 +193,13 @@ export class Run {
     await this.stop();
     const result = await change(this.trainer);
     this.frozenAt = this.trainer.status.step;
-    batch(() => {
-      this.#refresh();
-      this.revision.value++;
-      this.isUnsaved.value = !this.isBeingSaved;
-    });
+    this.#refresh();
     return result;
   }
 
-  restore(source: Checkpoint, strict: boolean): Promise<RestoreReport> {
+  restore(source: Checkpoint, options: RestoreOptions): Promise<RestoreReport> {
     return this.edit(async (trainer) => {
-      const report = await trainer.restore(source, { strict });
+      const report = await trainer.restore(source, options);
       this.wasLoaded.value = true;
       return report;
     });
@@ -193,6 +207,8 @@ export class Run {
 
   async setAutosave(isOn: boolean): Promise<void> {
     await this.trainer.setAutosave(isOn ? { run: this.identity.value } : undefined);
+    // Another tab may have trained the run on meanwhile, which makes this a branch of it.
+    this.identity.value = this.trainer.autosave?.run ?? this.identity.value;
     this.autosaves.value = isOn;
     this.dismiss("save-failed");
   }
@@ -210,7 +226,7 @@ export class Run {
 
   async #train(goal: number): Promise<void> {
     batch(() => {
-      this.isTraining.value = this.isUnsaved.value = true;
+      this.isTraining.value = true;
       this.dismiss("diverged", "early", "failed");
     });
     let isOver = true;
@@ -233,16 +249,14 @@ export class Run {
     batch(() => {
       this.#refresh();
       this.isTraining.value = false;
-      this.revision.value++;
       if (isOver) this.leg.value = undefined;
-      this.isUnsaved.value = !this.isBeingSaved;
     });
   }
 
   /** A new head on a frozen base scores at chance, and finding that out would hold up its first step. */
   #isWorthScoringFirst(): boolean {
-    const { history, cachesFeatures, newLayers } = this.trainer.status;
-    return this.hasLearned.value && history.dev.length === 0 && !(cachesFeatures && newLayers.length > 0);
+    const { history, cachesFeatures, untrainedLayers } = this.trainer.status;
+    return this.hasLearned.value && history.dev.length === 0 && !(cachesFeatures && untrainedLayers.length > 0);
   }
 
   /** Gives the dev curve a point at this step, so that it reaches both ends of the training. */

@@ -1,6 +1,14 @@
 // The runs that this tab has open, and the one that is on its way.
 import { batch, computed, signal } from "@preact/signals";
-import type { Checkpoint, DataFiles, LoadProgress, ModelSummary, RunIdentity, TrainerOptions } from "../../../api";
+import type {
+  Checkpoint,
+  DataFiles,
+  LibraryEntry,
+  LoadProgress,
+  ModelSummary,
+  RunIdentity,
+  TrainerOptions,
+} from "../../../api";
 import type { Failure } from "../../../api/errors";
 import type { Run } from "./run";
 
@@ -9,7 +17,13 @@ export interface RunRequest {
   identity: RunIdentity;
   options: TrainerOptions;
   /** The other framework's checkpoint that the model came from. */
-  imported?: Run["imported"];
+  source?: Run["source"];
+  /** The library entry that `options.from` was loaded from. */
+  entry?: LibraryEntry;
+  /** Starts from whatever the run's last save is by then, and heads for that save's goal. */
+  carriesOn?: boolean;
+  /** The user has changed something to get this model, so it is saved at once. */
+  isChange?: boolean;
   /** Closed once the new run is there. */
   replaces?: Run;
   /** Runs before the run shows, and so before the page asks anything slow of it. */

@@ -149,6 +149,10 @@ export function SettingsPanel({ run }: { run: Run }) {
     value: settings[key],
     onChange: (value: number) => run.configure({ [key]: value }),
   });
+  const setAutosave = async (isOn: boolean) => {
+    await run.setAutosave(isOn);
+    await run.trainer.saveNow();
+  };
   const setLoss = (next: Loss) => attempt("Setting the loss", () => run.edit((trainer) => trainer.setLoss(next)));
   return (
     <Panel title="Settings" tools={<span class="muted small">Changes apply at once, also while training.</span>}>
@@ -172,7 +176,7 @@ export function SettingsPanel({ run }: { run: Run }) {
       <Checkbox
         label="Save automatically"
         value={run.autosaves.value}
-        onChange={(isOn) => attempt("Setting autosave", () => run.setAutosave(isOn))}
+        onChange={(isOn) => attempt("Setting autosave", () => setAutosave(isOn))}
       />
       <details class="more-settings">
         <summary class="muted">More options</summary>

@@ -34,12 +34,17 @@ function Obstacle({ request, failure, cancel }: { request: RunRequest; failure: 
   const triedMnist = asksForData && !wantsSameFiles && options.data === undefined;
   const isOnGpu = (options.backend ?? wantedBackend.value) === "webgpu";
 
+  // MNIST is not among the files that the picker shows.
+  const chosen = data.files.train.length > 0 ? data.ready : (options.data ?? "mnist");
+
   const retry = (change: TrainerOptions = {}) => launch({ ...request, options: { ...options, ...change } });
-  /** Under its own id, so that it does not prune the saves of the run that it came from. */
+  /** Leaves the run that it came from as it is. */
   const branch = (suffix: string, change: TrainerOptions = {}) =>
     launch({
       ...request,
-      identity: newIdentity(`${identity.name} ${suffix}`, { name: identity.name }),
+      identity: newIdentity(`${identity.name} ${suffix}`, { name: identity.name, step: request.entry?.run?.step }),
+      carriesOn: false,
+      isChange: change.allowNewData,
       options: { ...options, ...change },
     });
   const useCpu = () => {
@@ -64,9 +69,15 @@ function Obstacle({ request, failure, cancel }: { request: RunRequest; failure: 
         {asksForData && !wantsSameFiles && <NewHeadButton request={request} data={data.ready} />}
         {code === "data-required" && <Button onClick={() => retry({ data: null })}>Predict without it</Button>}
         {code === "data-changed" && (
-          <Button onClick={() => branch("on new data", { allowNewData: true })}>Train on it anyway</Button>
+          <Button disabled={!chosen} onClick={() => branch("on new data", { data: chosen, allowNewData: true })}>
+            Train on it anyway
+          </Button>
         )}
-        {code === "too-few-outputs" && <Button onClick={() => retry({ newHead: true })}>Replace the last layer</Button>}
+        {code === "too-few-outputs" && (
+          <Button disabled={!chosen} onClick={() => retry({ data: chosen, newHead: true })}>
+            Replace the last layer
+          </Button>
+        )}
         {code === "run-busy" && (
           <Button variant="primary" onClick={() => branch("copy")}>
             Train a copy

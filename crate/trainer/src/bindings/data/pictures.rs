@@ -13,8 +13,8 @@ pub struct Pictures(PictureReader);
 impl Pictures {
     /// `paths` has a list for each of train, dev and test, and `strays` counts the files that are not pictures.
     #[wasm_bindgen(constructor)]
-    pub fn new(paths: JsValue, strays: usize, options: JsValue, metadata: JsValue, expected: JsValue) -> Outcome<Self> {
-        let Reading { options, known, expected } = Reading::new(options, metadata, expected)?;
+    pub fn new(paths: JsValue, strays: usize, options: JsValue, context: JsValue) -> Outcome<Self> {
+        let Reading { options, known, expected } = Reading::new(options, &context)?;
         let paths = from_js(paths, "invalid-data", "A picture's path")?;
         Ok(Self(PictureReader::new(paths, strays, &options, known.as_ref(), &expected)?))
     }
@@ -48,10 +48,10 @@ impl Pictures {
     /// For its summary alone, which counts the pictures that were not read too.
     #[wasm_bindgen(js_name = firstLook)]
     pub fn first_look(self) -> Outcome<Data> {
-        Ok(Data { loaded: self.0.first_look()?, is_own: true })
+        Ok(Data::own(self.0.first_look()?))
     }
 
     pub fn finish(self) -> Outcome<Data> {
-        Ok(Data { loaded: self.0.finish()?, is_own: true })
+        Ok(Data::own(self.0.finish()?))
     }
 }
