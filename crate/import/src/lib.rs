@@ -6,6 +6,7 @@
 
 mod described;
 mod draft;
+pub mod drawing;
 mod export;
 mod families;
 mod given;

@@ -22,6 +22,12 @@ impl Reader {
         Ok(to_js(&weightroom_run::describe::describe(&self.0, &options::choices(&options)?)?))
     }
 
+    /// A `Drawing`, for the page.
+    pub fn drawing(&self) -> Outcome<JsValue> {
+        let own = weightroom_run::file::read_model(&self.0.metadata)?;
+        Ok(to_js(&weightroom_import::drawing::draw(&self.0, own)?))
+    }
+
     /// For a trainer. It takes `Choices` and gives an `Option<Described>`, both as JSON.
     pub fn described(&self, choices: &str) -> Outcome<String> {
         let choices = serde_json::from_str(choices).expect("the trainer's own JSON");

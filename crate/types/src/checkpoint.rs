@@ -13,6 +13,8 @@ pub fn visit(types: &mut impl TypeVisitor) {
     types.visit::<view::Stats>();
     types.visit::<view::Description>();
     types.visit::<view::Examination>();
+    types.visit::<view::Overview>();
+    types.visit::<view::Timeline>();
     types.visit::<view::Window>();
     types.visit::<view::Difference>();
     types.visit::<view::Prefixes>();

@@ -13,6 +13,7 @@ pub fn visit(types: &mut impl TypeVisitor) {
     types.visit::<weightroom_graph::catalog::LayerKindInfo>();
     types.visit::<weightroom_graph::presets::Preset>();
     types.visit::<weightroom_import::Report>();
+    types.visit::<weightroom_import::drawing::Drawing>();
     types.visit::<describe::ModelSummary>();
     types.visit::<edits::FrozenCheck>();
     types.visit::<edits::LayerPlan>();

@@ -166,6 +166,12 @@ impl Profile {
         (self.squares / count - (self.sum / count).powi(2)).max(0.0).sqrt()
     }
 
+    /// The Euclidean norm.
+    pub fn norm(&self) -> f64 {
+        let count = self.count.max(1) as f64;
+        self.std().hypot(self.origin + self.sum / count) * count.sqrt()
+    }
+
     pub fn largest_magnitude(&self) -> f64 {
         self.largest.first().map_or(0.0, |entry| entry.0.abs())
     }
@@ -191,6 +197,7 @@ mod tests {
             let last_column: f64 = values.chunks(width).map(|row| row[width - 1].powi(2)).sum();
             let signatures = &profile.rows.signatures;
             assert!((profile.std() - variance.sqrt()).abs() < 1e-9);
+            assert!((profile.norm() - values.iter().map(|value| value * value).sum::<f64>().sqrt()).abs() < 1e-9);
             assert!((profile.columns.squares[width - 1] - last_column).abs() < 1e-9);
             assert!((signatures[0] - signatures[3]).abs() < 1e-9 && (signatures[0] - signatures[2]).abs() > 1e-3);
             assert_eq!(profile.largest[0], (-9.0, width as u64 + 7));

@@ -97,6 +97,12 @@ impl Parts {
         Ok(Index(edit::average(&self.0, &from_json(options, "An option of average")?)?))
     }
 
+    pub fn timeline(self) -> Outcome<String> {
+        let files = crate::host::files();
+        self.0.iter().for_each(|part| files.watch(part));
+        Ok(to_json(&weightroom_checkpoint::view::timeline(&files, &self.0)?))
+    }
+
     pub fn preview(self, options: &str) -> Outcome<String> {
         Ok(to_json(&edit::preview_merge(&self.0, &from_json(options, "An option of merge")?)?))
     }

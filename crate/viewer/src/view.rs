@@ -69,6 +69,10 @@ impl Index {
         to_json(&view::examine(&self.files(), &self.0))
     }
 
+    pub fn overview(&self) -> String {
+        to_json(&view::overview(&self.files(), &self.0))
+    }
+
     /// `matches` tests a name against the query's regular expression.
     pub fn list(&self, query: &str, matches: &Function) -> Outcome<String> {
         let matches = |name: &str| matches.call1(&JsValue::NULL, &name.into()).is_ok_and(|found| found.is_truthy());

@@ -45,6 +45,10 @@ export type Description = {
    */
   explanation: string;
   /**
+   * What a weight does, such as "64 filters of 7×7 over 3 channels", where its name and shape tell.
+   */
+  job?: string;
+  /**
    * The names of its slots.
    */
   slots: Array<string>;
@@ -91,7 +95,7 @@ export type Examination = {
    */
   findings: Array<Finding>;
   /**
-   * For each variable of real numbers that could be read.
+   * For each variable of real numbers that could be read, in the model's order.
    */
   figures: Array<Figures>;
 };
@@ -166,11 +170,15 @@ export type ExportPlan = {
 };
 
 /**
- * NaN and infinities count as zeros in `std` and `histogram`.
+ * NaN and infinities count as zeros in `std`, `norm` and `histogram`.
  */
 export type Figures = {
   name: string;
   std: number;
+  /**
+   * The Euclidean norm.
+   */
+  norm: number;
   /**
    * The largest finite magnitude.
    */
@@ -188,6 +196,10 @@ export type Figures = {
    * Equal bins from the sample's least value to its greatest.
    */
   histogram: Array<number>;
+  /**
+   * Those two values.
+   */
+  range: [number, number];
 };
 
 export type Finding = {
@@ -225,9 +237,14 @@ export type ListQuery = {
    */
   only?: Array<string>;
   /**
-   * Siblings are sorted; default `name`, in natural order. `file` is the order of `variables`.
+   * Siblings are sorted; default `name`, in natural order. `file` is the order of `variables`, and
+   * `model` that of `order`.
    */
-  sort: "name" | "file" | "role" | "dtype" | "values" | "bytes";
+  sort: "name" | "file" | "model" | "role" | "dtype" | "values" | "bytes";
+  /**
+   * Positions in `variables`, as an `Overview` gives them.
+   */
+  order?: Array<number>;
   descending: boolean;
   /**
    * No groups and no nesting: every row at depth 0, with its full label.
@@ -294,6 +311,36 @@ export type MergeSource = {
  * Which of a variable's two names is meant.
  */
 export type Names = "keys" | "labels";
+
+export type OrderBasis = "graph" | "file" | "names";
+
+export type Overview = {
+  /**
+   * Such as "ResNet-18" or "Convolutional network". Absent if nothing tells.
+   */
+  title?: string;
+  /**
+   * Such as "11.7M parameters" and "1,000 classes".
+   */
+  facts: Array<string>;
+  /**
+   * How the title is known, in a sentence or two.
+   */
+  basis: string;
+  /**
+   * The values in its weights. Optimizer state and buffers are left out, and tied weights count once.
+   */
+  parameters: number;
+  /**
+   * Every position in `variables`, from the model's input to its output.
+   */
+  order: Array<number>;
+  orderBasis: OrderBasis;
+  /**
+   * Whether `drawModel` has a graph or a known family of models to go by.
+   */
+  isDrawable: boolean;
+};
 
 export type Pictures = { kind: "kernels" | "images"; count: number; height: number; width: number };
 
@@ -385,11 +432,23 @@ export type Row = {
    */
   kind?: string;
   /**
+   * For a weight, as in its `Description`.
+   */
+  job?: string;
+  /**
+   * For a block of layers with the names and shapes of one beside it: that block's `text`. Never with a filter.
+   */
+  repeats?: string;
+  /**
    * The rows inside this one are those after it, up to but not including `rows[end]`. A weight holds its slots.
    */
   end: number;
   count: number;
   values: number;
+  /**
+   * Those of `values` that are in weights, and so not in buffers or optimizer state.
+   */
+  parameters: number;
   bytes: number;
 };
 
@@ -461,6 +520,43 @@ export type Summary = {
   stateDicts: Array<StateDict>;
 };
 
+export type Timeline = {
+  /**
+   * The earliest first.
+   */
+  steps: Array<TimelineStep>;
+  /**
+   * What each step's `number` counts.
+   */
+  unit: TimelineUnit;
+  /**
+   * How they were put in order, as a sentence.
+   */
+  basis: string;
+  /**
+   * The weights and buffers of real numbers, in the model's order.
+   */
+  tracks: Array<Track>;
+  /**
+   * The position in `steps` of the first at which something is wrong.
+   */
+  firstTrouble?: number;
+};
+
+export type TimelineStep = {
+  /**
+   * A position in the checkpoints as they were given.
+   */
+  part: number;
+  number: number;
+  /**
+   * The gravest first.
+   */
+  troubles: Array<Trouble>;
+};
+
+export type TimelineUnit = "step" | "epoch" | "checkpoint";
+
 export type Total = {
   count: number;
   /**
@@ -468,6 +564,45 @@ export type Total = {
    */
   values: number;
   bytes: number;
+};
+
+/**
+ * One variable through the run.
+ */
+export type Track = {
+  name: string;
+  label: string;
+  role: Role;
+  /**
+   * One for each step: null where the variable is missing, has another shape or cannot be read.
+   */
+  points: Array<TrackPoint | null>;
+};
+
+export type TrackPoint = {
+  /**
+   * The Euclidean norm of the finite values.
+   */
+  norm: number;
+  /**
+   * The norm of the change since the step before, over the larger of the two norms. Null if there is no value
+   * before, or if an element has become NaN or infinite.
+   */
+  movement: number | null;
+  /**
+   * Equal bins of a sample, which span `range`.
+   */
+  histogram: Array<number>;
+  range: [number, number];
+};
+
+export type Trouble = {
+  variable?: string;
+  message: string;
+  /**
+   * Of the first element that it is about.
+   */
+  index?: Array<number>;
 };
 
 export type Variable = {

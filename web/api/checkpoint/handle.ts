@@ -170,6 +170,7 @@ export function toCheckpoint(
       return findings;
     },
 
+    overview: () => askJson((calls) => calls.overview(id)),
     list: (query = {}) => askJson((calls) => calls.list(id, query), jobFor(query)),
     describe: (name) => askJson((calls) => calls.describe(id, String(name))),
     heatmap: (name, window, task) => ask((calls) => calls.heatmap(id, String(name), window), task),

@@ -15,6 +15,7 @@ import type {
   OpenOptions,
   Prefixes,
   Task,
+  Timeline,
 } from "./types";
 
 const isFile = (given: unknown): given is File => typeof Object(given).slice === "function" && "size" in Object(given);
@@ -90,6 +91,13 @@ export async function differingPrefixes(a: Checkpoint, b: Checkpoint): Promise<P
 export async function compare(a: Checkpoint, b: Checkpoint, task?: Task): Promise<Difference[]> {
   const [first, second] = [heldOf(a), heldOf(b)];
   return run([first, second], (calls) => calls.compare(first.id, second.id), task);
+}
+
+/** Puts checkpoints of one run in order, and follows each weight through them. Rejects with `mismatch` for a stranger. */
+export async function timeline(parts: Checkpoint[], task?: Task): Promise<Timeline> {
+  const held = heldOfAll(parts);
+  const ids = held.map(({ id }) => id);
+  return JSON.parse(await run(held, (calls) => calls.timeline(ids), task));
 }
 
 /** One safetensors file that holds any checkpoint whole, for storing. */

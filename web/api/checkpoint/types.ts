@@ -9,6 +9,7 @@ import type {
   ExportFormat,
   Finding,
   Listing,
+  Overview,
   PlainValue,
   Problem,
   RenameOptions,
@@ -167,6 +168,8 @@ export interface Checkpoint {
   /** The file's problems, the findings of `health` and each variable's figures, all from one pass. */
   examine(task?: Task): Promise<Examination>;
 
+  /** What model it is, how that is known, and the order of its variables. It reads no values. */
+  overview(): Promise<Overview>;
   /** Rejects with `bad-pattern` for a regex that does not parse. */
   list(query?: ListQuery): Promise<Listing>;
   describe(name: string): Promise<Description>;

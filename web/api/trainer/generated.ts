@@ -568,6 +568,34 @@ export type DevPoint = {
   r2?: number;
 };
 
+export type Drawing = {
+  /**
+   * What it is drawn from, and what it leaves out, in a sentence or two.
+   */
+  basis: string;
+  /**
+   * Only to draw. Without `model.input`, the shapes are not known and each layer stands for one of the file's.
+   */
+  model: Model;
+  outline: Outline;
+  /**
+   * One for each of the model's layers.
+   */
+  layers: Array<DrawnLayer>;
+};
+
+export type DrawnLayer = {
+  /**
+   * The shape of one example after it.
+   */
+  output: Array<number>;
+  parameters: number;
+  /**
+   * Names in the checkpoint.
+   */
+  variables: Array<string>;
+};
+
 export type Dropout = {
   rate: number;
   /**

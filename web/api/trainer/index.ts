@@ -12,6 +12,7 @@ import type { ImportChoices, Trainer, TrainerOptions } from "./types";
 
 export { type BackendChoice, chooseBackend } from "./backend";
 export type { DataFiles, Question } from "./data-types";
+export { drawModel } from "./drawing";
 export type * from "./generated";
 export { type PresetPlan, presetPlan } from "./plans";
 export type * from "./types";

@@ -94,7 +94,7 @@ function columnsFor({ all, onInspect, onShow }: Props): Column<Labelled>[] {
 function adviceFor(counts: Map<Status, number>): string {
   if (counts.size === 1 && counts.has("same")) return "Every variable is the same in both.";
   if (counts.has("changed"))
-    return "Click a difference to see where it is. Relative is its norm over the larger of the two norms.";
+    return "Click a row to see where it differs. Relative is its norm over the larger of the two norms.";
   return counts.has("same") || counts.has("shape") ? "" : "They share no names. Rename one side to line them up.";
 }
 
@@ -121,6 +121,7 @@ export function Differences({ all, onInspect, onShow }: Props) {
     return shown.sort((a, b) => rank(a) - rank(b) || relative(b) - relative(a) || 0);
   }, [all, only, group, filter, measure]);
   const columns = useMemo(() => columnsFor({ all, onInspect, onShow }), [all, onInspect, onShow]);
+  const activate = (row: Labelled) => (row.maxAbsDiff ? onShow(row) : onInspect(row));
   const roleOptions = [{ value: "", label: "Every role" }, ...groups.map(({ label }) => ({ value: label, label }))];
   return (
     <>
@@ -160,7 +161,7 @@ export function Differences({ all, onInspect, onShow }: Props) {
           {adviceFor(counts)}
         </span>
       </div>
-      <LongTable label="Differences" columns={columns} items={items} />
+      <LongTable label="Differences" columns={columns} items={items} onActivate={activate} />
     </>
   );
 }

@@ -8,9 +8,7 @@ import { ScaleChart } from "./ScaleChart";
 
 const MOST_FINDINGS = 200;
 
-type Labelled = Figures & { label: string };
-
-const byLabel = new Intl.Collator("en", { numeric: true });
+type Labelled = Figures & { label: string; depth: number };
 
 function Findings({ open, findings }: { open: OpenCheckpoint; findings: Finding[] }) {
   if (findings.length === 0) return null;
@@ -65,7 +63,7 @@ function columnsFor(open: OpenCheckpoint): Column<Labelled>[] {
       title: "Variable",
       width: "minmax(150px, 1fr)",
       cell: name,
-      compare: (a, b) => byLabel.compare(a.label, b.label),
+      compare: (a, b) => a.depth - b.depth,
     },
     figure("Deviation", "std", short),
     figure("Largest", "largest", short),
@@ -79,10 +77,10 @@ export function HealthView({ open, examination }: { open: OpenCheckpoint; examin
   const variables = open.variablesByName.value;
   const [sorting, setSorting] = useState<Sorting>({ column: 0, isReversed: false });
   const columns = useMemo(() => columnsFor(open), [open]);
-  const rows = useMemo(() => {
-    const labelled = figures.map((row) => ({ ...row, label: variables.get(row.name)?.label ?? row.name }));
-    return labelled.sort((a, b) => byLabel.compare(a.label, b.label));
-  }, [figures]);
+  const rows = useMemo(
+    () => figures.map((row, depth) => ({ ...row, depth, label: variables.get(row.name)?.label ?? row.name })),
+    [figures],
+  );
   const layers = useMemo(() => {
     const isLayer = ({ name, typical }: Labelled) => {
       const variable = variables.get(name);

@@ -16,7 +16,7 @@ export function ScaleChart({ layers, damaged, onSelect }: Props) {
   const powers = layers.map(({ typical }) => Math.log10(typical));
   const lowest = Math.floor(Math.min(...powers) - 0.1);
   const highest = Math.ceil(Math.max(...powers));
-  const title = "Typical magnitude of each layer's weights, in the order of their names, on a log scale";
+  const title = "Typical magnitude of each layer's weights, from the first layer to the last, on a log scale";
   const select = ({ target }: MouseEvent) => {
     const name = (target as SVGElement).dataset.name;
     if (name !== undefined) onSelect(name);

@@ -1,42 +1,14 @@
-// The checkpoint as a whole: where its bytes go, its files, its plain values and its metadata.
+// The checkpoint as a whole: its overview, its files, its plain values and its metadata.
 import { useMemo, useState } from "preact/hooks";
-import type { Checkpoint, PlainValue, Variable } from "../../api";
+import type { PlainValue, Variable } from "../../api";
 import { Button, Code, formatBytes, formatCount, plural } from "../kit";
+import { Overview } from "../overview/Overview";
 import type { OpenCheckpoint } from "../state";
-import { ROLE_GROUPS, totalOf } from "../variables/FilterBar";
 
 const FIRST_PAIRS = 30;
 const LARGEST_SHOWN = 5;
 const SHORT_TEXT = 70;
 const LONGEST_SHOWN = 20_000;
-
-function Bytes({ checkpoint: { summary } }: { checkpoint: Checkpoint }) {
-  const shares = ROLE_GROUPS.map(({ label, roles }) => ({
-    label,
-    role: roles[0],
-    count: totalOf(summary, roles, "count"),
-    bytes: totalOf(summary, roles, "bytes"),
-  })).filter(({ count }) => count > 0);
-  return (
-    <section class="stack tight">
-      <div class="share-bar" aria-hidden="true">
-        {shares.map(({ label, role, bytes }) => (
-          <span key={label} data-role={role} style={{ flexGrow: bytes }} />
-        ))}
-      </div>
-      <ul class="plain-list shares number">
-        {shares.map(({ label, role, count, bytes }) => (
-          <li key={label} data-role={role}>
-            <span class="grow">{label}</span>
-            <span class="muted">{plural(count, "variable")}</span>
-            <span>{formatBytes(bytes)}</span>
-          </li>
-        ))}
-      </ul>
-      {summary.roles.weight && <p class="muted">{plural(summary.roles.weight.values, "parameter")} in the weights.</p>}
-    </section>
-  );
-}
 
 function dtypesOf(variables: Variable[]): [string, string][] {
   const totals = new Map<string, { count: number; bytes: number }>();
@@ -127,7 +99,7 @@ export function About({ open }: { open: OpenCheckpoint }) {
   const dtypes = useMemo(() => dtypesOf(variables), [variables]);
   return (
     <>
-      <Bytes checkpoint={checkpoint} />
+      <Overview open={open} />
       <Pairs title="Plain values" pairs={values.toSorted(outermostFirst).map(({ name, value }) => [name, value])} />
       <Pairs title="Metadata" pairs={Object.entries(metadata)} />
       <Largest open={open} variables={variables} />

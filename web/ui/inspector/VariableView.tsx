@@ -82,6 +82,7 @@ export function VariableView(props: Props) {
           <Badge>{shape.length === 1 ? `length ${shape[0]}` : formatShape(shape)}</Badge>
           <Badge>{formatBytes(variable.bytes)}</Badge>
         </div>
+        {description?.job && <strong class="inspector-job">{description.job}</strong>}
         {description && <p class="breakable">{description.explanation}</p>}
         {note && !description?.explanation.includes(note) && <Notice tone="warn">{note}</Notice>}
         <Links open={open} title="Belongs to" names={owner === undefined ? [] : [owner]} />

@@ -24,11 +24,13 @@ interface Props<Item> {
   columns: Column<Item>[];
   items: readonly Item[];
   toneOf?: (item: Item) => string | undefined;
+  /** For a click on a row beside its buttons. One of those must do the same, for the keyboard. */
+  onActivate?: (item: Item) => void;
   sorting?: Sorting;
   onSort?: (sorting: Sorting) => void;
 }
 
-export function LongTable<Item>({ label, columns, items: unsorted, toneOf, sorting, onSort }: Props<Item>) {
+export function LongTable<Item>({ label, columns, items: unsorted, toneOf, onActivate, sorting, onSort }: Props<Item>) {
   const items = useMemo(() => {
     const compare = sorting && columns[sorting.column]?.compare;
     if (!compare) return unsorted;
@@ -77,6 +79,8 @@ export function LongTable<Item>({ label, columns, items: unsorted, toneOf, sorti
             aria-rowindex={index + 2}
             data-tone={toneOf?.(items[index] as Item)}
             style={{ gridTemplateColumns, ...rows.styleOf(index) }}
+            data-active={Boolean(onActivate)}
+            onClick={({ target }) => (target as Element).closest("button") || onActivate?.(items[index] as Item)}
           >
             {columns.map((column) => {
               const content = column.cell(items[index] as Item);

@@ -8,6 +8,7 @@ export * from "./files";
 export * from "./format";
 export * from "./Icon";
 export * from "./LongTable";
+export * from "./lazy";
 export * from "./Menu";
 export * from "./NameDialog";
 export * from "./Placeholder";

@@ -64,7 +64,7 @@ export class OpenCheckpoint {
   readonly ticked = signal<ReadonlySet<string>>(new Set());
   private readonly tracked: Signal<ReadonlySet<string>>[] = [];
   readonly query = signal<ListQuery>({});
-  /** The ids of the rows that are folded up. */
+  /** The ids of the rows that the user has folded, or unfolded if they start folded, as repeated blocks do. */
   readonly collapsed = signal<ReadonlySet<string>>(new Set());
   /** The name of the variable in the inspector. */
   readonly inspected = signal<string | undefined>(undefined);

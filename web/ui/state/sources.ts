@@ -46,8 +46,8 @@ export const sources = computed<Source[]>(() => {
 });
 
 /** Goes to a source's variable in the Variables tab. */
-export async function inspectSource(id: string, variable: string): Promise<void> {
+export async function inspectSource(id: string, variable: string, at?: number[]): Promise<void> {
   const card = opened.value.find((open) => open.id === id);
   const entry = entries.value.find((candidate) => candidate.id === id);
-  (card ? showOpen(card) : entry && (await showEntry(entry)))?.inspect(variable);
+  (card ? showOpen(card) : entry && (await showEntry(entry)))?.inspect(variable, at);
 }

@@ -2,6 +2,7 @@
 import type { Listing, ListQuery, Role, Summary } from "../../api";
 import { Button, Chip, formatBytes, formatCount, Menu } from "../kit";
 import type { OpenCheckpoint } from "../state";
+import { Tree } from "./tree";
 
 export const ROLE_GROUPS: { label: string; roles: Role[] }[] = [
   { label: "Weights", roles: ["weight"] },
@@ -22,18 +23,20 @@ interface Props {
 
 export function FilterBar({ open, listing, isPatternBad }: Props) {
   const query = open.query.value;
-  const { summary } = open.checkpoint.value;
+  const { summary, variables } = open.checkpoint.value;
   const { roles = [] } = query;
   const isRegex = query.syntax === "regex";
-  const fold = (ids: string[]) => {
-    open.collapsed.value = new Set(ids);
+  const foldAll = (isFolded: boolean) => {
+    const tree = new Tree(listing?.rows ?? [], variables);
+    const parents = [...tree.rows.keys()].filter((index) => tree.hasChildren(index));
+    open.collapsed.value = tree.withFolded(new Set(), parents, isFolded);
   };
   const change = (changes: ListQuery) => {
     open.query.value = { ...query, ...changes };
   };
   // A match inside a folded group would be hidden.
   const narrow = (changes: ListQuery) => {
-    fold([]);
+    open.collapsed.value = new Set();
     change(changes);
   };
   const isOn = (group: Role[]) => group.some((role) => roles.includes(role));
@@ -43,7 +46,6 @@ export function FilterBar({ open, listing, isPatternBad }: Props) {
   };
   const groups = ROLE_GROUPS.filter((group) => isOn(group.roles) || totalOf(summary, group.roles, "count") > 0);
   const troubled = [...open.troubled.value];
-  const parents = () => listing?.rows.filter(({ end }, index) => end > index + 1).map(({ id }) => id) ?? [];
 
   return (
     <div class="row filter-bar">
@@ -71,12 +73,13 @@ export function FilterBar({ open, listing, isPatternBad }: Props) {
           label="View options"
           icon="settings"
           items={[
-            { label: "Expand all", onSelect: () => fold([]) },
-            { label: "Collapse all", onSelect: () => fold(parents()) },
+            { label: "Expand all", onSelect: () => foldAll(false) },
+            { label: "Collapse all", onSelect: () => foldAll(true) },
             {
               label: query.flat ? "Show as a tree" : "Show as a flat list",
               onSelect: () => change({ flat: !query.flat }),
             },
+            { label: "Keep the model's order", onSelect: () => change({ sort: "model", descending: false }) },
             { label: "Keep the file's order", onSelect: () => change({ sort: "file", descending: false }) },
           ]}
         />

@@ -46,9 +46,15 @@ interface Props {
   onDownload: () => void;
 }
 
+/** A group's parameters leave out its buffers and its optimizer state. */
+function countOf({ parameters, values }: Row): string {
+  return parameters > 0 ? `${formatCount(parameters)} params` : plural(values, "value");
+}
+
 export function TreeRow(props: Props) {
   const { row, variable, isExpanded } = props;
-  const shape = variable ? formatShape(variable.shape) : `${formatCount(row.values)} values`;
+  const shape = variable ? formatShape(variable.shape) : countOf(row);
+  const aside = row.repeats === undefined ? row.job : `same form as ${row.repeats}`;
   return (
     <div
       id={props.id}
@@ -92,6 +98,11 @@ export function TreeRow(props: Props) {
         {props.isTroubled && (
           <span class="trouble" role="img" aria-label="Has a problem">
             <Icon name="warn" size={14} />
+          </span>
+        )}
+        {aside && (
+          <span class="cell-aside truncate" title={aside}>
+            {aside}
           </span>
         )}
       </div>

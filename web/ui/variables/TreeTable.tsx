@@ -4,6 +4,7 @@ import type { ListQuery, Row, Variable } from "../../api";
 import { downloadVariable } from "../edit/ExportDialog";
 import { Icon, ROW_HEIGHT, useRows } from "../kit";
 import type { OpenCheckpoint } from "../state";
+import { sought } from "./selecting";
 import { Tick, TreeRow } from "./TreeRow";
 import { Tree, withMembers } from "./tree";
 
@@ -16,7 +17,7 @@ const COLUMNS: { title: string; sort: ListQuery["sort"]; class: string }[] = [
 ];
 
 function SortHeaders({ open }: { open: OpenCheckpoint }) {
-  const { sort: sorted = "name", descending = false } = open.query.value;
+  const { sort: sorted = "model", descending = false } = open.query.value;
   const sortBy = (sort: ListQuery["sort"]) => {
     const largestFirst = sort === "bytes" || sort === "values";
     open.query.value = { ...open.query.value, sort, descending: sort === sorted ? !descending : largestFirst };
@@ -58,7 +59,7 @@ export function TreeTable({ open, rows, variables, isStale }: Props) {
   const lastTicked = useRef<string | undefined>(undefined);
 
   const fold = (index: number, isFolded: boolean) => {
-    open.collapsed.value = withMembers(collapsed, [tree.row(index).id], isFolded);
+    open.collapsed.value = tree.withFolded(collapsed, [index], isFolded);
   };
   const setTicks = (start: number, end: number, isOn: boolean) => {
     open.ticked.value = withMembers(open.ticked.value, tree.names(start, end), isOn);
@@ -74,7 +75,7 @@ export function TreeTable({ open, rows, variables, isStale }: Props) {
     setCursorId(tree.row(index).id);
     const variable = tree.variable(index);
     if (variable) open.inspect(variable.name);
-    else fold(index, !collapsed.has(tree.row(index).id));
+    else fold(index, !tree.isFolded(index, collapsed));
   };
   const moveTo = (wanted: number, extend = false) => {
     const position = Math.max(0, Math.min(visible.length - 1, wanted));
@@ -88,15 +89,32 @@ export function TreeTable({ open, rows, variables, isStale }: Props) {
 
   // Follows the inspector, whose links lead to other variables.
   useEffect(() => {
-    if (inspected === undefined) return;
-    const position = visible.findIndex((index) => tree.variable(index)?.name === inspected);
-    if (position >= 0 && position !== cursor) moveTo(position);
+    if (tree.variable(visible[cursor] ?? -1)?.name !== inspected) sought.value = inspected;
   }, [inspected]);
+
+  // Unfolds the way to the variable that is sought, and scrolls there once its row shows.
+  useEffect(() => {
+    if (sought.value === undefined) return;
+    const index = rows.findIndex((_, at) => tree.variable(at)?.name === sought.value);
+    const ancestors = tree.ancestorsOf(index);
+    // A group that was ticked as a whole stands for its variables.
+    const group = sought.value === inspected ? undefined : ancestors.find((at) => stateOf(...tree.reach(at)) === true);
+    const target = group ?? index;
+    const position = visible.indexOf(target);
+    if (index >= 0 && position < 0) {
+      open.collapsed.value = tree.withFolded(collapsed, tree.ancestorsOf(target), false);
+      return;
+    }
+    sought.value = undefined;
+    if (index < 0) return;
+    setCursorId(tree.row(target).id);
+    list.reveal(position);
+  }, [sought.value, visible]);
 
   const onKeyDown = (event: KeyboardEvent) => {
     if (event.target !== event.currentTarget) return;
     const index = visible[Math.max(0, cursor)] as number;
-    const isOpen = tree.hasChildren(index) && !collapsed.has(tree.row(index).id);
+    const isOpen = tree.hasChildren(index) && !tree.isFolded(index, collapsed);
     const go = (position: number) => () => moveTo(position, event.shiftKey);
     const toParent = () => tree.parentOf(index) >= 0 && moveTo(visible.indexOf(tree.parentOf(index)));
     const action = {
@@ -160,12 +178,12 @@ export function TreeTable({ open, rows, variables, isStale }: Props) {
               row={row}
               variable={variable}
               tick={stateOf(...tree.reach(index))}
-              isExpanded={tree.hasChildren(index) ? !collapsed.has(row.id) : undefined}
+              isExpanded={tree.hasChildren(index) ? !tree.isFolded(index, collapsed) : undefined}
               isCursor={position === cursor}
               isInspected={variable !== undefined && variable.name === inspected}
               isTroubled={variable !== undefined && troubled.has(variable.name)}
               onActivate={() => activate(index)}
-              onFold={() => here(() => fold(index, !collapsed.has(row.id)))}
+              onFold={() => here(() => fold(index, !tree.isFolded(index, collapsed)))}
               onTick={(extend) => here(() => tick(index, extend))}
               onDownload={() => variable && downloadVariable(open.checkpoint.value, variable)}
             />

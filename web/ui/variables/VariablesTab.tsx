@@ -4,6 +4,7 @@ import { useEffect } from "preact/hooks";
 import { HealthView } from "../health/HealthView";
 import { Inspector } from "../inspector/Inspector";
 import { Button, Notice, Placeholder, TaskStatus, useTask } from "../kit";
+import { overviewOf } from "../overview/overviews";
 import type { OpenCheckpoint } from "../state";
 import { ActionBar } from "./ActionBar";
 import { FilterBar } from "./FilterBar";
@@ -28,10 +29,11 @@ function useUndoKeys(open: OpenCheckpoint): void {
 function Variables({ open }: { open: OpenCheckpoint }) {
   const checkpoint = open.checkpoint.value;
   const query = open.query.value;
-  const task = useTask(
-    async () => ({ variables: checkpoint.variables, ...(await checkpoint.list(query)) }),
-    [checkpoint, query],
-  );
+  const task = useTask(async () => {
+    const sort = query.sort ?? "model";
+    const order = sort === "model" ? (await overviewOf(checkpoint)).order : undefined;
+    return { variables: checkpoint.variables, ...(await checkpoint.list({ ...query, sort, order })) };
+  }, [checkpoint, query]);
   const listing = task.latest;
   const clear = (
     <Button

@@ -27,12 +27,33 @@ export class Tree {
     return this.rows.findLastIndex((row, other) => other < index && row.end > index);
   }
 
+  /** A repeated block starts folded, and any other row unfolded. `toggled` has those that are no longer so. */
+  isFolded(index: number, toggled: ReadonlySet<string>): boolean {
+    const { id, repeats } = this.row(index);
+    return toggled.has(id) === (repeats === undefined);
+  }
+
+  /** `toggled`, changed so that these rows are folded, or unfolded. */
+  withFolded(toggled: ReadonlySet<string>, indices: number[], isFolded: boolean): Set<string> {
+    const next = new Set(toggled);
+    for (const index of indices.filter((index) => this.isFolded(index, toggled) !== isFolded)) {
+      if (!next.delete(this.row(index).id)) next.add(this.row(index).id);
+    }
+    return next;
+  }
+
+  /** The rows that hold this one, the outermost first. */
+  ancestorsOf(index: number): number[] {
+    const parent = this.parentOf(index);
+    return parent < 0 ? [] : [...this.ancestorsOf(parent), parent];
+  }
+
   /** The rows that no folded row hides. */
-  visible(collapsed: ReadonlySet<string>): number[] {
+  visible(toggled: ReadonlySet<string>): number[] {
     const indices = [];
     for (let index = 0; index < this.rows.length; ) {
       indices.push(index);
-      index = collapsed.has(this.row(index).id) ? this.row(index).end : index + 1;
+      index = this.isFolded(index, toggled) ? this.row(index).end : index + 1;
     }
     return indices;
   }

@@ -5,7 +5,7 @@ use weightroom_core::Result;
 use weightroom_values::Distance;
 
 use super::scan::{scan_checked, strings_checked};
-use crate::bytes::Files;
+use crate::bytes::{Data, Files};
 use crate::index::{Index, Role, Variable};
 use crate::{DType, text};
 
@@ -93,29 +93,18 @@ fn measure(files: &Files, a: &Variable, b: &Variable, row: &mut Difference) -> R
         return Ok(strings_checked(files, a)? == strings_checked(files, b)?);
     }
     let bytes_only = |variable: &Variable| (DType::U8, variable.data.clone());
-    let ((left_type, left), (right_type, right), numeric) = match (a.elements(), b.elements()) {
+    let (left, right, numeric) = match (a.elements(), b.elements()) {
         (Ok(left), Ok(right)) if a.dtype.is_complex() == b.dtype.is_complex() => (left, right, true),
         _ if a.dtype == b.dtype && a.data.size() == b.data.size() => (bytes_only(a), bytes_only(b), false),
         _ => return Ok(false),
     };
-    b.damage().map_or(Ok(()), Err)?;
-    let mut distance = Distance::default();
-    let widths = [left_type.width(), right_type.width()];
-    scan_checked(files, a, &left, &mut |offset, chunk| {
-        for (number, chunk) in (0..).zip(chunk.chunks(widths[0] << 20)) {
-            let first = offset / widths[0] as u64 + (number << 20);
-            let other = files.bytes(&right, first * widths[1] as u64, (chunk.len() / widths[0] * widths[1]) as u64)?;
-
-            distance.add([left_type, right_type], [chunk, &other]);
-        }
-        Ok(())
-    })?;
+    let distance = distance(files, a, &left, b, &right)?;
     if numeric {
         row.max_abs_diff = Some(distance.largest);
         row.relative_diff = if distance.unlike > 0 { Some(f64::INFINITY) } else { distance.relative() };
     }
     row.note = match () {
-        () if files.intact(&right, 0)? == Some(false) => {
+        () if files.intact(&right.1, 0)? == Some(false) => {
             Some(format!("{} fails its checksum in the second checkpoint.", b.name))
         }
         () if distance.unlike > 0 => {
@@ -127,6 +116,28 @@ fn measure(files: &Files, a: &Variable, b: &Variable, row: &mut Difference) -> R
         () => None,
     };
     Ok(a.dtype == b.dtype && !distance.bytes_differ)
+}
+
+/// Reads two variables of one shape side by side, each in the form given after it.
+pub(super) fn distance(
+    files: &Files,
+    a: &Variable,
+    (left_type, left): &(DType, Data),
+    b: &Variable,
+    (right_type, right): &(DType, Data),
+) -> Result<Distance> {
+    b.damage().map_or(Ok(()), Err)?;
+    let mut distance = Distance::default();
+    let widths = [left_type.width(), right_type.width()];
+    scan_checked(files, a, left, &mut |offset, chunk| {
+        for (number, chunk) in (0..).zip(chunk.chunks(widths[0] << 20)) {
+            let first = offset / widths[0] as u64 + (number << 20);
+            let other = files.bytes(right, first * widths[1] as u64, (chunk.len() / widths[0] * widths[1]) as u64)?;
+            distance.add([*left_type, *right_type], [chunk, &other]);
+        }
+        Ok(())
+    })?;
+    Ok(distance)
 }
 
 /// What the names of two checkpoints start with, after which they agree.

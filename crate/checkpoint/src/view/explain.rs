@@ -3,6 +3,7 @@
 use serde::Serialize;
 use weightroom_core::Result;
 
+use super::model::Layouts;
 use crate::formats::object_graph::{self, stem};
 use crate::index::{Index, Role, Slot, SlotKind, Variable};
 use crate::text;
@@ -15,6 +16,9 @@ const TO_RESUME: &str = "needed to continue training, not to predict";
 pub struct Description {
     /// What the variable is for, in a sentence or two.
     pub explanation: String,
+    /// What a weight does, such as "64 filters of 7×7 over 3 channels", where its name and shape tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job: Option<String>,
     /// The names of its slots.
     pub slots: Vec<String>,
     /// The axes that a heatmap or grid shows first. Absent for a scalar; a vector has only `columnAxis`.
@@ -47,6 +51,7 @@ pub fn describe(index: &Index, name: &str) -> Result<Description> {
     let slots = slots.map(|slot| slot.name.clone()).collect();
     Ok(Description {
         explanation: explanation(variable),
+        job: Layouts::new(index).job(variable),
         slots,
         row_axis,
         column_axis,

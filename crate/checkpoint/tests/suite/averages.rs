@@ -1,6 +1,7 @@
 //! Averages, differences, and lining names up for a comparison.
 
 use weightroom_checkpoint::edit::{self, AverageOptions, Rule};
+use weightroom_checkpoint::export::{Format, Options};
 use weightroom_checkpoint::{DType, view};
 
 use crate::disk::Disk;
@@ -43,6 +44,28 @@ fn optimizer_state_is_dropped_and_every_dtype_averages_with_itself_to_itself() {
         assert_eq!(row.max_abs_diff.unwrap_or(0.0), 0.0, "{row:?}");
     }
     assert_eq!(average.variables.iter().find(|it| it.name.ends_with("bf16")).unwrap().dtype, DType::Bf16);
+}
+
+/// tests/frameworks/make_average_fixture.py wrote the parts and NumPy's results.
+#[test]
+fn an_exported_average_has_the_bits_of_numpys() {
+    let disk = open("../averages");
+    let named = |name: &str| disk.opened.checkpoints.iter().find(|index| index.name == name).unwrap();
+    let parts = ["part-a", "part-b", "part-c"].map(|name| named(name).clone());
+    for (result, weights) in [("equal", None), ("weighted", Some(vec![0.2, 0.3, 1.5]))] {
+        let average = edit::average(&parts, &AverageOptions { weights }).unwrap();
+        let exported = Disk::open(disk.export(&average, Format::Safetensors, &Options::default()).unwrap());
+        assert_eq!(names(exported.first()), names(named(result)));
+        for wanted in &named(result).variables {
+            let name = &wanted.name;
+            assert_eq!(exported.first().get(name).unwrap().signature(), wanted.signature());
+            assert_eq!(
+                exported.values(exported.first(), name).unwrap(),
+                disk.values(named(result), name).unwrap(),
+                "{name}"
+            );
+        }
+    }
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod notes;
 mod store;
 mod tensor;
 mod translator;
+pub(crate) mod wiring;
 
 use serde_json::Value;
 use weightroom_core::dataset::{Interpolation, PictureRecipe};

@@ -11,6 +11,7 @@ mod shaping;
 mod stored;
 mod tables;
 mod walk;
+pub(crate) mod wiring;
 
 use std::collections::BTreeMap;
 

@@ -12,6 +12,7 @@ mod proto;
 mod shaping;
 mod training;
 mod walk;
+pub(crate) mod wiring;
 
 use weightroom_core::Result;
 use weightroom_core::state::{Description, DescriptionKind, Source};

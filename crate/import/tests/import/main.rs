@@ -1,6 +1,7 @@
 //! Imports planted models: random weights, written as a framework would, with data that those weights label.
 
 mod descriptions;
+mod drawings;
 mod exports;
 mod files;
 mod guesses;

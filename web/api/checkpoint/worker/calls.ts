@@ -108,6 +108,8 @@ const calls = {
   },
   stats: (id: number, name: string, allowDamaged: boolean): Stats => one(id).stats(name, allowDamaged),
   verify: (id: number) => one(id).verify(),
+  overview: (id: number) => one(id).overview(),
+  timeline: (ids: number[]) => parts(ids).timeline(),
   examine: (id: number) => one(id).examine(),
   list(id: number, query: ListQuery): string {
     const regex = pattern(query.syntax === "regex" ? (query.filter ?? "") : "", "i");

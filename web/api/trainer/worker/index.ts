@@ -8,6 +8,7 @@ import type { OnnxExport } from "../exports";
 import type {
   Analysis,
   DataSummary,
+  Drawing,
   Expected,
   FrozenCheck,
   Glimpse,
@@ -69,6 +70,11 @@ const host = {
   async describe(source: Source, choices: object): Promise<ModelSummary> {
     const { Reader } = await loadInspector();
     return new Reader(source).summary(choices);
+  },
+
+  async draw(source: Source): Promise<Drawing> {
+    const { Reader } = await loadInspector();
+    return new Reader(source).drawing();
   },
 
   async onnx(source: Source, fileName: string): Promise<OnnxExport> {

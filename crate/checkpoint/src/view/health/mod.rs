@@ -9,6 +9,7 @@ use weightroom_core::Result;
 use weightroom_values::decode;
 use weightroom_values::profile::Profile;
 
+use super::model::{self, Layouts};
 use super::scan::{checksum_failure, problems_of_files, scan, strings_checked};
 use crate::bytes::gather::unravel;
 use crate::bytes::{Data, Files};
@@ -53,13 +54,15 @@ pub struct Finding {
     pub index: Option<Vec<u64>>,
 }
 
-/// NaN and infinities count as zeros in `std` and `histogram`.
+/// NaN and infinities count as zeros in `std`, `norm` and `histogram`.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(feature = "types", derive(ts_rs::TS))]
 pub struct Figures {
     pub name: String,
     pub std: f64,
+    /// The Euclidean norm.
+    pub norm: f64,
     /// The largest finite magnitude.
     pub largest: f64,
     pub largest_at: Vec<u64>,
@@ -69,6 +72,8 @@ pub struct Figures {
     pub typical: f64,
     /// Equal bins from the sample's least value to its greatest.
     pub histogram: Vec<u32>,
+    /// Those two values.
+    pub range: [f64; 2],
 }
 
 #[derive(Debug, Serialize)]
@@ -78,7 +83,7 @@ pub struct Examination {
     pub problems: Vec<Problem>,
     /// The gravest first.
     pub findings: Vec<Finding>,
-    /// For each variable of real numbers that could be read.
+    /// For each variable of real numbers that could be read, in the model's order.
     pub figures: Vec<Figures>,
 }
 
@@ -105,7 +110,7 @@ fn place(variable: &Variable, position: u64) -> String {
 }
 
 /// To three digits.
-fn rounded(value: f64) -> String {
+pub(super) fn rounded(value: f64) -> String {
     let short = format!("{value:.2e}");
     format!("{:?}", short.parse().unwrap_or(value)).trim_end_matches(".0").into()
 }
@@ -131,13 +136,13 @@ fn numbers_of(variable: &Variable) -> Option<(DType, Data)> {
 }
 
 /// Nothing for what is not numbers, which is still read for its checksum.
-fn read_profile(files: &Files, index: &Index, variable: &Variable) -> Result<Option<Profile>> {
+fn read_profile(files: &Files, layouts: &Layouts, variable: &Variable) -> Result<Option<Profile>> {
     if variable.dtype == DType::String {
         return strings_checked(files, variable).map(|_| None);
     }
     variable.damage().map_or(Ok(()), Err)?;
     let numbers = numbers_of(variable);
-    let mut profile = Profile::new(variable.count(), units::matrix_of(index, variable));
+    let mut profile = Profile::new(variable.count(), units::matrix_of(layouts, variable));
     let data = numbers.as_ref().map_or(&variable.data, |(_, data)| data);
     let intact = scan(files, variable, data, u64::MAX, &mut |_, chunk| {
         if let Some((dtype, _)) = numbers {
@@ -166,23 +171,36 @@ fn figures_of(variable: &Variable, profile: &Profile) -> Figures {
         name: variable.name.clone(),
         // The squares of the largest f64s overflow.
         std: profile.std().min(largest),
+        norm: profile.norm().min(f64::MAX),
         largest,
         largest_at: unravel(profile.largest.first().map_or(0, |entry| entry.1), &variable.shape),
         zero_share: (profile.zeros - profile.nan - profile.inf) as f64 / profile.count as f64,
         typical: median(&magnitudes),
         histogram,
+        range: [least, greatest],
     }
 }
 
-pub fn examine(files: &Files, index: &Index) -> Examination {
-    let mut problems = problems_of_files(files, index);
+/// How many bytes examining reads.
+pub(super) fn examined_size(index: &Index) -> u64 {
     let size = |variable: &Variable| numbers_of(variable).map_or(variable.data.size(), |(_, data)| data.size());
-    files.expect(index.variables.iter().map(size).fold(0, u64::saturating_add));
+    index.variables.iter().map(size).fold(0, u64::saturating_add)
+}
+
+pub fn examine(files: &Files, index: &Index) -> Examination {
+    files.expect(examined_size(index));
+    examine_within(files, index)
+}
+
+/// As one part of a longer piece of work, whose progress it adds to.
+pub(super) fn examine_within(files: &Files, index: &Index) -> Examination {
+    let mut problems = problems_of_files(files, index);
+    let layouts = Layouts::new(index);
     let mut findings = Vec::new();
     let mut figures = Vec::new();
     let mut scales = Vec::new();
-    for variable in &index.variables {
-        let profile = match read_profile(files, index, variable) {
+    for variable in model::in_order(files, index) {
+        let profile = match read_profile(files, &layouts, variable) {
             Ok(Some(profile)) => profile,
             Ok(None) => continue,
             Err(error) if error.code == "file-changed" => {
@@ -199,7 +217,7 @@ pub fn examine(files: &Files, index: &Index) -> Examination {
         let own = figures_of(variable, &profile);
         findings.extend(values::findings(variable, &profile, own.typical));
         if is_learned(variable) && profile.nan + profile.inf == 0 {
-            findings.extend(units::findings(index, variable, &profile));
+            findings.extend(units::findings(&layouts, variable, &profile));
             scales.push((variable, own.typical));
         }
         if !variable.dtype.is_complex() {

@@ -2,7 +2,6 @@
 
 use super::{Finding, FindingKind, median, rounded};
 use crate::index::Variable;
-use crate::text;
 
 /// How many layers on each side a layer is compared with.
 const NEIGHBOURS: usize = 3;
@@ -13,12 +12,12 @@ const DAMAGINGLY_FAR: f64 = 150.0;
 /// A variable with its typical magnitude.
 type Scale<'a> = (&'a Variable, f64);
 
+/// `scales` are in the model's order.
 pub fn findings(mut scales: Vec<Scale>) -> Vec<Finding> {
     // Biases and a norm's scales differ too much from layer to layer in sound models.
     scales.retain(|(variable, typical)| {
         *typical > 0.0 && variable.shape.iter().filter(|&&length| length > 1).count() > 1
     });
-    text::sort(&mut scales, |a, b| text::natural(a.0.label(), b.0.label()));
     (0..scales.len()).filter_map(|at| compare_with_neighbours(&scales, at)).collect()
 }
 

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use weightroom_values::profile::{Matrix, Profile, Units};
 
 use super::{Finding, FindingKind, is_learned, median, mentions};
-use crate::index::{Index, Variable};
+use crate::index::Variable;
 use crate::text;
+use crate::view::model::Layouts;
 
 /// Each takes 16 bytes during the pass.
 const MOST_UNITS: u64 = 1 << 20;
@@ -17,27 +18,15 @@ const DEAD: f64 = 1e-4;
 /// Weight decay leaves a few dead units in many sound models.
 const REMARKABLE_SHARE: f64 = 0.05;
 
-/// Whether the outputs are along the last axis, as in TensorFlow and Flax, and not the first, as in PyTorch.
-fn has_outputs_last(index: &Index, variable: &Variable) -> bool {
-    match variable.shape[..] {
-        [a, b, c, d] if (a == b && a <= 11) != (c == d && c <= 11) => a == b && a <= 11,
-        _ => {
-            let is_tensorflow =
-                matches!(index.format.as_str(), "tf-bundle" | "tf-v1" | "tf-graph" | "keras" | "hdf5" | "tfjs");
-            is_tensorflow || mentions(variable, &["kernel"])
-        }
-    }
-}
-
 /// A matrix may be stored either way round whatever its format, as GPT-2's are, so both its sides are looked at.
-pub fn matrix_of(index: &Index, variable: &Variable) -> Matrix {
+pub fn matrix_of(layouts: &Layouts, variable: &Variable) -> Matrix {
     let count = variable.count();
     let [first, .., last] = variable.shape[..] else { return Matrix::default() };
     if !is_learned(variable) || count == 0 {
         return Matrix::default();
     }
     let is_plain = variable.shape.len() == 2;
-    let outputs_last = has_outputs_last(index, variable);
+    let outputs_last = layouts.has_outputs_last(variable) == Some(true);
     let width = if outputs_last { last } else { count / first };
     let height = count / width;
     let fits = |units: u64, length: u64| units > 1 && units <= MOST_UNITS && length >= SHORTEST_UNIT;
@@ -59,16 +48,16 @@ struct Side<'a> {
     are_outputs: bool,
 }
 
-pub fn findings(index: &Index, variable: &Variable, profile: &Profile) -> Vec<Finding> {
+pub fn findings(layouts: &Layouts, variable: &Variable, profile: &Profile) -> Vec<Finding> {
     if variable.shape.len() > 1 && profile.largest.is_empty() && profile.count >= SHORTEST_UNIT {
         let message = "is all zeros, so its layer passes nothing on. That is right only for a layer that starts so and has \
                        not been trained yet, such as a new adapter.";
         return vec![Finding::new(variable, FindingKind::DeadUnits, true, message.into())];
     }
     let is_table = mentions(variable, &["embed", "wte", "wpe", "lm_head", "token"]);
-    let outputs_last = has_outputs_last(index, variable);
+    let outputs_last = layouts.has_outputs_last(variable) == Some(true);
     let noun = |of_matrix| if variable.shape.len() > 2 { "filter" } else { of_matrix };
-    let width = matrix_of(index, variable).width;
+    let width = matrix_of(layouts, variable).width;
     let sides = [
         Side {
             variable,
