@@ -15,7 +15,7 @@ export function Treemap({ open }: { open: OpenCheckpoint }) {
   const holder = useRef<HTMLDivElement>(null);
   const { width } = useSize(holder);
   const { value: tree } = useTask(async () => {
-    const { rows } = await checkpoint.list({ sort: "file" });
+    const { rows } = await checkpoint.list();
     return new Tree(rows, checkpoint.variables);
   }, [checkpoint]);
   const cells = useMemo(() => (tree && width > 0 ? cellsOf(tree, width, HEIGHT) : []), [tree, width]);

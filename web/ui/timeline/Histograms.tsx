@@ -24,13 +24,15 @@ function axisFor(points: TrackPoint[]): { start: number; end: number; isCut: boo
 function outlineOf(point: TrackPoint, start: number, end: number): string {
   const { histogram, range } = point;
   const tallest = Math.max(...histogram);
+  // Values that spread past the axis are that much thinner within it.
+  const height = Math.min(1, (end - start) / spanOf(point));
   const width = Math.max(2, (100 * spanOf(point)) / (end - start));
   const left = (100 * ((range[0] + range[1]) / 2 - start)) / (end - start) - width / 2;
   // Browsers do not draw coordinates that are far outside.
   const edge = (bin: number) => Math.max(0, Math.min(100, left + (width * bin) / histogram.length));
   // Of equal values, all are in one bin.
   const counts = spanOf(point) > 0 ? histogram : histogram.map(() => tallest);
-  return `M${edge(0)} 1${counts.map((count, bin) => `V${1 - count / tallest}H${edge(bin + 1)}`).join("")}V1z`;
+  return `M${edge(0)} 1${counts.map((count, bin) => `V${1 - (height * count) / tallest}H${edge(bin + 1)}`).join("")}V1z`;
 }
 
 export function Histograms({ timeline, track }: { timeline: Timeline; track: Track }) {

@@ -87,7 +87,7 @@ export function Tracks({ timeline }: { timeline: Timeline }) {
           </div>
           <div data-measure="movement">
             <StepChart
-              title="Movement since the checkpoint before, relative to the norm"
+              title="Movement, as a share of the norm"
               timeline={timeline}
               values={valuesOf(shown, "movement")}
               format={formatMove}

@@ -46,15 +46,20 @@ interface Props {
   onDownload: () => void;
 }
 
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+
 /** A group's parameters leave out its buffers and its optimizer state. */
 function countOf({ parameters, values }: Row): string {
-  return parameters > 0 ? `${formatCount(parameters)} params` : plural(values, "value");
+  if (parameters === 0) return plural(values, "value");
+  return `${parameters < 1e6 ? formatCount(parameters) : compact.format(parameters)} params`;
 }
 
 export function TreeRow(props: Props) {
   const { row, variable, isExpanded } = props;
   const shape = variable ? formatShape(variable.shape) : countOf(row);
-  const aside = row.repeats === undefined ? row.job : `same form as ${row.repeats}`;
+  // The jobs of biases and scales would only crowd the table.
+  const job = variable && variable.shape.length > 1 ? row.job : undefined;
+  const aside = row.repeats === undefined ? job : `same form as ${row.repeats}`;
   return (
     <div
       id={props.id}

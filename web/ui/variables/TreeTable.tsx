@@ -108,6 +108,8 @@ export function TreeTable({ open, rows, variables, isStale }: Props) {
     sought.value = undefined;
     if (index < 0) return;
     setCursorId(tree.row(target).id);
+    // As much of a group as fits below its heading.
+    list.reveal(visible.findLastIndex((at) => at < tree.reach(target)[1]));
     list.reveal(position);
   }, [sought.value, visible]);
 

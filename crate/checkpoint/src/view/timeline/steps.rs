@@ -58,12 +58,22 @@ pub fn find(files: &Files, parts: &[Index]) -> Steps {
     let mut by_name = (0..most).filter_map(|at| varying(&|part| numbers_in_name(part).get(at).copied()));
     let is_distinct = |numbers: &Vec<u64>| (1..numbers.len()).all(|at| !numbers[..at].contains(&numbers[at]));
     match by_name.find(is_distinct) {
-        Some(numbers) => Steps { numbers, unit: Unit::Checkpoint, basis: "the number in each one's name".into() },
+        Some(numbers) => {
+            Steps { numbers, unit: unit_in_name(&parts[0].name), basis: "the number in each one's name".into() }
+        }
         None => Steps {
             numbers: (1..=parts.len() as u64).collect(),
             unit: Unit::Checkpoint,
             basis: "their place in the list, since they record no step".into(),
         },
+    }
+}
+
+fn unit_in_name(name: &str) -> Unit {
+    match (name.contains("step"), name.contains("epoch")) {
+        (true, false) => Unit::Step,
+        (false, true) => Unit::Epoch,
+        _ => Unit::Checkpoint,
     }
 }
 
