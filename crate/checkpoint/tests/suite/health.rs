@@ -10,7 +10,7 @@ struct Model(Vec<(&'static str, Vec<u64>, Vec<f32>)>);
 
 impl Model {
     fn sound() -> Self {
-        let shapes: [(&str, &[u64]); 8] = [
+        let shapes: [(&str, &[u64]); 11] = [
             ("conv1.weight", &[16, 3, 3, 3]),
             ("conv2.weight", &[64, 16, 3, 3]),
             ("dense/kernel", &[40, 24]),
@@ -19,6 +19,9 @@ impl Model {
             ("norm.running_var", &[16]),
             ("optimizer.fc.bias.exp_avg_sq", &[10]),
             ("token_embedding.weight", &[50, 8]),
+            ("bn1.weight", &[16]),
+            ("bn2.weight", &[64]),
+            ("bn3.weight", &[24]),
         ];
         let mut state = 1u32;
         let mut noise = || {
@@ -94,6 +97,13 @@ fn a_layer_of_another_scale_is_found_and_its_neighbours_are_not_blamed() {
             assert_finds(name, |values| values.iter_mut().for_each(|value| *value *= factor), FindingKind::Scale, None);
         }
     }
+}
+
+#[test]
+fn a_norm_is_blamed_only_for_dwarfing_all_others() {
+    let scaled = |factor: f32| move |values: &mut [f32]| values.iter_mut().for_each(|value| *value *= factor);
+    assert_finds("bn2.weight", scaled(1000.0), FindingKind::Scale, None);
+    assert!(Model::sound().with("bn2.weight", scaled(0.001)).examined().findings.is_empty());
 }
 
 #[test]

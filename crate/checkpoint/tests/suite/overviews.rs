@@ -106,15 +106,22 @@ fn a_graph_gives_the_order_and_the_kind() {
     assert_eq!(overview(&disk).basis, "From the graph in model.meta.");
     let disk = open("../untrainable/keras-two-inputs");
     assert_eq!(weights_in_order(&disk), ["stem/kernel", "stem/bias", "head/kernel", "head/bias"]);
-    for case in [
-        "tf1-estimator-folder",
-        "../graphs/onnx-squeeze-and-excite",
-        "keras2-full-h5",
-        "tfjs-layers",
-        "tf1-partitioned",
-    ] {
+    for case in ["tf1-estimator-folder", "../graphs/onnx-squeeze-and-excite", "keras2-full-h5", "tfjs-layers"] {
         assert_eq!(overview(&open(case)).order_basis, OrderBasis::Graph, "{case}");
     }
+}
+
+#[test]
+fn a_softmax_means_classes_at_the_end_and_attention_within() {
+    assert_eq!(
+        headline(&open("../graphs/onnx-tf2onnx-keras-chain")),
+        "Convolutional network, 378 parameters, 3 classes"
+    );
+    assert_eq!(
+        headline(&open("../graphs/onnx-tied-language-model-unfolded")),
+        "Transformer, 397 parameters, 24 outputs"
+    );
+    assert_eq!(headline(&open("../untrainable/keras-two-inputs")), "Convolutional network, 130 parameters, 2 outputs");
 }
 
 #[test]

@@ -14,7 +14,7 @@ use weightroom_graph::outline::{Outline, outline};
 use weightroom_graph::{Graph, Model, expand};
 
 pub(crate) use self::wiring::{Operation, Wiring};
-use crate::{Choices, Described, keras, onnx, tensorflow};
+use crate::{Choices, Described, keras, onnx, tensorflow, torch_modules};
 
 #[derive(Debug, Serialize)]
 #[cfg_attr(feature = "types", derive(ts_rs::TS))]
@@ -41,7 +41,8 @@ pub struct DrawnLayer {
 /// Gives `None` for a source that is not of its kind.
 type Reader = fn(&Source) -> Result<Option<Wiring>>;
 
-const READERS: [Reader; 3] = [onnx::wiring::read, tensorflow::wiring::read, keras::wiring::read];
+const READERS: [Reader; 4] =
+    [onnx::wiring::read, tensorflow::wiring::read, keras::wiring::read, torch_modules::wiring::read];
 
 /// `own` is the model of a run that was saved here. Only small variables need their values.
 pub fn draw(source: &Source, own: Option<Model>) -> Result<Drawing> {

@@ -2,6 +2,7 @@
 
 mod layers;
 mod module;
+pub(crate) mod wiring;
 
 use std::collections::BTreeMap;
 

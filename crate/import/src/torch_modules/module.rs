@@ -11,7 +11,7 @@ pub struct Module {
     /// What the names of its variables start with.
     pub name: String,
     /// With its package, as in `torch.nn.modules.linear.Linear`.
-    class: String,
+    pub(super) class: String,
     #[serde(default)]
     pub attributes: Value,
 }

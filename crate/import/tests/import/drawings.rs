@@ -57,6 +57,20 @@ fn a_keras_model_with_two_inputs_is_drawn() {
 }
 
 #[test]
+fn a_pickled_sequential_is_drawn_with_a_class_of_the_users_as_one_step() {
+    let mut source = source_of("pytorch", &[("0.weight", &[2, 3]), ("1.inner.weight", &[2, 2])]);
+    let classes = [
+        ("", "torch.nn.modules.container.Sequential"),
+        ("0", "torch.nn.modules.linear.Linear"),
+        ("1", "__main__.Gate"),
+        ("1.inner", "torch.nn.modules.linear.Linear"),
+    ];
+    let modules = classes.map(|(name, class)| serde_json::json!({ "name": name, "class": class }));
+    source.metadata.insert("torch_modules".into(), serde_json::to_string(&modules).unwrap());
+    assert_eq!(lines(&draw(&source, None).unwrap()), ["Linear [-1] 0.weight", "Gate [0] 1.inner.weight"]);
+}
+
+#[test]
 fn bare_weights_have_no_graph() {
     assert_eq!(draw(&source_of("safetensors", &[("fc.weight", &[2, 3])]), None).unwrap_err().code, "no-graph");
 }

@@ -2,6 +2,7 @@
 
 use super::{Finding, FindingKind, median, rounded};
 use crate::index::Variable;
+use crate::text;
 
 /// How many layers on each side a layer is compared with.
 const NEIGHBOURS: usize = 3;
@@ -13,12 +14,29 @@ const DAMAGINGLY_FAR: f64 = 150.0;
 type Scale<'a> = (&'a Variable, f64);
 
 /// `scales` are in the model's order.
-pub fn findings(mut scales: Vec<Scale>) -> Vec<Finding> {
-    // Biases and a norm's scales differ too much from layer to layer in sound models.
-    scales.retain(|(variable, typical)| {
-        *typical > 0.0 && variable.shape.iter().filter(|&&length| length > 1).count() > 1
-    });
-    (0..scales.len()).filter_map(|at| compare_with_neighbours(&scales, at)).collect()
+pub fn findings(scales: Vec<Scale>) -> Vec<Finding> {
+    let is_matrix = |(variable, _): &Scale| variable.shape.iter().filter(|&&length| length > 1).count() > 1;
+    let (matrices, vectors): (Vec<Scale>, Vec<Scale>) = scales.into_iter().filter(|it| it.1 > 0.0).partition(is_matrix);
+    let mut findings: Vec<Finding> =
+        (0..matrices.len()).filter_map(|at| compare_with_neighbours(&matrices, at)).collect();
+    findings.extend(largest_norm(vectors));
+    findings
+}
+
+/// Biases and a norm's scales differ widely in sound models, so only a scale that dwarfs every other one counts.
+fn largest_norm(mut vectors: Vec<Scale>) -> Option<Finding> {
+    let is_scale = |label: &str| ["weight", "gamma", "gamma:0"].iter().any(|word| label.ends_with(word));
+    vectors.retain(|(variable, _)| variable.count() > 1 && is_scale(variable.label()));
+    text::sort(&mut vectors, |a, b| b.1.total_cmp(&a.1));
+    let [(variable, typical), (_, next), _, ..] = vectors[..] else { return None };
+    let times = typical / next;
+    let message = format!(
+        "has scales of around {}, which is {} times larger than in any other norm. That swamps the next layer. Check how \
+         it was initialised, scaled or merged.",
+        rounded(typical),
+        rounded(times),
+    );
+    (times >= FAR).then(|| Finding::new(variable, FindingKind::Scale, times >= DAMAGINGLY_FAR, message))
 }
 
 fn compare_with_neighbours(scales: &[Scale], at: usize) -> Option<Finding> {

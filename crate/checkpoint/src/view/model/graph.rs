@@ -32,6 +32,8 @@ pub struct Graph {
     pub source: String,
     /// In lower case.
     pub operators: Vec<String>,
+    /// It may hold a loss and gradients after the model itself.
+    has_training: bool,
     /// The place of each layer or variable that it names.
     places: HashMap<String, usize>,
 }
@@ -47,6 +49,7 @@ pub fn read(files: &Files, index: &Index) -> Option<Graph> {
     }
     index.descriptions.iter().find_map(|description| {
         let mut graph = Graph { source: format!("the graph in {}", description.name), ..Graph::default() };
+        graph.has_training = description.kind == DescriptionKind::TensorflowMeta;
         match description.kind {
             DescriptionKind::Onnx => graph.add_protobuf(files, description, &ONNX).ok()?,
             DescriptionKind::TensorflowMeta => graph.add_protobuf(files, description, &META_GRAPH).ok()?,
@@ -91,6 +94,19 @@ impl Graph {
         };
         names.iter().filter_map(Value::as_str).for_each(|name| self.add_name(name));
         fields.values().for_each(|field| self.add_json(field));
+    }
+
+    /// Whether a product follows a softmax, which is how attention looks when it is spelt out.
+    pub fn has_inner_softmax(&self) -> bool {
+        let mut following = self.operators.iter().skip_while(|operator| *operator != "softmax");
+        !self.has_training && following.any(|operator| operator.contains("matmul"))
+    }
+
+    /// Whether a softmax comes after the last product.
+    pub fn ends_in_softmax(&self) -> bool {
+        let is_product = |operator: &&String| ["matmul", "gemm"].iter().any(|word| operator.contains(word));
+        let mut last = self.operators.iter().rev().take_while(|operator| self.has_training || !is_product(operator));
+        last.any(|operator| operator.contains("softmax"))
     }
 
     /// Where the graph names the variable, or else the innermost layer that it belongs to.

@@ -33,7 +33,7 @@ const SIGNATURES: [(&str, &[&str]); 9] = [
     ("DenseNet", &["denseblock1.denselayer1.conv1.weight"]),
 ];
 const ATTENTION: [&str; 2] = ["attn", "attention"];
-const CLASSIFIERS: [&str; 3] = ["classifier", "head", "score"];
+const CLASSIFIERS: [&str; 2] = ["classifier", "score"];
 
 pub struct Model<'a> {
     pub index: &'a Index,
@@ -186,20 +186,20 @@ impl Model<'_> {
         Some(words)
     }
 
-    fn count_operators(&self, word: &str) -> usize {
-        let operators = self.graph.iter().flat_map(|graph| &graph.operators);
-        operators.filter(|operator| operator.contains(word) && !operator.contains("convert")).count()
+    fn has_operator(&self, word: &str) -> bool {
+        let mut operators = self.graph.iter().flat_map(|graph| &graph.operators);
+        operators.any(|operator| operator.contains(word) && !operator.contains("convert"))
     }
 
     /// For a model of no known family.
     fn kind(&self, has_blocks: bool) -> Option<String> {
         let has = |words: &[&str]| {
-            words.iter().any(|word| self.count_operators(word) > 0) || self.weights.iter().any(|it| mentions(it, words))
+            words.iter().any(|word| self.has_operator(word)) || self.weights.iter().any(|it| mentions(it, words))
         };
         let layouts = Layouts::new(self.index);
         let has_rank = |rank| self.weights.iter().any(|it| it.shape.len() == rank && layouts.job(it).is_some());
         let is_recurrent = has(&RECURRENT) || has(&["weight_hh"]);
-        let has_attention = has_blocks || has(&ATTENTION);
+        let has_attention = has_blocks || has(&ATTENTION) || self.graph.is_some_and(Graph::has_inner_softmax);
         let kind = match (has(&["conv"]) || has_rank(4), is_recurrent) {
             (true, true) => "Convolutional and recurrent network",
             (false, true) => "Recurrent network",
@@ -215,12 +215,14 @@ impl Model<'_> {
     fn output(&self, is_transformer: bool, is_classifier: bool) -> Option<String> {
         let last = self.weights.iter().rfind(|weight| weight.shape.len() > 1)?;
         let layer = split(last).0;
-        let is_named_classifier = layer.split(['.', '/']).any(|part| CLASSIFIERS.contains(&part));
+        // A vision transformer's head is its classifier, but another model's may give anything.
+        let is_classifying = |part| CLASSIFIERS.contains(&part) || (is_transformer && part == "head");
+        let is_named_classifier = layer.split(['.', '/']).any(is_classifying);
         if is_transformer && !is_named_classifier {
             let tables = self.weights.iter().filter(|it| is_embedding(it) && !mentions(it, &["pos", "wpe"]));
             return Some(counted(tables.map(|table| table.shape[0]).max()?, "token"));
         }
-        let is_named_last = ["fc", "dense", "linear", "logits", "out"].iter().any(|word| layer.contains(word));
+        let is_named_last = ["fc", "dense", "linear", "logits", "out", "head"].iter().any(|word| layer.contains(word));
         let [rows, columns] = last.shape[..] else { return None };
         if is_embedding(last) || (self.order_basis == OrderBasis::Names && !is_named_classifier && !is_named_last) {
             return None;
@@ -229,7 +231,7 @@ impl Model<'_> {
         let records = |key: &str, loss: &str| self.index.metadata.get(key).is_some_and(|text| text.contains(loss));
         let gives_classes = is_classifier
             || is_named_classifier
-            || self.count_operators("softmax") > 0
+            || self.graph.is_some_and(Graph::ends_in_softmax)
             || records(TRAINING_CONFIG, "ategorical")
             || records(metadata::MODEL, "\"cross-entropy\"");
         Some(if gives_classes && outputs > 1 {

@@ -12,6 +12,7 @@ use serde::Serialize;
 
 pub(super) use self::layout::Layouts;
 use crate::bytes::Files;
+use crate::containers::json;
 use crate::index::{Index, Role, Variable};
 use crate::text;
 
@@ -62,7 +63,7 @@ pub fn overview(files: &Files, index: &Index) -> Overview {
     if identity.title.is_some() && index.has_other_weights(&index.variables) {
         basis += " Its variables have been edited, so they may be only a part of that model.";
     }
-    let is_drawable = graph.is_some() || identity.is_known_family;
+    let is_drawable = graph.is_some() || identity.is_known_family || is_sequential(index);
     Overview { title: identity.title, facts, basis, parameters, order, order_basis, is_drawable }
 }
 
@@ -70,6 +71,12 @@ pub fn overview(files: &Files, index: &Index) -> Overview {
 pub(super) fn in_order<'a>(files: &Files, index: &'a Index) -> Vec<&'a Variable> {
     let (order, _) = order::find(index, graph::read(files, index).as_ref());
     order.into_iter().map(|at| &index.variables[at]).collect()
+}
+
+/// Of pickled PyTorch models, only an `nn.Sequential` says in which order its layers run.
+fn is_sequential(index: &Index) -> bool {
+    let modules = index.metadata.get("torch_modules").and_then(|text| json::parse(text.as_bytes()).ok());
+    modules.is_some_and(|modules| modules[0]["class"] == "torch.nn.modules.container.Sequential")
 }
 
 fn count_parameters(weights: &[&Variable]) -> u64 {
