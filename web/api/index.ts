@@ -1,6 +1,8 @@
 export { library, type SaveOptions } from "../library";
+export { safeFileName } from "../library/file-name";
+export { newId } from "../library/store";
 export type * from "../library/types";
 export { average, compare, difference, differingPrefixes, merge, open, previewMerge, timeline } from "./checkpoint";
 export type * from "./checkpoint/types";
-export { WeightroomError } from "./errors";
+export { type Failure, toFailure, WeightroomError } from "./errors";
 export * from "./trainer";

@@ -23,7 +23,8 @@ import {
 } from "../kit";
 import { markKept } from "../state";
 import { CommandSnippet } from "./CommandSnippet";
-import { formatsFor, usualFileName, usualFormat, wantsLabels } from "./export-choices";
+import { formatsFor, usualFormat, wantsLabels } from "./export-choices";
+import { usualFileName } from "./export-name";
 
 const BUNDLES = [
   { value: "plain", label: "tf.compat.v1.train.Saver (plain names)" },

@@ -15,7 +15,7 @@ import { wantsLabels } from "./export-choices";
 /** So that the command never aims at its own source. */
 const OUTPUT_FOLDER = "exported";
 const MOST_FILES_NAMED = 6;
-const LINE_WIDTH = 96;
+const LINE_WIDTH = 88;
 const RENAME_FLAGS = { prefix: "rename", regex: "rename-regex", exact: "rename-exact" };
 
 export interface Repetition {

@@ -1,6 +1,5 @@
-// What the export dialog offers for a checkpoint, and what it starts on.
+// What the export dialog offers for a checkpoint, and what it starts on. The command has the same defaults.
 import type { Checkpoint, ExportFormat } from "../../api";
-import { safeFileName } from "../../library/file-name";
 
 const FORMATS: { value: ExportFormat; label: string }[] = [
   { value: "safetensors", label: "safetensors" },
@@ -32,9 +31,6 @@ const OWN_FORMATS: Record<string, ExportFormat> = {
 /** These load by the keys that they gave, so those are kept in a merge too. */
 const KEYED_FORMATS: ExportFormat[] = ["tf-bundle", "keras", "tfjs", "onnx"];
 
-const EXTENSION = /\.(safetensors|pth?(\.tar)?|bin|keras|(weights\.)?h5|hdf5|json|np[yz]|gguf|onnx)\b/i;
-const PYTORCH_EXTENSION = /\.(pth?\.tar|pth|bin|ckpt)$/;
-
 function isOffered(checkpoint: Checkpoint, format: ExportFormat): boolean {
   switch (format) {
     case "csv":
@@ -61,13 +57,4 @@ export function usualFormat(checkpoint: Checkpoint): ExportFormat {
 /** Only the source's own framework has a use for its keys. */
 export function wantsLabels(checkpoint: Checkpoint, format: ExportFormat): boolean {
   return checkpoint.format === "merged" ? !KEYED_FORMATS.includes(format) : OWN_FORMATS[checkpoint.format] !== format;
-}
-
-/** PyTorch has no one extension, so a file that goes back to it keeps its own. */
-export function usualFileName(checkpoint: Checkpoint, name: string, format: ExportFormat): string {
-  const stem = safeFileName(name.replace(EXTENSION, "")).replace(/\s+/g, "-");
-  const isBack = format === "pytorch" && checkpoint.format === "pytorch";
-  const source = checkpoint.files[0]?.name ?? checkpoint.links[0]?.path;
-  const extension = (isBack && source?.match(PYTORCH_EXTENSION)?.[0]) || "";
-  return stem.endsWith(extension) ? stem : stem + extension;
 }

@@ -77,8 +77,14 @@ export function Header() {
       <Button icon="folder" class="wide-only" onClick={() => pickAndOpen({ folder: true })}>
         Open folder
       </Button>
-      <Button icon="link" class="wide-only" onClick={() => showLinkDialog()}>
-        Open a link
+      <Button
+        icon="link"
+        class="open-link"
+        aria-label="Open a link"
+        title="Open a link"
+        onClick={() => showLinkDialog()}
+      >
+        <span>Open a link</span>
       </Button>
       <Menu
         label="Samples"

@@ -95,6 +95,7 @@ export function LinkDialog({ offered, alternatives, onClose }: Props) {
       {offered.length > 0 && !request && (
         <Notice>The address of this page asks to open the link below. Nothing has been fetched yet.</Notice>
       )}
+      {alternatives && <h3 class="legend">The model's other files of weights</h3>}
       {alternatives && <Alternatives urls={alternatives} onChoose={choose} />}
       <TextField
         mono
