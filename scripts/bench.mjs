@@ -1,7 +1,7 @@
 // `npm run bench` runs every benchmark; `npm run bench -- NAME [ARGUMENT...]` runs one.
 import { announce, fail, run } from "./lib/shell.mjs";
 
-const BENCHMARKS = ["train", "viewer", "soak", "memory"];
+const BENCHMARKS = ["train", "viewer", "soak", "memory", "command"];
 
 const [only, ...args] = process.argv.slice(2);
 if (only && !BENCHMARKS.includes(only)) fail(`There is no benchmark "${only}". Choose from ${BENCHMARKS.join(", ")}.`);

@@ -196,6 +196,14 @@ test("a file that changes is refused until it is opened again, even where it was
   ]);
 });
 
+test("of files that change while a folder opens, only the logs go unmentioned", async ({ blank, hub }) => {
+  const names = ["m.safetensors", "train.log"];
+  for (const name of names) hub.files.set(`a/b/${name}`, counting(1));
+  const links = names.map((path) => ({ url: hub.urlOf("a/b", path), path, size: 100 }));
+  const problems = await blank.evaluate(async (links) => (await wr.open(links)).problems, links);
+  expect(problems).toMatchObject([{ file: "m.safetensors", code: "file-changed" }]);
+});
+
 test("a read from a server that never answers can be cancelled", async ({ blank, hub }) => {
   hub.files.set("a/b/m.safetensors", counting(1));
   const opened = await openLink(blank, hub, hub.urlOf("a/b", "m.safetensors"));

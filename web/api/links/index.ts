@@ -9,6 +9,8 @@ import type { Wanted } from "./protocol";
 
 /** No file may send us after more companions than this. */
 const MOST_FOLLOWED = 2000;
+/** A run that is still going on writes to these all the time, and they hold no weights. */
+const LOGS = /\.(log|out|err|txt|csv|jsonl|wandb)$|\.tfevents\./;
 
 function decoded(text: string): string {
   try {
@@ -102,7 +104,9 @@ export async function openLinks(given: (File | URL | Link)[], options: OpenOptio
     const { opened, missing, unread } = await openSources([...gathering.sources], options);
     for (const [link, failure] of unread) {
       gathering.sources.delete(link);
-      gathering.problems.push({ file: (link as Link).path, ...failure });
+      const { path } = link as Link;
+      const isGrowingLog = failure.code === "file-changed" && LOGS.test(path);
+      if (!isGrowingLog) gathering.problems.push({ file: path, ...failure });
     }
     if (unread.size > 0 || (await gathering.addCompanions(missing))) continue;
     return { ...withProblems(opened, gathering.problems), alternatives: gathering.alternatives };
