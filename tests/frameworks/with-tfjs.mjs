@@ -58,12 +58,17 @@ function foldersIn(kind) {
   return found.map((path) => join(EXPORTS, kind, dirname(path)));
 }
 
-/** What a model gives for an input of ones. */
+/** What a model gives for an input of ones, or else which of its operators TensorFlow.js lacks. */
 function prediction(model) {
-  const output = model.predict(tf.ones(model.inputs[0].shape.map((length) => (length > 0 ? length : 1))));
-  const values = output.arraySync();
-  tf.disposeVariables();
-  return values;
+  try {
+    return model.predict(tf.ones(model.inputs[0].shape.map((length) => (length > 0 ? length : 1)))).arraySync();
+  } catch (error) {
+    if (!error.message.startsWith("Unknown op")) throw error;
+    console.log(`This model loads, but cannot be run: ${error.message.split(".")[0]}`);
+    return error.message;
+  } finally {
+    tf.disposeVariables();
+  }
 }
 
 test("an unedited export predicts as its source does, or has a warning", async () => {

@@ -3,6 +3,7 @@
 
 use super::tfjs::Topology;
 use super::{Format, Job, keras, numpy};
+use crate::bytes::Float6;
 use crate::formats::object_graph::{SAVE_COUNTER, SLOT};
 use crate::index::Roster;
 use crate::text::{self, quoted};
@@ -13,6 +14,13 @@ const SAFETENSORS_NUMPY: &str = "\
 from safetensors.numpy import load_file  # or safetensors.torch
 
 tensors = load_file(FILE)
+";
+const SAFETENSORS_PACKED: &str = "\
+from safetensors import deserialize
+
+# No framework has 6-bit floats, so each tensor comes as its dtype, its shape and its bytes.
+with open(FILE, \"rb\") as file:
+    tensors = dict(deserialize(file.read()))
 ";
 const SAFETENSORS_TORCH: &str = "\
 from safetensors.torch import load_file
@@ -139,7 +147,9 @@ pub fn loading(job: &Job) -> String {
     let named = |template, extension: &str| fill(template, &format!("{name}{extension}"), "");
     let first_file = |extension| numpy::file_names(variables, extension).into_iter().next().unwrap_or_default();
     let numpy_holds_all = variables.iter().all(|variable| numpy::description(variable.dtype).is_some());
+    let has_six_bits = variables.iter().any(|variable| Float6::of(variable.dtype).is_some());
     let body = match (job.format, variables.as_slice()) {
+        (Format::Safetensors, _) if has_six_bits => named(SAFETENSORS_PACKED, ".safetensors"),
         (Format::Safetensors, _) if numpy_holds_all && job.index.format != "pytorch" => {
             named(SAFETENSORS_NUMPY, ".safetensors")
         }

@@ -112,6 +112,12 @@ fn what_an_export_does_not_keep_is_a_warning_however_it_is_made() {
 }
 
 #[test]
+fn the_snippet_for_six_bit_floats_needs_no_framework() {
+    let disk = open("safetensors-six-bit-floats");
+    assert!(plan(&disk, disk.first(), Format::Safetensors).snippet.contains("deserialize(file.read())"));
+}
+
+#[test]
 fn an_embedding_keeps_its_fractional_zero_points() {
     let name = "0._packed_params._packed_weight";
     let source = open("pytorch-quantised-embedding").first().get(name).unwrap().meaning.quantisation.clone().unwrap();
