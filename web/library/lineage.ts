@@ -38,7 +38,10 @@ export function hasMovedOn(saves: LibraryEntry[], place: Place): boolean {
 
 /** `wanted`, or that with the first number that makes it differ from those `taken`. */
 export function unusedName(wanted: string, taken: (string | undefined)[]): string {
+  // After "mlp 2" comes "mlp 3", if "mlp" is where the 2 came from.
+  const unnumbered = wanted.replace(/ \d+$/, "");
+  const stem = taken.includes(unnumbered) ? unnumbered : wanted;
   let name = wanted;
-  for (let number = 2; taken.includes(name); number++) name = `${wanted} ${number}`;
+  for (let number = 2; taken.includes(name); number++) name = `${stem} ${number}`;
   return name;
 }

@@ -149,7 +149,7 @@ impl Report {
     fn doubt(&self, plan: &Plan, judge: &Judge, score: Option<&Score>) -> Option<String> {
         let remedy = Framework::of(judge.source).how_to_describe();
         if let Some(score) = score.filter(|_| self.near_chance) {
-            let result = match score.accuracy {
+            let result = match score.accuracy.filter(|_| self.loss.outputs() != Outputs::Numbers) {
                 Some(accuracy) => format!("{:.0}% right", 100.0 * accuracy),
                 None => format!("a loss of {:.3}", score.loss),
             };

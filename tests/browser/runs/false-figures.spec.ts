@@ -23,6 +23,7 @@ test("after an edit, a restore or other data, no score of the earlier model is s
   await runs.addLayer(app, "Dense");
   expect(await expectHeaderToAgree(app)).toBeLessThan(100);
   expect(await ui.figure(app, "Train loss")).toBeNaN();
+  await expect(ui.region(app, "Curves").locator(".chart-key")).toHaveText(["train", "dev", "dev"]);
   await ui.saveAs(app, "edited");
   expect((await runs.saves(app))[0].run).not.toHaveProperty("devAccuracy");
 

@@ -174,3 +174,28 @@ test("resuming names every file that it needs, and the one that is missing or di
   await ui.giveData(app, table(), dev);
   await ui.expectState(app, "Ready");
 });
+
+test("renamed convolution kernels, flattened inputs and their slots are converted as an import does", async ({
+  blank,
+}) => {
+  const found = await blank.evaluate(async () => {
+    const from = await openCase("foreign/tf1-estimator-rgb");
+    const data = { train: await caseFiles("foreign/npz-rgb") };
+    const imported = await wr.createTrainer({ from, data, backend: "cpu" });
+    let renamed = from;
+    for (const { name, source } of imported.imported?.variables ?? []) renamed = await renamed.rename(source, name);
+    const fresh = await wr.createTrainer({ model: imported.model, data, backend: "cpu" });
+    const asItIs = await fresh.restore(renamed, { dryRun: true });
+    const report = await fresh.restore(renamed, { layout: "auto" });
+    const names = report.converted.flatMap((name) => [name, `optimizer.${name}.exp_avg_sq`]);
+    const hashes = [];
+    for (const trainer of [imported, fresh]) {
+      const checkpoint = await trainer.checkpoint();
+      hashes.push(await Promise.all(names.map(async (name) => sha256(await checkpoint.read(name)))));
+    }
+    return { asItIs, report, hashes };
+  });
+  expect(found.asItIs.mismatched).toContain("conv2d.weight");
+  expect(found.report).toMatchObject({ converted: ["conv2d.weight", "dense.weight", "dense_1.weight"], missing: [] });
+  expect(found.hashes[1]).toEqual(found.hashes[0]);
+});

@@ -90,7 +90,7 @@ function Transport({ run }: { run: Run }) {
 }
 
 function Figures({ run }: { run: Run }) {
-  const { step, stepsPerEpoch, learningRate, outputs } = run.status.value;
+  const { step, stepsPerEpoch, learningRate } = run.status.value;
   const dev = useDevScore(run);
   const pace = run.pace.value;
   const leg = run.leg.value;
@@ -99,7 +99,7 @@ function Figures({ run }: { run: Run }) {
     Epoch: (step / stepsPerEpoch).toFixed(1),
     "Train loss": formatNumber(recentTrainLoss(run), 3),
     "Dev loss": formatNumber(dev?.loss, 3),
-    ...(outputs === "numbers"
+    ...(run.isRegression
       ? { "Dev R²": formatR2(dev?.r2) }
       : { "Dev accuracy": dev ? formatPercent(dev.accuracy, 2) : "–" }),
     "Rate now": formatNumber(learningRate, 3),

@@ -125,7 +125,7 @@ fn read(
         rows.cells.push((0..rows.columns.len()).map(|column| last.cell(column).into()).collect());
     }
     if schema.window.is_some() {
-        rows.notes.push("Each answer is for the row after the one that it stands beside.".into());
+        rows.notes.push("Each answer predicts the next row of the series.".into());
     }
     Ok(rows)
 }

@@ -21,6 +21,8 @@ interface Props {
   isLog?: boolean;
   /** Lower values are drawn at this one. */
   least?: number;
+  /** The axis goes no higher. */
+  most?: number;
   format: (value: number) => string;
   children?: ComponentChildren;
 }
@@ -43,7 +45,16 @@ const LOG_SCALE = {
   axis: { splits: (_, __, low, high) => logTicks(low, high), filter: (_, ticks) => ticks },
 } satisfies { scale: uPlot.Scale; axis: uPlot.Axis };
 
-function optionsFor({ lines, isLog, format }: Props, onHover: (step: number | undefined) => void) {
+function linearScale(most: number | undefined): uPlot.Scale {
+  if (most === undefined) return {};
+  const range: uPlot.Range.Function = (_, low, high) => {
+    const [bottom, top] = uPlot.rangeNum(low, high, 0.1, true);
+    return [bottom, Math.min(top ?? most, most)];
+  };
+  return { range };
+}
+
+function optionsFor({ lines, isLog, most, format }: Props, onHover: (step: number | undefined) => void) {
   const axis: uPlot.Axis = {
     stroke: cssColour("--muted"),
     font: `11px ${cssColour("--font")}`,
@@ -59,7 +70,7 @@ function optionsFor({ lines, isLog, format }: Props, onHover: (step: number | un
   const wholeSteps = [1, 2, 5].flatMap((digit) => Array.from({ length: 10 }, (_, power) => digit * 10 ** power));
   return {
     series: [{}, ...series],
-    scales: { x: { time: false, auto: false }, y: isLog ? LOG_SCALE.scale : {} },
+    scales: { x: { time: false, auto: false }, y: isLog ? LOG_SCALE.scale : linearScale(most) },
     axes: [
       { ...axis, size: 24, space: 70, incrs: wholeSteps.sort((a, b) => a - b), values: (_, at) => at.map(formatCount) },
       { ...axis, ...(isLog && LOG_SCALE.axis), size: MARGINS.left, space: 22, values: (_, at) => at.map(format) },
@@ -102,7 +113,7 @@ export function Chart(props: Props) {
 
   useEffect(() => {
     // For one render after its look changes, `plot` is still the old one.
-    if (!plot?.root.isConnected || plot.series.length !== lines.length + 1) return;
+    if (!plot?.root.isConnected || lines.length === 0 || plot.series.length !== lines.length + 1) return;
     const drawable = (value: number) =>
       Number.isFinite(value) && (!isLog || value > 0) ? Math.max(value, least) : null;
     plot.batch(() => {
@@ -116,7 +127,7 @@ export function Chart(props: Props) {
       <figcaption class="row small">
         <strong>{title}</strong>
         {lines.map((line) => {
-          const point = pointAt(line, hovered);
+          const point = line.isOutdated && hovered === undefined ? undefined : pointAt(line, hovered);
           return (
             <span key={line.label} class="chart-key number">
               <span class={line.isDev ? "swatch" : "swatch thin"} style={{ background: `var(${line.colour})` }} />

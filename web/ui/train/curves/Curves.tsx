@@ -33,10 +33,10 @@ function Charts({ run }: { run: Run }) {
         {isEmpty && <p class="muted chart-empty">The curves appear here as the model trains.</p>}
       </Chart>
       <Marks run={run} {...axis} />
-      {hasDev && run.setup.value.outputs !== "numbers" && (
-        <Chart title="Accuracy" lines={devLines(shown, "accuracy")} {...small} format={formatAccuracy} />
+      {hasDev && !run.isRegression && (
+        <Chart title="Accuracy" lines={devLines(shown, "accuracy")} {...small} most={1} format={formatAccuracy} />
       )}
-      {hasDev && run.setup.value.outputs === "numbers" && (
+      {hasDev && run.isRegression && (
         <>
           <Chart title="Error" lines={errors()} {...small} format={formatLoss} />
           <Chart title="R²" lines={devLines(shown, "r2")} {...small} least={LEAST_R2} format={formatLoss} />

@@ -15,6 +15,8 @@ export interface Line {
   colour: string;
   /** The dev set's lines are bolder, and mark each evaluation. */
   isDev: boolean;
+  /** It ends before the last change to the model or its data, so its end says nothing of the model as it is. */
+  isOutdated: boolean;
   steps: number[];
   values: number[];
 }
@@ -78,7 +80,13 @@ export function devLines(shown: Run[], figure: Figure, label = "dev", series = 2
     const values = points.map((point) => point[figure] ?? Number.NaN);
     if (points.length > 0 && values.every(Number.isNaN)) return [];
     const steps = points.map(({ step }) => step);
-    return { ...lineOf(run, shown.length > 1, label, series), isDev: true, steps, values };
+    return {
+      ...lineOf(run, shown.length > 1, label, series),
+      isDev: true,
+      isOutdated: !run.status.value.latest,
+      steps,
+      values,
+    };
   });
 }
 
@@ -86,9 +94,11 @@ export function lossLines(shown: Run[]): Line[] {
   const axis = axisOf(shown);
   const isOverlay = shown.length > 1;
   return shown.flatMap((run) => {
+    const { latest, revisedAt } = run.status.value;
     const line = (points: History["train"], isDev: boolean): Line => ({
       ...lineOf(run, isOverlay, isDev ? "dev" : "train", isDev ? 2 : 1),
       isDev,
+      isOutdated: isDev ? !latest : (points.at(-1)?.step ?? 0) <= revisedAt,
       steps: points.map(({ step }) => step),
       values: points.map(({ loss }) => loss),
     });

@@ -133,6 +133,11 @@ export class Run {
     return !entries.some((entry) => this.isHeldBy(entry));
   }
 
+  /** Whether its scores are errors and R². A loss for numbers can also train a model of classes, which has an accuracy. */
+  get isRegression(): boolean {
+    return this.setup.value.outputs === "numbers" && this.trainer.data.task !== "classes";
+  }
+
   /** How many steps the length in the form comes to. */
   get plannedSteps(): number {
     const { amount, unit } = this.length.value;
