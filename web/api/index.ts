@@ -1,5 +1,6 @@
 export { library, type SaveOptions } from "../library";
 export { safeFileName } from "../library/file-name";
+export { isSamePlace, unusedName } from "../library/lineage";
 export { newId } from "../library/store";
 export type * from "../library/types";
 export { average, compare, difference, differingPrefixes, merge, open, previewMerge, timeline } from "./checkpoint";

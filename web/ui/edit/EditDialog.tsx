@@ -2,8 +2,7 @@
 import "./edit.css";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import type { Checkpoint } from "../../api";
-import { toFailure } from "../../api/errors";
+import { type Checkpoint, toFailure } from "../../api";
 import { Button, Dialog, Notice } from "../kit";
 import type { OpenCheckpoint } from "../state";
 

@@ -1,8 +1,7 @@
 // Passing messages, and the progress of work that has no place of its own on the page.
 import { signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
-import type { Task } from "../../api/checkpoint/types";
-import { toFailure } from "../../api/errors";
+import { type Task, toFailure } from "../../api";
 import { Button, IconButton } from "./Button";
 import { Notice, Progress, type Tone } from "./Feedback";
 import { PROGRESS_DELAY_MS } from "./use-task";

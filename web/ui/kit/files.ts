@@ -1,5 +1,5 @@
 // Files in and out of the page.
-import { safeFileName } from "../../library/file-name";
+import { safeFileName } from "../../api";
 import { toast } from "./Toasts";
 
 /** Long enough for the browser's "Save as" question. */

@@ -1,7 +1,6 @@
 // Asynchronous work that follows a component's inputs: newer inputs cancel it, and a late answer is dropped.
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { Task } from "../../api/checkpoint/types";
-import { type Failure, toFailure } from "../../api/errors";
+import { type Failure, type Task, toFailure } from "../../api";
 import { Button } from "./Button";
 import { Notice, Progress } from "./Feedback";
 

@@ -1,6 +1,5 @@
 // What the user can do with the library. Each action shows its own progress and outcome.
-import { type LibraryEntry, library } from "../../api";
-import { toFailure } from "../../api/errors";
+import { type LibraryEntry, library, toFailure } from "../../api";
 import { askName, attempt, download, toast } from "../kit";
 import {
   closeOpen,

@@ -1,7 +1,14 @@
 // The library as the page sees it, kept current with every tab's changes.
 import { batch, signal } from "@preact/signals";
-import { type Checkpoint, type LibraryEntry, library, type SaveOptions, type StorageUse } from "../../api";
-import { type Failure, toFailure } from "../../api/errors";
+import {
+  type Checkpoint,
+  type Failure,
+  type LibraryEntry,
+  library,
+  type SaveOptions,
+  type StorageUse,
+  toFailure,
+} from "../../api";
 import { attempt, download, toast, toastError } from "../kit";
 import { markKept } from "./unsaved";
 

@@ -1,6 +1,6 @@
 // A labelled number that is only passed on when it is valid.
 import { useState } from "preact/hooks";
-import { toFailure } from "../../api/errors";
+import { toFailure } from "../../api";
 import { Field } from "../kit";
 
 interface Props {

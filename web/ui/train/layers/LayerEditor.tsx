@@ -1,7 +1,6 @@
 // Edits a run's layers, and shows what becomes of each variable before anything changes.
 import { useState } from "preact/hooks";
-import type { LayerKindInfo, LayerPlan } from "../../../api";
-import { toFailure } from "../../../api/errors";
+import { type LayerKindInfo, type LayerPlan, toFailure } from "../../../api";
 import {
   Badge,
   Button,

@@ -1,8 +1,7 @@
 // Restores variables into a run's model, from one checkpoint or from several in turn.
 import "./restore.css";
 import { useState } from "preact/hooks";
-import type { Checkpoint } from "../../../api";
-import { toFailure } from "../../../api/errors";
+import { type Checkpoint, toFailure } from "../../../api";
 import {
   Button,
   Checkbox,

@@ -9,16 +9,16 @@ import {
   type LibraryEntry,
   library,
   type ModelSummary,
+  newId,
   type Outline,
   type Preset,
   presetPlan,
   type RunIdentity,
   type Trainer,
   type TrainerOptions,
+  toFailure,
+  unusedName,
 } from "../../../api";
-import { toFailure } from "../../../api/errors";
-import { unusedName } from "../../../library/lineage";
-import { newId } from "../../../library/store";
 import { formatName, toastError } from "../../kit";
 import { entries } from "../../state";
 import { DATA_SAMPLES } from "../data/samples";

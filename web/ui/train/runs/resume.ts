@@ -1,6 +1,5 @@
 // Goes on from a checkpoint: as the run that saved it if that has not moved on since, and otherwise as a new run.
-import type { Checkpoint, LibraryEntry } from "../../../api";
-import { isSamePlace } from "../../../library/lineage";
+import { type Checkpoint, isSamePlace, type LibraryEntry } from "../../../api";
 import { toast } from "../../kit";
 import { entries, loadEntry } from "../../state";
 import { identityFor, importModel, isSavedRun, launch } from "./launch";

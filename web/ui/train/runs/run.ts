@@ -1,17 +1,17 @@
 // One trainer as the page sees it: its state as signals, and start, pause, resume and stop.
 import { batch, computed, signal } from "@preact/signals";
-import type {
-  Checkpoint,
-  LibraryEntry,
-  RestoreOptions,
-  RestoreReport,
-  RunIdentity,
-  Settings,
-  Trainer,
-  TrainerEvent,
-  TrainerOptions,
+import {
+  type Checkpoint,
+  type LibraryEntry,
+  type RestoreOptions,
+  type RestoreReport,
+  type RunIdentity,
+  type Settings,
+  type Trainer,
+  type TrainerEvent,
+  type TrainerOptions,
+  toFailure,
 } from "../../../api";
-import { toFailure } from "../../../api/errors";
 import { formatCount, plural } from "../../kit";
 import { learningNames } from "../layers/rows";
 

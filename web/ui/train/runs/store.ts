@@ -3,13 +3,13 @@ import { batch, computed, signal } from "@preact/signals";
 import type {
   Checkpoint,
   DataFiles,
+  Failure,
   LibraryEntry,
   LoadProgress,
   ModelSummary,
   RunIdentity,
   TrainerOptions,
 } from "../../../api";
-import type { Failure } from "../../../api/errors";
 import type { Run } from "./run";
 
 /** All that is needed to make a run, so that one that fails can be tried again with a change. */

@@ -1,6 +1,5 @@
 // A run on its way: the progress of loading it, or what stands in the way and how to get past that.
-import type { TrainerOptions } from "../../../api";
-import type { Failure } from "../../../api/errors";
+import type { Failure, TrainerOptions } from "../../../api";
 import { Button, Notice, Progress } from "../../kit";
 import { DataPicker, useDataChoice } from "../data/DataPicker";
 import { NewHeadButton } from "../imported/NewHeadButton";
