@@ -46,32 +46,89 @@ pub fn range(values: &[f64], (min, max): (f64, f64)) -> (f64, f64) {
     )
 }
 
-/// The sum of the products. `factors` may be the longer.
-pub fn dot(values: &[f64], factors: &[f64]) -> f64 {
+/// What the functions above give, from one pass.
+pub struct Survey {
+    /// Of the distances from the centre. It is not finite if a value is not, and the other figures are then void.
+    pub sum: f64,
+    pub squares: f64,
+    pub zeros: u64,
+    pub min: f64,
+    pub max: f64,
+}
+
+/// `min` and `max` span zero too.
+pub fn survey(values: &[f64], centre: f64) -> Survey {
+    let centres = f64x2::splat(centre);
+    let [mut sum, mut squares, mut zeros, mut min, mut max] = [f64x2::ZERO; 5];
+    let is_zero = |pair: f64x2| pair.simd_eq(f64x2::ZERO) & f64x2::ONE;
+    let (groups, rest) = values.as_chunks();
+    for values in groups {
+        let [a, b, c, d] = group(values);
+        zeros += (is_zero(a) + is_zero(b)) + (is_zero(c) + is_zero(d));
+        min = min.fast_min(a.fast_min(b).fast_min(c.fast_min(d)));
+        max = max.fast_max(a.fast_max(b).fast_max(c.fast_max(d)));
+        let [a, b, c, d] = [a - centres, b - centres, c - centres, d - centres];
+        sum += (a + b) + (c + d);
+        squares += (a * a + b * b) + (c * c + d * d);
+    }
+    let mut survey = Survey {
+        sum: sum.reduce_add(),
+        squares: squares.reduce_add(),
+        zeros: zeros.reduce_add() as u64,
+        min: min.to_array().into_iter().fold(0.0, f64::min),
+        max: max.to_array().into_iter().fold(0.0, f64::max),
+    };
+    for &value in rest {
+        survey.sum += value - centre;
+        survey.squares += (value - centre) * (value - centre);
+        survey.zeros += u64::from(value == 0.0);
+        survey.min = survey.min.min(value);
+        survey.max = survey.max.max(value);
+    }
+    survey
+}
+
+/// The sum of the squares, and that of the products with `factors`, which may be the longer.
+pub fn squares_and_dot(values: &[f64], factors: &[f64]) -> (f64, f64) {
     let (groups, rest) = values.as_chunks();
     let (factor_groups, last_factors) = factors[..values.len()].as_chunks();
-    let mut totals = [f64x2::ZERO; 4];
-    for (values, factors) in groups.iter().zip(factor_groups) {
-        let ([a, b, c, d], [e, f, g, h]) = (group(values), group(factors));
-        totals = [totals[0] + a * e, totals[1] + b * f, totals[2] + c * g, totals[3] + d * h];
+    let [mut squares, mut products] = [f64x2::ZERO; 2];
+    for at in 0..groups.len().min(factor_groups.len()) {
+        let [a, b, c, d] = group(&groups[at]);
+        let [e, f, g, h] = group(&factor_groups[at]);
+        squares += (a * a + b * b) + (c * c + d * d);
+        products += (a * e + b * f) + (c * g + d * h);
     }
-    let last: f64 = rest.iter().zip(last_factors).map(|(value, factor)| value * factor).sum();
-    (totals[0] + totals[1] + totals[2] + totals[3]).reduce_add() + last
+    let mut totals = (squares.reduce_add(), products.reduce_add());
+    for (value, factor) in rest.iter().zip(last_factors) {
+        totals = (totals.0 + value * value, totals.1 + value * factor);
+    }
+    totals
 }
 
 /// Adds each value times `factor` to its place in `sums`, and its square to its place in `squares`.
 pub fn accumulate(values: &[f64], factor: f64, sums: &mut [f64], squares: &mut [f64]) {
-    let (pairs, rest) = values.as_chunks::<2>();
-    let (sum_pairs, last_sum) = sums[..values.len()].as_chunks_mut();
-    let (square_pairs, last_square) = squares[..values.len()].as_chunks_mut();
+    let (groups, rest) = values.as_chunks();
+    let (sum_groups, last_sums) = sums[..values.len()].as_chunks_mut();
+    let (square_groups, last_squares) = squares[..values.len()].as_chunks_mut();
     let factors = f64x2::splat(factor);
-    for at in 0..pairs.len().min(sum_pairs.len()).min(square_pairs.len()) {
-        let pair = f64x2::from_array(pairs[at]);
-        sum_pairs[at] = (f64x2::from_array(sum_pairs[at]) + pair * factors).to_array();
-        square_pairs[at] = (f64x2::from_array(square_pairs[at]) + pair * pair).to_array();
+    for at in 0..groups.len().min(sum_groups.len()).min(square_groups.len()) {
+        let [a, b, c, d] = group(&groups[at]);
+        add_to(&mut sum_groups[at], [a * factors, b * factors, c * factors, d * factors]);
+        add_to(&mut square_groups[at], [a * a, b * b, c * c, d * d]);
     }
-    if let ([value], [sum], [square]) = (rest, last_sum, last_square) {
+    for ((value, sum), square) in rest.iter().zip(last_sums).zip(last_squares) {
         *sum += value * factor;
         *square += value * value;
     }
+}
+
+#[inline(always)]
+fn add_to(totals: &mut [f64; GROUP], [e, f, g, h]: Group) {
+    let [a, b, c, d] = group(totals);
+    let (pairs, _) = totals.as_chunks_mut();
+    pairs[0] = (a + e).to_array();
+    pairs[1] = (b + f).to_array();
+    pairs[2] = (c + g).to_array();
+    pairs[3] = (d + h).to_array();
 }

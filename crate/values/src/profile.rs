@@ -79,18 +79,19 @@ impl Profile {
 
     /// Takes the next block of values, and may overwrite it.
     pub fn add(&mut self, block: &mut [f64]) {
-        let mut sum = lanes::sum(block);
-        if !sum.is_finite() {
-            self.clear_specials(block);
-            sum = lanes::sum(block);
-        }
         if self.count == 0 {
-            self.origin = sum / block.len() as f64;
+            self.clear_specials(block);
+            self.origin = lanes::sum(block) / block.len() as f64;
         }
-        self.sum += sum - self.origin * block.len() as f64;
-        self.squares += lanes::squares(block, self.origin);
-        self.zeros += lanes::zeros(block);
-        self.note_extremes(block);
+        let mut survey = lanes::survey(block, self.origin);
+        if !survey.sum.is_finite() {
+            self.clear_specials(block);
+            survey = lanes::survey(block, self.origin);
+        }
+        self.sum += survey.sum;
+        self.squares += survey.squares;
+        self.zeros += survey.zeros;
+        self.note_extremes(block, survey.min, survey.max);
         let skipped = (self.count.next_multiple_of(self.stride) - self.count).min(block.len() as u64);
         self.sample.extend(block[skipped as usize..].iter().step_by(self.stride.min(BLOCK as u64) as usize));
         if self.matrix.rows || self.matrix.columns {
@@ -112,8 +113,7 @@ impl Profile {
         }
     }
 
-    fn note_extremes(&mut self, block: &[f64]) {
-        let (min, max) = lanes::range(block, (0.0, 0.0));
+    fn note_extremes(&mut self, block: &[f64], min: f64, max: f64) {
         if min < 0.0 && self.first_negative.is_none() {
             self.first_negative = block.iter().position(|value| *value < 0.0).map(|at| self.count + at as u64);
         }
@@ -144,8 +144,9 @@ impl Profile {
             let (piece, rest) = block.split_at(length);
             if rows {
                 let turn = factor(column / BLOCK as u64);
-                self.rows.squares[row as usize] += lanes::squares(piece, 0.0);
-                self.rows.signatures[row as usize] += turn * lanes::dot(piece, &self.factors[within_turn..]);
+                let (squares, signature) = lanes::squares_and_dot(piece, &self.factors[within_turn..]);
+                self.rows.squares[row as usize] += squares;
+                self.rows.signatures[row as usize] += turn * signature;
             }
             if columns {
                 let Units { squares, signatures } = &mut self.columns;
@@ -187,6 +188,8 @@ mod tests {
         let mut values: Vec<f64> = (0..(height * width) as u64).map(|at| factor(at) - 1.25).collect();
         values.copy_within(..width, 3 * width);
         values[width + 7] = -9.0;
+        values[2 * width - 1] = 0.0;
+        values[4 * width + 20] = 0.0;
         for length in [BLOCK, 100, 1] {
             let mut profile =
                 Profile::new(values.len() as u64, Matrix { width: width as u64, rows: true, columns: true });
@@ -200,6 +203,7 @@ mod tests {
             assert!((profile.norm() - values.iter().map(|value| value * value).sum::<f64>().sqrt()).abs() < 1e-9);
             assert!((profile.columns.squares[width - 1] - last_column).abs() < 1e-9);
             assert!((signatures[0] - signatures[3]).abs() < 1e-9 && (signatures[0] - signatures[2]).abs() > 1e-3);
+            assert_eq!((profile.zeros, profile.min), (2, -9.0));
             assert_eq!(profile.largest[0], (-9.0, width as u64 + 7));
             assert_eq!(profile.sample, values.iter().copied().step_by(5).collect::<Vec<_>>());
         }

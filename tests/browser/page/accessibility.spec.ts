@@ -1,6 +1,6 @@
 import type { Page } from "@playwright/test";
 import axe from "axe-core";
-import { expect, pickFiles, test } from "../support";
+import { expect, fixturePaths, pickFiles, test } from "../support";
 import { madeFile } from "../support/made-files";
 import { actOnSelection, button, inspect, inspector, libraryList, openFixture, tickOf } from "../support/workspace";
 
@@ -62,6 +62,20 @@ test("axe finds nothing serious in the viewer", async ({ app }) => {
   await button(app, "Actions").click();
   await scanDialog(app, "Rename…", "Before");
   await scanDialog(app, "stored", "Back up");
+});
+
+test("axe finds nothing serious in the overview, the health view and the timeline", async ({ app }) => {
+  await pickFiles(app, fixturePaths("checkpoints/tf1-estimator-folder"));
+  await button(app, "Draw the graph").click();
+  await app.getByText(/^Conv 3×3/).click();
+  await button(app, "Check").click();
+  await button(app, "Show health").click();
+  await scan(app, "overview and health");
+  await button(app, "Timeline of 2 checkpoints").click();
+  await expect(app.getByRole("table", { name: "Weights by step" })).toBeVisible();
+  await scan(app, "timeline");
+  await app.setViewportSize({ width: 375, height: 740 });
+  await scan(app, "timeline on a phone");
 });
 
 test("axe finds nothing serious while training", async ({ app }) => {

@@ -68,7 +68,7 @@ test("Compare puts weights first, matches across a prefix, keeps its choices and
   await app.getByRole("tab", { name: "Compare" }).click();
   await expect(rows).toHaveCount(2);
 
-  await button(app, "0.5").click();
+  await rows.nth(1).getByText("Changed").click();
   await expect(app.getByRole("dialog").getByRole("region", { name: "Heatmap" })).toContainText("0.5");
   await app.keyboard.press("Escape");
   await app.getByRole("checkbox", { name: /^Match "module\."/ }).uncheck();
