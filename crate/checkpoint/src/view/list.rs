@@ -119,7 +119,9 @@ pub fn list<'a>(index: &'a Index, query: &Query, regex: &dyn Fn(&str) -> bool) -
     for at in others {
         let (label, mut chain) = (variables[at].label(), vec![0]);
         let ends = label.match_indices(if label.contains('/') { '/' } else { '.' }).map(|(end, _)| end + 1);
-        for prefix in ends.filter(|&end| !query.flat && end < label.len()).take(DEEPEST).map(|end| &label[..end]) {
+        for prefix in
+            ends.filter(|&end| !query.flat && end > 1 && end < label.len()).take(DEEPEST).map(|end| &label[..end])
+        {
             let group = *groups.entry(prefix).or_insert(nodes.len());
             if group == nodes.len() {
                 nodes.push(Node { label: prefix, first: at, ..Node::default() });

@@ -36,6 +36,12 @@ fn the_tree_nests_filters_and_sorts() {
 }
 
 #[test]
+fn a_leading_slash_makes_no_group() {
+    let disk = Disk::open(floats("a.safetensors", &[("/a/x", &[], &[1.0]), ("/b", &[], &[1.0])]));
+    assert_eq!(rows(disk.first(), json!({})), ["/a/x", "/b"]);
+}
+
+#[test]
 fn windows_show_the_values_at_their_index() {
     let values: Vec<f32> = (0..24u8).map(f32::from).collect();
     let disk = Disk::open(floats("a.safetensors", &[("w", &[2, 3, 4], &values)]));

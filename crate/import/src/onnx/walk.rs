@@ -58,12 +58,12 @@ pub fn needed<'a>(nodes: &'a [Node], outputs: &[&'a str]) -> (Vec<&'a Node>, BTr
     (kept, names)
 }
 
-fn label(node: &Node) -> &str {
+pub fn label(node: &Node) -> &str {
     node.output.first().filter(|_| node.name.is_empty()).unwrap_or(&node.name)
 }
 
 /// The module that a node belongs to: `/layer1/layer1.0/conv/Conv` gives `layer1.0.conv`.
-fn scope_of(node: &Node) -> String {
+pub fn scope_of(node: &Node) -> String {
     let Some((path, _)) = node.name.rsplit_once('/') else { return String::new() };
     let Some(modules) = path.strip_prefix('/') else {
         return path.trim_start_matches("StatefulPartitionedCall/").into();

@@ -31,9 +31,10 @@ pub fn read(source: &Source) -> Result<Option<Wiring>> {
         let is_constant = node.op_type == "Constant";
         let held = names.iter().filter(|name| is_constant || !outputs.contains(name));
         let variables = held.filter_map(|name| stored.position(name));
-        let first_output = node.output.first().filter(|_| node.name.is_empty());
+        // With dots, as in the weights' names, so that both fall into the same blocks.
+        let scope = walk::scope_of(node);
         operations.push(Operation {
-            name: first_output.unwrap_or(&node.name).clone(),
+            name: if scope.is_empty() { walk::label(node).into() } else { format!("{scope}.{}", node.op_type) },
             operator: node.op_type.clone(),
             inputs: names.iter().filter_map(|name| givers.get(name).copied()).collect(),
             variables: variables.filter(|&at| !is_constant || !source.variables[at].shape.is_empty()).collect(),

@@ -41,6 +41,12 @@ fn an_unknown_operator_is_drawn_and_arithmetic_on_shapes_and_weights_is_not() {
 }
 
 #[test]
+fn operators_fall_into_the_blocks_of_the_modules_that_they_came_from() {
+    let blocks = drawn("graphs/onnx-transformer-decoder-opset-20").outline.blocks;
+    assert_eq!(blocks.iter().map(|block| &block.title).collect::<Vec<_>>(), ["encoder", "decoder", "fc"]);
+}
+
+#[test]
 fn a_tensorflow_graph_is_drawn_without_its_loss_and_optimizer() {
     assert_eq!(lines(&drawn("untrainable/tf1-conv3d")), ["Conv3D [-1] stem", "Reshape [0]", "MatMul [1] head"]);
 }
