@@ -80,6 +80,7 @@ impl Disk {
             // A small file can describe large tensors, which only take time.
             let small = whole.variables.iter().filter(|variable| variable.data.size().max(variable.count()) < 1 << 14);
             let (names, files): (Vec<String>, _) = (small.map(|it| it.name.clone()).take(200).collect(), &self.files());
+            view::overview(files, whole);
             view::verify(files, &edit::select(whole, &names).unwrap());
             // The rest is slower, and the same for most variables.
             let names: Vec<String> = names.iter().step_by(names.len() / 3 + 1).cloned().collect();
@@ -92,6 +93,7 @@ impl Disk {
                 _ = view::grid(files, index, name, &view::Window { rows: Some(2), ..Default::default() });
                 _ = view::tiles(files, index, name, 0, 2);
             }
+            _ = view::timeline(files, &[index.clone(), index.clone()]);
             _ = view::compare(files, index, &edit::cast(&edit::strip(index), DType::F16));
             let scopes = vec![None, Some("b/".into())];
             let merged =

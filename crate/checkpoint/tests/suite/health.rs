@@ -109,6 +109,7 @@ fn a_norm_is_blamed_only_for_dwarfing_all_others() {
 #[test]
 fn what_sound_models_have_is_passed_over_or_ranks_below_damage() {
     let padded = Model::sound().with("token_embedding.weight", |values| values[..8].fill(0.0));
+    let padded = padded.with("token_embedding.weight", |values| values.iter_mut().for_each(|value| *value *= 50.0));
     assert!(padded.examined().findings.is_empty());
     let model = padded
         .with("conv1.weight", |values| values[..54].iter_mut().for_each(|value| *value *= 1e-9))

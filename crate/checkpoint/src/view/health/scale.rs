@@ -3,6 +3,7 @@
 use super::{Finding, FindingKind, median, rounded};
 use crate::index::Variable;
 use crate::text;
+use crate::view::model::is_embedding;
 
 /// How many layers on each side a layer is compared with.
 const NEIGHBOURS: usize = 3;
@@ -52,6 +53,11 @@ fn compare_with_neighbours(scales: &[Scale], at: usize) -> Option<Finding> {
     if far_from * 2 <= neighbours.len() || (is_only_pair && typical < usual) {
         return None;
     }
+    let is_damage = distance(usual) >= DAMAGINGLY_FAR;
+    // T5's tokens and Whisper's positions are some fifty times the size of their other weights.
+    if is_embedding(variable) && !is_damage {
+        return None;
+    }
     let (direction, effect) = if typical > usual { ("larger", "swamps") } else { ("smaller", "starves") };
     let message = format!(
         "has values of around {}, which is {} times {direction} than in the layers around it. Unless a norm follows, that \
@@ -59,5 +65,5 @@ fn compare_with_neighbours(scales: &[Scale], at: usize) -> Option<Finding> {
         rounded(typical),
         rounded(distance(usual)),
     );
-    Some(Finding::new(variable, FindingKind::Scale, distance(usual) >= DAMAGINGLY_FAR, message))
+    Some(Finding::new(variable, FindingKind::Scale, is_damage, message))
 }

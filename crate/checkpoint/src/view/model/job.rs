@@ -8,7 +8,7 @@ use crate::text::{counted, grouped, joined};
 pub(super) const RECURRENT: [&str; 3] = ["lstm", "gru", "rnn"];
 
 /// Whether it is a table that is looked up by token or by position.
-pub(super) fn is_embedding(variable: &Variable) -> bool {
+pub fn is_embedding(variable: &Variable) -> bool {
     let (layer, own) = split(variable);
     let names = format!("{} {own}", layer.rsplit(['.', '/']).next().unwrap_or_default()).to_ascii_lowercase();
     let is_named = ["embed", "embd", "wte", "wpe", "shared"].iter().any(|word| names.contains(word));

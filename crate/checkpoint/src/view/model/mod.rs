@@ -10,6 +10,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
+pub(super) use self::job::is_embedding;
 pub(super) use self::layout::Layouts;
 use crate::bytes::Files;
 use crate::containers::json;
