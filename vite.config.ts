@@ -3,14 +3,15 @@ import { join } from "node:path";
 import { defineConfig } from "vite";
 import { commandBundle } from "./scripts/lib/command-plugin.ts";
 import { DIST } from "./scripts/lib/shell.mjs";
-import { contentSecurityPolicy, recognisableWorkers, releaseList } from "./scripts/lib/site-plugins.ts";
+import { contentSecurityPolicy, pendingModules, recognisableWorkers, releaseList } from "./scripts/lib/site-plugins.ts";
 
 export default defineConfig({
   base: "./",
   publicDir: false,
-  plugins: [contentSecurityPolicy(), recognisableWorkers(), releaseList(), commandBundle()],
+  plugins: [contentSecurityPolicy(), pendingModules(), recognisableWorkers(), releaseList(), commandBundle()],
   worker: {
     format: "es",
+    plugins: () => [pendingModules()],
     rolldownOptions: {
       output: {
         // One file each, which another project's bundler can wrap in any format.

@@ -1,25 +1,7 @@
 // Usage: node scripts/build.mjs [STEP...]. With no step, all of them: the whole site, in dist/.
-import { buildLicenses } from "./lib/licenses.mjs";
-import { buildMnist } from "./lib/mnist.mjs";
 import { needPackages } from "./lib/setup.mjs";
-import { announce, fail, runTool } from "./lib/shell.mjs";
-import { buildTypes } from "./lib/types.mjs";
-import { buildWasm } from "./lib/wasm.mjs";
-
-const STEPS = {
-  viewer: ["the viewer", () => buildWasm("viewer", "viewer")],
-  "trainer-cpu": ["the CPU trainer (minutes, the first time)", () => buildWasm("trainer-cpu", "trainer")],
-  // Naming the trainer too gives their shared crates the same features, so that cargo does not compile those again.
-  inspector: ["the model reader", () => buildWasm("inspector", "inspector", ["-p", "weightroom-trainer"])],
-  "trainer-gpu": [
-    "the WebGPU trainer (the longest step, the first time)",
-    () => buildWasm("trainer-gpu", "trainer", ["--features", "webgpu"]),
-  ],
-  mnist: ["MNIST", buildMnist],
-  site: ["the site", () => runTool("vite", ["build", "--logLevel", "warn"])],
-  types: ["the module's types", buildTypes],
-  licenses: ["the list of licences", buildLicenses],
-};
+import { announce, fail } from "./lib/shell.mjs";
+import { STEPS } from "./lib/steps.mjs";
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(STEPS);
 const unknown = names.find((name) => !Object.hasOwn(STEPS, name));

@@ -34,7 +34,7 @@ export function run(command, args, options = {}) {
 }
 
 /** Runs a tool from node_modules. */
-export const runTool = (name, args) => run("npx", ["--no", "--", name, ...args]);
+export const runTool = (name, args, options) => run("npx", ["--no", "--", name, ...args], options);
 
 /** What the command prints, or undefined if it is missing or fails. */
 export function output(command, args, { cwd = ROOT } = {}) {
@@ -42,12 +42,18 @@ export function output(command, args, { cwd = ROOT } = {}) {
   return status === 0 ? stdout.trim() : undefined;
 }
 
-/** Does `work` unless `stampFile` says it was done for these very `inputs`. Contents count, since clones reset times. */
-export async function unlessFresh(stampFile, inputs, work) {
+function stampOf(inputs) {
   const hash = createHash("sha256");
   for (const input of inputs) hash.update(input).update("\0");
-  const stamp = hash.digest("hex");
-  if (existsSync(stampFile) && readFileSync(stampFile, "utf8") === stamp) return;
+  return hash.digest("hex");
+}
+
+/** Whether `stampFile` says that its work was done for these very `inputs`. Contents count, since clones reset times. */
+export const isFresh = (stampFile, inputs) =>
+  existsSync(stampFile) && readFileSync(stampFile, "utf8") === stampOf(inputs);
+
+export async function unlessFresh(stampFile, inputs, work) {
+  if (isFresh(stampFile, inputs)) return;
   await work();
-  writeFileSync(stampFile, stamp);
+  writeFileSync(stampFile, stampOf(inputs));
 }

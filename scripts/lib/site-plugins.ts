@@ -17,6 +17,18 @@ export function contentSecurityPolicy(): Plugin {
   };
 }
 
+/** Stands in for the wasm modules that `npm start` has yet to build. The URL of each is empty. */
+export function pendingModules(): Plugin {
+  const folders = (process.env.VITE_PENDING || "").split(",").map((name) => `/generated/${name}/`);
+  const stub = "\0pending-module";
+  return {
+    name: "weightroom:pending-modules",
+    enforce: "pre",
+    resolveId: (source) => (folders.some((folder) => source.includes(folder)) ? stub : undefined),
+    load: (id) => (id === stub ? 'export default "";' : undefined),
+  };
+}
+
 /**
  * Vite writes a worker's URL in a form that the next bundler takes for a plain file, and copies without the wasm and
  * data that it refers to. This restores the form that bundlers know. Delete it when Vite keeps that form itself.

@@ -2,7 +2,15 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { needRust, WASM_TARGET } from "./setup.mjs";
-import { GENERATED, output, ROOT, run, unlessFresh } from "./shell.mjs";
+import { GENERATED, isFresh, output, ROOT, run, unlessFresh } from "./shell.mjs";
+
+const MODULES = {
+  viewer: { crate: "viewer", profile: "viewer", flags: [] },
+  "trainer-cpu": { crate: "trainer", profile: "release", flags: [] },
+  // Naming the trainer too gives their shared crates the same features, so that cargo does not compile those again.
+  inspector: { crate: "inspector", profile: "release", flags: ["-p", "weightroom-trainer"] },
+  "trainer-gpu": { crate: "trainer", profile: "release", flags: ["--features", "webgpu"] },
+};
 
 const SHARED_INPUTS = ["Cargo.toml", "Cargo.lock", ".cargo/config.toml", "scripts/lib/wasm.mjs"];
 
@@ -32,19 +40,22 @@ function bind(input, folder, name) {
   else run("cargo", ["run", "--release", "-p", "weightroom-bindgen", "--", input, folder, name]);
 }
 
+const stampFile = (name) => join(GENERATED, name, ".stamp");
+
+function inputsOf(name) {
+  const paths = [...SHARED_INPUTS, ...sourceFiles(MODULES[name].crate)];
+  const contents = paths.flatMap((path) => [path, readFileSync(join(ROOT, path))]);
+  return [needRust(), process.env.WEIGHTROOM_KEEP_NAMES ?? "", ...contents];
+}
+
+export const wasmIsFresh = (name) => isFresh(stampFile(name), inputsOf(name));
+
 /** Both trainers write one file name, so cargo alone would link each of them again on every build. */
-export function buildWasm(name, crate, flags = []) {
-  const folder = join(GENERATED, name);
-  const inputs = [
-    needRust(),
-    flags.join(" "),
-    process.env.WEIGHTROOM_KEEP_NAMES ?? "",
-    ...[...SHARED_INPUTS, ...sourceFiles(crate)].flatMap((path) => [path, readFileSync(join(ROOT, path))]),
-  ];
-  return unlessFresh(join(folder, ".stamp"), inputs, () => {
-    const profile = crate === "viewer" ? "viewer" : "release";
+export function buildWasm(name) {
+  const { crate, profile, flags } = MODULES[name];
+  return unlessFresh(stampFile(name), inputsOf(name), () => {
     run("cargo", ["build", "--profile", profile, "--target", WASM_TARGET, "-p", `weightroom-${crate}`, ...flags]);
     const target = JSON.parse(output("cargo", ["metadata", "--no-deps", "--format-version", "1"])).target_directory;
-    bind(join(target, WASM_TARGET, profile, `weightroom_${crate}.wasm`), folder, name);
+    bind(join(target, WASM_TARGET, profile, `weightroom_${crate}.wasm`), join(GENERATED, name), name);
   });
 }

@@ -1,10 +1,11 @@
 // Training speed beside native PyTorch, TensorFlow.js and jax-js. docs/benchmarks.md has the method.
-// Usage: node tests/bench/train.mjs [cpu] [webgpu] [best] [page] [size] [--workloads a,b] [--seconds N]
+// Usage: node tests/bench/train.mjs [PART...] [--workloads a,b] [--seconds N] [--no-web-peers]. PARTS lists the parts.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { gzipSync } from "node:zlib";
 import { DIST, fail, output, run } from "../../scripts/lib/shell.mjs";
+import { GRAPH_ROWS, timeGraph } from "./training/graphs.mjs";
 import { pageOverhead } from "./training/page-overhead.mjs";
 import { bestAccuracy } from "./training/runs.mjs";
 import { browserSide, HERE, PYTHON, pytorchSide, takeTurns } from "./training/sides.mjs";
@@ -13,19 +14,30 @@ const WORKLOADS = JSON.parse(readFileSync(join(HERE, "workloads.json"), "utf8"))
 const { values: options, positionals } = parseArgs({
   allowPositionals: true,
   options: {
-    workloads: { type: "string", default: Object.keys(WORKLOADS).join() },
+    workloads: { type: "string" },
+    "no-web-peers": { type: "boolean" },
     seconds: { type: "string", default: "1" },
   },
 });
 const seconds = Number(options.seconds);
 const rounded = (value) => Number(value.toPrecision(3));
 
+const chosen = (rows) => Object.entries(rows).filter(([name]) => options.workloads?.split(",").includes(name) ?? true);
+const hasTorch = () => output(PYTHON, ["-c", "import torch"]) !== undefined;
+
+function printPair(title, names, examples, speeds) {
+  const row = ({ seconds, ratio }, i) => [
+    names[i],
+    { "examples/s": rounded(examples / seconds), "the first, times faster": rounded(ratio) },
+  ];
+  console.log(title);
+  console.table(Object.fromEntries(speeds.map(row)));
+}
+
 /** Prints a table for each workload, with a row for each contender. The first contender is ours. */
 async function compare(contendersFor, moreColumns = async () => []) {
-  if (!existsSync(join(HERE, "node_modules"))) run("npm", ["install"], { cwd: HERE });
-  for (const name of options.workloads.split(",")) {
-    const workload = WORKLOADS[name];
-    const contenders = contendersFor(workload);
+  for (const [name, workload] of chosen(WORKLOADS)) {
+    const contenders = contendersFor(workload).filter((name) => !options["no-web-peers"] || !/js\//.test(name));
     const sides = [];
     for (const contender of contenders) {
       sides.push(contender === "pytorch" ? pytorchSide(workload) : await browserSide(contender, workload));
@@ -42,11 +54,40 @@ async function compare(contendersFor, moreColumns = async () => []) {
 }
 
 async function cpu() {
-  const hasTorch = output(PYTHON, ["-c", "import torch"]) !== undefined;
-  if (!hasTorch) console.log("PyTorch is left out: set TORCH_PYTHON to a Python that has it.");
+  const native = hasTorch() ? ["pytorch"] : [];
+  if (native.length === 0) console.log("PyTorch is left out: set TORCH_PYTHON to a Python that has it.");
   // TensorFlow.js cannot train convolutions in its wasm backend.
   const tfjs = ({ convs }) => (convs.length ? "tfjs/cpu" : "tfjs/wasm");
-  await compare((workload) => ["weightroom/cpu", ...(hasTorch ? ["pytorch"] : []), "jax-js/wasm", tfjs(workload)]);
+  await compare((workload) => ["weightroom/cpu", ...native, "jax-js/wasm", tfjs(workload)]);
+}
+
+async function graphs() {
+  if (!hasTorch()) return console.log("These are left out, since PyTorch makes the models: set TORCH_PYTHON.");
+  for (const [name, workload] of chosen(GRAPH_ROWS)) {
+    const { speeds, examples } = await timeGraph(workload, seconds);
+    const names = workload.sides.map((side) => (typeof side === "number" ? `weightroom, threads: ${side}` : side));
+    printPair(name, names, examples, speeds);
+  }
+}
+
+async function threads() {
+  const { convnet } = WORKLOADS;
+  const sides = [];
+  for (const count of [2, 1]) sides.push(await browserSide("weightroom/cpu", { ...convnet, threads: count }));
+  printPair("convnet", ["two threads", "one thread"], convnet.batch, await takeTurns(sides, seconds));
+  for (const side of sides) await side.close();
+}
+
+/** With its dispatches dropped, the adapter stands for an infinitely fast GPU, which late reads would hurt most. */
+async function lateReads() {
+  const { mlp } = WORKLOADS;
+  const sides = [await browserSide("weightroom/webgpu", mlp), await browserSide("weightroom/webgpu", mlp)];
+  await sides[0].delayReads(100);
+  const names = ["reads 100 ms late", "reads on time"];
+  printPair("mlp", names, mlp.batch, await takeTurns(sides, 3 * seconds));
+  for (const side of sides) await side.dropDispatches();
+  printPair("mlp, dispatches dropped", names, mlp.batch, await takeTurns(sides, 3 * seconds));
+  for (const side of sides) await side.close();
 }
 
 async function hostCosts(sides) {
@@ -71,11 +112,15 @@ function size() {
 
 const PARTS = {
   cpu,
+  graphs,
+  threads,
   webgpu: () => compare(() => ["weightroom/webgpu", "jax-js/webgpu", "tfjs/webgpu"], hostCosts),
+  "late-reads": lateReads,
   best: bestAccuracy,
   page: pageOverhead,
   size,
 };
+if (!existsSync(join(HERE, "node_modules/onnxruntime-web"))) run("npm", ["install"], { cwd: HERE });
 for (const part of positionals.length ? positionals : Object.keys(PARTS)) {
   if (!PARTS[part]) fail(`There is no part "${part}". Choose from ${Object.keys(PARTS).join(", ")}.`);
   console.log(`\n${part}`);

@@ -65,9 +65,9 @@ impl<B: Device> Block<B> {
         [&self.values].into_iter().chain(&self.moments)
     }
 
-    /// Takes the contents of [`tensors`](Self::tensors) from `downloaded`.
-    pub fn unpack(&self, downloaded: &mut impl Iterator<Item = Vec<f32>>, state: &mut State) {
-        let mut next = || self.packing.unpack(downloaded.next().expect("one for each tensor"));
+    /// Takes the unpacked contents of [`tensors`](Self::tensors) from `unpacked`.
+    fn insert_into(&self, state: &mut State, unpacked: &mut impl Iterator<Item = [Vec<f32>; 2]>) {
+        let mut next = || unpacked.next().expect("one for each tensor");
         for ((spec, values), steps) in self.variables.iter().zip(next()).zip(self.steps) {
             state.insert(spec.name.clone(), Variable { steps, ..Variable::new(spec.shape.clone(), values) });
         }
@@ -83,11 +83,20 @@ impl<B: Device> Block<B> {
     }
 }
 
-/// Reads several blocks at once, since each read stalls a GPU.
+/// Tensors are read from the device in lots of about this many values. Each read stalls a GPU, and takes memory.
+pub const VALUES_PER_READ: usize = 1 << 22;
+
 pub async fn download<B: Device>(blocks: &[&Block<B>]) -> Result<State> {
-    let tensors = blocks.iter().flat_map(|block| block.tensors()).cloned().collect();
-    let mut downloaded = B::download(tensors).await?.into_iter();
+    let tensors: Vec<(Packing, &Tensor<B>)> =
+        blocks.iter().flat_map(|block| block.tensors().map(|tensor| (block.packing, tensor))).collect();
+    let is_small = |(packing, _): &(Packing, _)| packing.length() < VALUES_PER_READ;
+    let mut unpacked = Vec::new();
+    for lot in tensors.chunk_by(|first, second| is_small(first) && is_small(second)) {
+        let downloaded = B::download(lot.iter().map(|&(_, tensor)| tensor.clone()).collect()).await?;
+        unpacked.extend(lot.iter().zip(downloaded).map(|((packing, _), packed)| packing.unpack(packed)));
+    }
     let mut state = State::new();
-    blocks.iter().for_each(|block| block.unpack(&mut downloaded, &mut state));
+    let mut unpacked = unpacked.into_iter();
+    blocks.iter().for_each(|block| block.insert_into(&mut state, &mut unpacked));
     Ok(state)
 }

@@ -152,8 +152,13 @@ impl Gather {
 /// Shuffled examples are far apart in memory, and wasm has no prefetch instruction. Reading a byte of each cache line
 /// in a loop that does nothing else lets the misses overlap.
 fn prefetch(bytes: &[u8], length: usize, picks: &[Pick]) {
-    let lines = picks.iter().flat_map(|pick| bytes[pick.example as usize * length..][..length].iter().step_by(64));
-    std::hint::black_box(lines.fold(0, |all, byte| all | byte));
+    let mut all = 0;
+    for pick in picks {
+        for line in bytes[pick.example as usize * length..][..length].chunks(64) {
+            all |= line[0];
+        }
+    }
+    std::hint::black_box(all);
 }
 
 const SHADER: Shader = Shader {

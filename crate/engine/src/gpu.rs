@@ -1,5 +1,7 @@
 //! The engine on burn's wgpu backend.
 
+use std::cell::Cell;
+
 use burn::backend::{DType, Shape};
 use burn_wgpu::{CubeBackend, CubeDim, CubeTensor, KernelSource, SourceKernel, SourceTemplate};
 use cubecl::prelude::KernelId;
@@ -13,7 +15,12 @@ use crate::gather::{Gather, Pick};
 use crate::launch::{GROUP, Launch};
 use crate::operators::linear::{self, Linear, LinearGradients, LinearTrace, Wanted};
 
-const MAX_GROUPS_PER_AXIS: usize = 65_535;
+const MAX_GROUPS: u64 = 65_535;
+/// The multiply-adds in one submission. A driver resets a GPU that is busy with one for about two seconds, and a slow
+/// integrated GPU does this many in a tenth of that.
+const MAX_SUBMITTED_WORK: u64 = 1 << 31;
+
+thread_local!(static UNSUBMITTED_WORK: Cell<u64> = const { Cell::new(0) });
 
 impl KernelSource for Launch {
     fn source(&self) -> SourceTemplate {
@@ -22,7 +29,7 @@ impl KernelSource for Launch {
 
     fn id(&self) -> KernelId {
         let values: Vec<usize> = self.constants.iter().map(|&(_, value)| value).collect();
-        KernelId::new::<Self>().info((self.shader.name, values))
+        KernelId::new::<Self>().info((self.shader.name, values, self.matrices.clone()))
     }
 
     fn lang(&self) -> &'static str {
@@ -32,13 +39,31 @@ impl KernelSource for Launch {
 
 /// `tensors` are the shader's bindings, in order.
 pub fn run(launch: Launch, tensors: &[&CubeTensor]) {
-    let rows = launch.groups.div_ceil(MAX_GROUPS_PER_AXIS);
-    let grid = CubeCount::Static(launch.groups.div_ceil(rows) as u32, rows as u32, 1);
+    let most = (MAX_SUBMITTED_WORK / launch.group_work).clamp(1, MAX_GROUPS) as usize;
+    if launch.groups <= most {
+        return dispatch(launch, tensors);
+    }
+    for first in (0..launch.groups).step_by(most) {
+        dispatch(launch.part(first, most.min(launch.groups - first)), tensors);
+    }
+}
+
+fn dispatch(launch: Launch, tensors: &[&CubeTensor]) {
+    let client = &tensors[0].client;
+    let work = launch.groups as u64 * launch.group_work;
+    if UNSUBMITTED_WORK.get() + work > MAX_SUBMITTED_WORK {
+        // The next read reports a lost device.
+        let _ = client.flush();
+        UNSUBMITTED_WORK.set(0);
+    }
+    UNSUBMITTED_WORK.set(UNSUBMITTED_WORK.get() + work);
+
+    let grid = CubeCount::Static(launch.groups as u32, 1, 1);
     let pairs = launch.words.chunks(2).map(|pair| u64::from(pair[0]) | u64::from(pair[pair.len() - 1]) << 32);
     let arguments = KernelArguments::new()
         .with_buffers(tensors.iter().map(|tensor| tensor.handle.clone().binding()).collect())
         .with_info(MetadataBindingInfo::custom(pairs.collect()));
-    tensors[0].client.launch(Box::new(SourceKernel::new(launch, CubeDim::new_1d(GROUP as u32))), grid, arguments);
+    client.launch(Box::new(SourceKernel::new(launch, CubeDim::new_1d(GROUP as u32))), grid, arguments);
 }
 
 fn from_bytes(bytes: &[u8], device: &cubecl::Device) -> CubeTensor {

@@ -6,8 +6,14 @@ use std::fmt::Write;
 
 use weightroom_graph::window::Window;
 
+use crate::LANES;
+
 /// Threads in a workgroup: `GROUP` in the shaders.
 pub const GROUP: usize = 64;
+/// A thread that reads and writes a value or two is taken to last as long as this many multiply-adds.
+const LEAST_THREAD_WORK: usize = 32;
+/// Where `info.first_group` lies among a launch's words.
+const FIRST_GROUP: usize = 1;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Shader {
@@ -21,9 +27,12 @@ pub struct Shader {
 
 /// Constants are compiled in, so each set of them is a pipeline of its own. Whatever changes from step to step, the
 /// batch size included, is a field of `info`.
+#[derive(Clone)]
 pub struct Launch {
     pub shader: Shader,
     pub constants: Vec<(&'static str, usize)>,
+    /// Bindings that hold matrices, and whether their rows are whole vectors.
+    pub matrices: Vec<(&'static str, bool)>,
     /// The name and the type of each of `info`'s fields.
     fields: Vec<(&'static str, &'static str)>,
     /// The values of the fields, and then `info.table`.
@@ -31,6 +40,13 @@ pub struct Launch {
     has_table: bool,
     by_groups: bool,
     pub groups: usize,
+    /// About how many multiply-adds a workgroup takes as long as.
+    pub group_work: u64,
+}
+
+/// How many threads share a row of this width.
+pub fn team_for(width: usize) -> usize {
+    if width < 16 { 1 } else { (width / 4).next_power_of_two().min(GROUP) }
 }
 
 impl Launch {
@@ -41,12 +57,52 @@ impl Launch {
 
     /// Calls `run(group, local)` in every thread of `count` workgroups.
     pub fn groups(shader: Shader, count: usize) -> Self {
-        let (fields, words) = (vec![("count", "u32")], vec![count as u32]);
-        Self { shader, constants: Vec::new(), fields, words, has_table: false, by_groups: true, groups: count }
+        Self {
+            shader,
+            constants: Vec::new(),
+            matrices: Vec::new(),
+            fields: vec![("count", "u32"), ("first_group", "u32")],
+            words: vec![count as u32, 0],
+            has_table: false,
+            by_groups: true,
+            groups: count,
+            group_work: (GROUP * LEAST_THREAD_WORK) as u64,
+        }
+    }
+
+    /// As [`groups`](Self::groups), with a team of threads for each row. The shader's source must have [`TEAMS`].
+    pub fn teams(shader: Shader, rows: usize, width: usize) -> Self {
+        Self::groups(shader, (rows * team_for(width)).div_ceil(GROUP)).in_teams(rows, width)
+    }
+
+    pub fn in_teams(self, rows: usize, width: usize) -> Self {
+        let team = team_for(width);
+        let launch = self.constant("TEAM", team).number("rows", rows).number("width", width);
+        launch.thread_work(LEAST_THREAD_WORK * width / team)
+    }
+
+    /// Says how many multiply-adds each thread takes as long as, so that a long launch can be cut up.
+    pub fn thread_work(self, multiply_adds: usize) -> Self {
+        Self { group_work: GROUP as u64 * multiply_adds.max(LEAST_THREAD_WORK) as u64, ..self }
+    }
+
+    /// The same launch, of only `count` of its workgroups.
+    pub fn part(&self, first: usize, count: usize) -> Self {
+        let mut part = Self { groups: count, ..self.clone() };
+        part.words[FIRST_GROUP] = first as u32;
+        part
     }
 
     pub fn constant(mut self, name: &'static str, value: usize) -> Self {
         self.constants.push((name, value));
+        self
+    }
+
+    /// Gives the shader `NAME_at(positions)`, which reads four values of a binding, or `set_NAME(at, values, count)`,
+    /// which writes the first `count` of four neighbours. If rows are whole vectors, each is one load or store of the
+    /// vector that begins at the first position.
+    pub fn matrix(mut self, name: &'static str, row_length: usize) -> Self {
+        self.matrices.push((name, row_length.is_multiple_of(LANES)));
         self
     }
 
@@ -109,8 +165,13 @@ impl Launch {
         let Shader { reads, writes, source, .. } = self.shader;
         let mut uses = String::new();
         for (index, binding) in reads.iter().chain(writes).enumerate() {
-            let (name, kind) = binding.split_once(": ").unwrap_or((binding, "f32"));
-            let access = if index < reads.len() { "read" } else { "read_write" };
+            let (name, mut kind) = binding.split_once(": ").unwrap_or((binding, "f32"));
+            let is_read = index < reads.len();
+            if let Some(&(_, is_whole)) = self.matrices.iter().find(|(matrix, _)| *matrix == name) {
+                kind = if is_whole { "vec4f" } else { "f32" };
+                writeln!(text, "{}", accessor(is_read, is_whole).replace("NAME", name))?;
+            }
+            let access = if is_read { "read" } else { "read_write" };
             writeln!(text, "@group(0) @binding({index}) var<storage, {access}> {name}: array<{kind}>;")?;
             // A binding that is never used would be left out of the pipeline's layout.
             write!(uses, "_ = arrayLength(&{name}); ")?;
@@ -120,19 +181,64 @@ impl Launch {
 
         let (at, arguments) = if self.by_groups { ("group", "at, local") } else { ("group * GROUP + local", "at") };
         // The builtins stay out of a struct, which would count as non-uniform as a whole and so forbid barriers in `run`.
-        // A grid is one line of workgroups, folded into rows when it is too long for one axis.
         writeln!(
             text,
             "@compute @workgroup_size(GROUP) fn main(
                 @builtin(workgroup_id) id: vec3u,
-                @builtin(num_workgroups) groups: vec3u,
                 @builtin(local_invocation_index) local: u32,
             ) {{
                 {uses}
-                let group = id.y * groups.x + id.x;
+                let group = info.first_group + id.x;
                 let at = {at};
                 if at < info.count {{ run({arguments}); }}
             }}"
         )
     }
 }
+
+fn accessor(is_read: bool, is_whole: bool) -> &'static str {
+    match (is_read, is_whole) {
+        (true, true) => "fn NAME_at(at: vec4u) -> vec4f { return NAME[at.x / 4u]; }",
+        (true, false) => {
+            "fn NAME_at(at: vec4u) -> vec4f { return vec4f(NAME[at.x], NAME[at.y], NAME[at.z], NAME[at.w]); }"
+        }
+        (false, true) => "fn set_NAME(at: u32, values: vec4f, count: u32) { NAME[at / 4u] = values; }",
+        (false, false) => {
+            "fn set_NAME(at: u32, values: vec4f, count: u32) {
+                for (var lane = 0u; lane < min(count, 4u); lane++) { NAME[at + lane] = values[lane]; }
+            }"
+        }
+    }
+}
+
+/// For [`Launch::teams`].
+pub const TEAMS: &str = "
+// A thread takes the values of its team's row from `first` up to `end`, in steps of TEAM. Past the last row it has none.
+struct Share { row: u32, first: u32, end: u32 }
+
+fn share_of(group: u32, local: u32) -> Share {
+    let row = (group * GROUP + local) / TEAM;
+    let start = row * info.width;
+    return Share(row, start + local % TEAM, select(0u, start + info.width, row < info.rows));
+}
+
+// Every thread of the workgroup must call these.
+fn team_sum(local: u32, value: f32) -> f32 {
+    if TEAM == 1u {
+        return value;
+    }
+    publish(local, value);
+    return sum_published(local - local % TEAM, TEAM);
+}
+
+fn team_max(local: u32, value: f32) -> f32 {
+    if TEAM == 1u {
+        return value;
+    }
+    publish(local, value);
+    var largest = value;
+    for (var i = 0u; i < TEAM; i++) {
+        largest = max(largest, published[local - local % TEAM + i]);
+    }
+    return largest;
+}";

@@ -14,17 +14,19 @@ mod launch;
 mod loss;
 mod lower;
 mod network;
+mod norms;
 mod operators;
 mod packing;
 mod program;
 mod tape;
 mod update;
 
+pub use cpu::helpers::{Helpers, Mailbox, help, set_helpers};
 pub use cpu::{Cpu, on_cpu, predict_on_cpu};
 pub use device::Device;
 pub use gather::{Crop, Pick};
 pub use loss::LOSS_SLOTS;
-pub use network::{Batch, Gradients, Learning, Network, Prediction};
+pub use network::{Batch, Gradients, Learning, Network, Prediction, Stage};
 
 /// Both devices work on vectors of four floats.
 const LANES: usize = 4;

@@ -5,13 +5,12 @@ use weightroom_graph::objective::Loss;
 
 use crate::cpu::simd;
 use crate::device::Kernel;
-use crate::launch::GROUP;
-use crate::launch::{Launch, Shader};
+use crate::launch::{GROUP, Launch, Shader, TEAMS, team_for};
 
 /// Losses stay on the device for up to this many steps, since each read stalls a GPU.
-pub const LOSS_SLOTS: usize = 256;
-/// A slot holds this many parts of one loss, so that several workgroups can share the work.
-pub const PARTS: usize = 16;
+pub const LOSS_SLOTS: usize = 512;
+/// A slot holds this many parts of one loss, so that as many workgroups can share the work.
+pub const PARTS: usize = 256;
 /// Smaller gradients become zero. Left alone they turn into denormal numbers, which x86 is very slow at.
 const SMALLEST_GRADIENT: f32 = 1e-12;
 
@@ -42,7 +41,7 @@ impl LossKernel<'_> {
                 (simd::sum_pairs(targets, slopes, |target, logit| target * (largest - logit)), simd::sum(targets))
             }
         };
-        slopes.iter_mut().for_each(|value| *value = (*value - largest).exp());
+        simd::decay(slopes, largest);
         let sum: f32 = slopes.iter().sum();
         slopes.iter_mut().for_each(|value| *value *= mass / sum);
         match self.targets {
@@ -85,12 +84,12 @@ impl Kernel for LossKernel<'_> {
             Targets::Classes(classes) => (true, &classes[..]),
             Targets::Values(values) => (false, bytemuck::cast_slice(values)),
         };
-        Launch::groups(SHADER, terms.div_ceil(GROUP).min(PARTS))
+        Launch::groups(SHADER, (terms * team_for(self.row())).div_ceil(GROUP).min(PARTS))
+            .in_teams(terms, self.row())
             .constant("LOSS", self.loss as usize)
             .constant("WIDTH", self.row())
             .constant("HAS_CLASSES", has_classes.into())
             .constant("PARTS", PARTS)
-            .number("terms", terms)
             .number("units", lengths[1])
             .number("slot", self.slot)
             .float("smallest", SMALLEST_GRADIENT)
@@ -98,7 +97,7 @@ impl Kernel for LossKernel<'_> {
     }
 }
 
-const SHADER: Shader = Shader { name: "loss", reads: &["outputs", "units"], writes: &["gradient", "losses"], source: &["
+const SHADER: Shader = Shader { name: "loss", reads: &["outputs", "units"], writes: &["gradient", "losses"], source: &[TEAMS, "
 fn target_of(at: u32) -> f32 {
     if HAS_CLASSES == 1u {
         return f32(info.table[at / WIDTH] == at % WIDTH);
@@ -107,24 +106,25 @@ fn target_of(at: u32) -> f32 {
 }
 
 fn set_slope(at: u32, slope: f32) {
-    let share = slope / f32(info.terms);
+    let share = slope / f32(info.rows);
     gradient[at] = select(share, 0.0, abs(share) < info.smallest);
 }
 
-fn cross_entropy(start: u32) -> f32 {
-    var largest = outputs[start];
-    for (var at = start + 1u; at < start + WIDTH; at++) {
+// Each thread of the team gives the row's loss.
+fn cross_entropy(share: Share, local: u32) -> f32 {
+    var largest = LOWEST;
+    for (var at = share.first; at < share.end; at += TEAM) {
         largest = max(largest, outputs[at]);
     }
-    var sum = 0.0;
-    var mass = 0.0;
-    var margin = 0.0;
-    for (var at = start; at < start + WIDTH; at++) {
-        sum += exp(outputs[at] - largest);
-        mass += target_of(at);
-        margin += target_of(at) * (largest - outputs[at]);
+    largest = team_max(local, largest);
+    var parts = vec3f();
+    for (var at = share.first; at < share.end; at += TEAM) {
+        parts += vec3f(exp(outputs[at] - largest), target_of(at), target_of(at) * (largest - outputs[at]));
     }
-    for (var at = start; at < start + WIDTH; at++) {
+    let sum = team_sum(local, parts.x);
+    let mass = team_sum(local, parts.y);
+    let margin = team_sum(local, parts.z);
+    for (var at = share.first; at < share.end; at += TEAM) {
         set_slope(at, mass * exp(outputs[at] - largest) / sum - target_of(at));
     }
     // log() need not pass NaN on, so an impossible sum is added as it is.
@@ -147,18 +147,23 @@ fn of_output(x: f32, y: f32) -> vec2f {
 
 fn run(group: u32, local: u32) {
     var total = 0.0;
-    for (var term = group * GROUP + local; term < info.terms; term += info.count * GROUP) {
+    for (var turn = group; turn * (GROUP / TEAM) < info.rows; turn += info.count) {
+        let share = share_of(turn, local);
+        let term = share.row;
         if LOSS == 0u {
-            total += cross_entropy(term * WIDTH);
-        } else {
+            total += select(0.0, cross_entropy(share, local), local % TEAM == 0u && term < info.rows);
+        } else if term < info.rows {
             let unit = units[term % info.units];
             total += of_output(outputs[term] * unit, target_of(term) * unit).x;
             set_slope(term, of_output(outputs[term], target_of(term)).y);
         }
     }
     total = group_sum(local, total);
+    if local == 0u {
+        losses[info.slot * PARTS + group] = total / f32(info.rows);
+    }
     // The first workgroup also clears the parts that no workgroup fills.
-    if local == group || (group == 0u && local >= info.count && PARTS > local) {
-        losses[info.slot * PARTS + local] = select(0.0, total / f32(info.terms), local == group);
+    for (var part = info.count + local; group == 0u && part < PARTS; part += GROUP) {
+        losses[info.slot * PARTS + part] = 0.0;
     }
 }"] };

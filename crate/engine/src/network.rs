@@ -11,24 +11,23 @@ use weightroom_core::{Error, Result};
 use weightroom_graph::objective::{Objective, output_scaling};
 use weightroom_graph::{Graph, Model, expand};
 
-use crate::block::{self, Block};
+use crate::block::{self, Block, VALUES_PER_READ};
 use crate::device::{Device, Tensor};
 use crate::gather::{Gather, Pick};
 use crate::loss::{LOSS_SLOTS, LossKernel, PARTS};
 use crate::lower::lower;
+use crate::norms;
 use crate::operators::strided::Transpose;
 use crate::operators::{Operator, Pass, reduce};
-use crate::program::{BlockId, INPUT, Origin, Program, Route, Step, ValueId};
+use crate::program::{BlockId, INPUT, Origin, Program, Route, Step, Value, ValueId};
 use crate::tape::{self, Tracked};
-use crate::update::{Rates, SquaredNorms, Update};
+use crate::update::{Rates, Update};
 
 /// Inference uses batches whose largest activation has about this many values.
 const INFERENCE_VALUES: usize = 1 << 20;
 /// Fewer examples than this waste the time that a convolution takes to lay its weights out.
 const SMALLEST_INFERENCE_BATCH: usize = 4;
 const BATCHES_PER_READ: usize = 16;
-/// Variables are read from the device in lots of about this many values.
-const VALUES_PER_READ: usize = 1 << 22;
 
 /// What changes in training.
 #[derive(Clone, Copy)]
@@ -49,8 +48,16 @@ pub enum Batch<'a, B: Device> {
         stored: &'a B::Stored,
         picks: &'a [Pick],
     },
-    /// What [`Network::features`] gave for some examples.
+    /// Some examples at [`Stage::Features`].
     Features(Vec<f32>),
+}
+
+/// How far through a model examples are taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Through the layers that never change. [`Network::feature_length`] must not be `None`.
+    Features,
+    Outputs,
 }
 
 /// A training batch's outputs, on the tape.
@@ -103,7 +110,7 @@ impl<B: Device> Network<B> {
             _ => None,
         });
         let features = program.features(|block| blocks[block].learns);
-        Ok(Self {
+        let network = Self {
             constants: constants.collect(),
             tracked: program
                 .downstream(|value| matches!(value.origin, Origin::Block(block) if blocks[block].has_gradient())),
@@ -116,7 +123,15 @@ impl<B: Device> Network<B> {
             device: device.clone(),
             blocks,
             program,
-        })
+        };
+        if network.largest_batch() == 0 {
+            let message = format!(
+                "One example needs a tensor larger than this GPU's limit of {} MB. Use smaller inputs, or the CPU.",
+                limit >> 18
+            );
+            return Err(Error::new("webgpu-unavailable", message));
+        }
+        Ok(network)
     }
 
     pub fn device(&self) -> &B::Device {
@@ -133,6 +148,27 @@ impl<B: Device> Network<B> {
         self.program.values.iter().filter(|value| value.per_example).map(|value| value.length).max().unwrap_or(1)
     }
 
+    /// The most examples whose tensors are all within the device's limit.
+    pub fn largest_batch(&self) -> usize {
+        let room = |value: &Value<B>| match &value.origin {
+            Origin::Computed(step) => step.operator.room(value.length),
+            _ => value.length,
+        };
+        let values = self.program.values.iter().filter(|value| value.per_example);
+        B::largest_tensor(&self.device) / values.map(room).max().unwrap_or(1)
+    }
+
+    /// About how many multiply-adds it takes to bring one example to `stage`.
+    pub fn work(&self, stage: Stage) -> u64 {
+        let work = |&id: &ValueId| match &self.program.values[id] {
+            Value { origin: Origin::Computed(step), length, per_example: true } => {
+                *length as u64 * step.operator.work() as u64
+            }
+            _ => 0,
+        };
+        self.route_to(stage).values.iter().map(work).sum()
+    }
+
     /// The values for one example that a training step keeps for its backward pass, at most.
     pub fn kept_for_backward(&self) -> usize {
         let values = self.program.values.iter().zip(&self.tracked);
@@ -147,14 +183,13 @@ impl<B: Device> Network<B> {
         self.halves.as_ref().map(|[first, _]| self.program.values[first.end].length)
     }
 
-    /// How many examples [`outputs`](Self::outputs) and [`features`](Self::features) should be given at a time.
+    /// How many examples [`outputs`](Self::outputs) should be given at a time.
     pub fn examples_per_read(&self) -> usize {
         self.inference_batch() * BATCHES_PER_READ
     }
 
     fn inference_batch(&self) -> usize {
-        let most = (B::largest_tensor(&self.device) / self.widest()).max(1);
-        (INFERENCE_VALUES / self.widest()).clamp(SMALLEST_INFERENCE_BATCH, 256).min(most)
+        (INFERENCE_VALUES / self.widest()).clamp(SMALLEST_INFERENCE_BATCH, 256).min(self.largest_batch())
     }
 
     /// Hands `visit` the variables that learn, with their slots, a few at a time.
@@ -173,10 +208,10 @@ impl<B: Device> Network<B> {
         Ok(())
     }
 
-    /// The loss in each slot.
-    pub async fn losses(&self) -> Result<Vec<f32>> {
-        let parts = B::download(vec![self.losses.clone()]).await?.concat();
-        Ok(parts.chunks_exact(PARTS).map(|parts| parts.iter().sum()).collect())
+    /// The loss in each of the first `slots`, as they are when the result is first polled.
+    pub fn losses(&self, slots: usize) -> impl Future<Output = Result<Vec<f32>>> + use<B> {
+        let reading = B::download(vec![self.losses.clone()]);
+        async move { Ok(reading.await?[0].chunks_exact(PARTS).take(slots).map(|parts| parts.iter().sum()).collect()) }
     }
 
     /// Without dropout, and with running statistics.
@@ -184,21 +219,27 @@ impl<B: Device> Network<B> {
         self.infer(self.route_from(&batch), batch).await
     }
 
-    /// [`feature_length`](Self::feature_length) must not be `None`.
-    pub async fn features(&self, batch: Batch<'_, B>) -> Result<Vec<f32>> {
-        self.infer(&self.halves.as_ref().expect("the model has features")[0], batch).await
+    /// As [`outputs`](Self::outputs), or only as far as the features.
+    pub async fn reach(&self, stage: Stage, inputs: &Inputs, stored: &B::Stored, picks: &[Pick]) -> Result<Vec<f32>> {
+        let mut results = Vec::new();
+        for picks in picks.chunks(self.examples_per_read()) {
+            results.extend(self.infer(self.route_to(stage), Batch::Examples { inputs, stored, picks }).await?);
+        }
+        Ok(results)
+    }
+
+    fn route_to(&self, stage: Stage) -> &Route {
+        match stage {
+            Stage::Features => &self.halves.as_ref().expect("the model has features")[0],
+            Stage::Outputs => &self.whole,
+        }
     }
 
     /// As [`outputs`](Self::outputs), for whole examples that are not on the device yet.
     pub async fn predict(&self, values: Vec<f32>) -> Result<Vec<f32>> {
         let picks: Vec<Pick> = (0..(values.len() / self.gather.values()) as u32).map(Pick::plain).collect();
         let inputs = Inputs::Floats(values);
-        let stored = B::store(&inputs, &self.device);
-        let mut outputs = Vec::new();
-        for picks in picks.chunks(self.examples_per_read()) {
-            outputs.extend(self.outputs(Batch::Examples { inputs: &inputs, stored: &stored, picks }).await?);
-        }
-        Ok(outputs)
+        self.reach(Stage::Outputs, &inputs, &B::store(&inputs, &self.device), &picks).await
     }
 
     async fn infer(&self, route: &Route, batch: Batch<'_, B>) -> Result<Vec<f32>> {
@@ -375,8 +416,7 @@ impl<B: Device> Network<B> {
         }
         let mut norms = B::allocate(2 * gradients.len(), &self.losses);
         for (index, (block, gradient)) in gradients.iter().enumerate() {
-            let kernel = SquaredNorms { split: self.blocks[*block].packing.split(), at: 2 * index };
-            B::launch(&kernel, &[gradient], &mut [&mut norms]);
+            norms::write_squared::<B>(gradient, self.blocks[*block].packing.split(), &mut norms, 2 * index);
         }
         if matches!(clipping, Clipping::Norm { .. }) { norms } else { reduce::sum::<B>(norms, 2 * gradients.len(), 1) }
     }

@@ -1,8 +1,7 @@
-//! The optimizers' update rules as PyTorch defines them, and the norms that clipping needs.
+//! The optimizers' update rules as PyTorch defines them.
 
 use weightroom_core::optimizer::{Clipping, Optimizer, OptimizerName};
 
-use crate::cpu::simd;
 use crate::device::Kernel;
 use crate::launch::{Launch, Shader};
 
@@ -237,32 +236,3 @@ fn run(at: u32) {
     let weight = parameters[at];
     parameters[at] = weight * info.shrinks[part] - info.rates[part] * direction(at, part, gradient + info.decays[part] * weight);
 }"] };
-
-/// Writes the squared norms of the two variables in a block's gradient to `at` and the place after it.
-pub struct SquaredNorms {
-    pub split: usize,
-    pub at: usize,
-}
-
-impl Kernel for SquaredNorms {
-    fn on_cpu(&self, inputs: &[&[f32]], outputs: &mut [&mut [f32]]) {
-        let (first, second) = inputs[0].split_at(self.split);
-        outputs[0][self.at] = simd::dot(first, first);
-        outputs[0][self.at + 1] = simd::dot(second, second);
-    }
-
-    fn on_gpu(&self, lengths: &[usize]) -> Launch {
-        const SHADER: Shader = Shader { name: "squared norms", reads: &["gradient"], writes: &["norms"], source: &["
-            fn run(part: u32, local: u32) {
-                var sum = 0.0;
-                for (var at = part * info.split + local; at < select(info.split, info.length, part == 1u); at += GROUP) {
-                    sum += gradient[at] * gradient[at];
-                }
-                sum = group_sum(local, sum);
-                if local == 0u {
-                    norms[info.at + part] = sum;
-                }
-            }"] };
-        Launch::groups(SHADER, 2).number("split", self.split).number("length", lengths[0]).number("at", self.at)
-    }
-}

@@ -147,3 +147,16 @@ pub struct Glimpse {
     pub accuracy: f64,
     pub examples: Vec<crate::scoring::Verdict>,
 }
+
+/// One training step of a model that is mostly one kind of kernel, on both devices.
+#[derive(Debug, Serialize)]
+#[cfg_attr(feature = "types", derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct KernelMeasurement {
+    pub name: String,
+    /// The distance between the two devices' results, as a share of the size of the CPU's.
+    pub gap: f64,
+    pub agrees: bool,
+    pub cpu_milliseconds: f64,
+    pub gpu_milliseconds: f64,
+}

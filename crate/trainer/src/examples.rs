@@ -1,8 +1,7 @@
 //! A data set's examples on the device, and what a frozen base has made of them.
 
 use serde::Deserialize;
-use weightroom_core::Result;
-use weightroom_core::dataset::{Dataset, Examples};
+use weightroom_core::dataset::{Dataset, Examples, Inputs};
 use weightroom_engine::{Batch, Device, Network, Pick};
 
 /// Features are kept only if those of all the examples are at most this many values.
@@ -37,8 +36,13 @@ impl<B: Device> Sets<B> {
         }
     }
 
+    pub fn inputs(&self, split: Split) -> (&Inputs, &B::Stored) {
+        (&self.of(split).inputs, &self.stored[split as usize])
+    }
+
     pub fn batch<'a>(&'a self, split: Split, picks: &'a [Pick]) -> Batch<'a, B> {
-        Batch::Examples { inputs: &self.of(split).inputs, stored: &self.stored[split as usize], picks }
+        let (inputs, stored) = self.inputs(split);
+        Batch::Examples { inputs, stored, picks }
     }
 }
 
@@ -60,22 +64,28 @@ impl Features {
     }
 
     /// The picks must be plain.
-    pub async fn batch<'a, B: Device>(
-        &mut self,
-        network: &Network<B>,
-        sets: &Sets<B>,
-        split: Split,
-        picks: &[Pick],
-    ) -> Result<Batch<'a, B>> {
-        let known = &mut self.known[split as usize];
-        let missing: Vec<Pick> = picks.iter().copied().filter(|pick| known[pick.example as usize].is_empty()).collect();
-        for missing in missing.chunks(network.examples_per_read()) {
-            let computed = network.features(sets.batch(split, missing)).await?;
-            for (pick, features) in missing.iter().zip(computed.chunks_exact(self.length)) {
-                known[pick.example as usize] = features.into();
-            }
+    pub fn missing(&self, split: Split, picks: &[Pick]) -> Vec<Pick> {
+        picks.iter().copied().filter(|pick| self.known[split as usize][pick.example as usize].is_empty()).collect()
+    }
+
+    pub fn insert(&mut self, split: Split, picks: &[Pick], computed: &[f32]) {
+        for (pick, features) in picks.iter().zip(computed.chunks_exact(self.length)) {
+            self.known[split as usize][pick.example as usize] = features.into();
         }
-        let each: Vec<&[f32]> = picks.iter().map(|pick| &*known[pick.example as usize]).collect();
-        Ok(Batch::Features(each.concat()))
+    }
+
+    /// None of the picks may be missing.
+    pub fn of(&self, split: Split, picks: &[Pick]) -> Vec<f32> {
+        let each: Vec<&[f32]> = picks.iter().map(|pick| &*self.known[split as usize][pick.example as usize]).collect();
+        each.concat()
+    }
+}
+
+/// The stored values of some examples, each of `length`.
+pub fn copy_of(inputs: &Inputs, length: usize, examples: impl Iterator<Item = usize>) -> Inputs {
+    let ranges = examples.map(|example| example * length..(example + 1) * length);
+    match inputs {
+        Inputs::Pixels(bytes) => Inputs::Pixels(Vec::from_iter(ranges.map(|range| &bytes[range])).concat()),
+        Inputs::Floats(values) => Inputs::Floats(Vec::from_iter(ranges.map(|range| &values[range])).concat()),
     }
 }

@@ -3,11 +3,15 @@
 mod batches;
 mod examples;
 mod loaded;
+#[cfg(feature = "webgpu")]
+pub mod measure;
 pub mod probe;
 mod trainer;
+pub mod trial;
 
 #[cfg(target_arch = "wasm32")]
 mod bindings;
 
 pub use examples::Split;
-pub use trainer::{Snapshot, Trainer};
+pub use trainer::replicas::{Blueprint, Replica, Replicas};
+pub use trainer::{Later, Snapshot, Trainer};

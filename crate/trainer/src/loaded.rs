@@ -43,9 +43,9 @@ impl<B: Device> Loaded<B> {
     /// Refuses a batch that would not fit in memory. What a step needs depends on what is frozen, so this is asked only
     /// when training begins.
     pub fn check_batch(&self, run: &Run, examples: usize) -> Result<()> {
-        let tensor_limit = B::largest_tensor(self.network.device()).min(MAX_TENSOR_VALUES);
-        let most =
-            (tensor_limit / self.network.widest()).min(MAX_BATCH_VALUES / self.network.kept_for_backward().max(1));
+        let in_memory =
+            (MAX_TENSOR_VALUES / self.network.widest()).min(MAX_BATCH_VALUES / self.network.kept_for_backward().max(1));
+        let most = in_memory.min(self.network.largest_batch());
         let batch = batch_size(&run.settings, examples);
         if batch <= most {
             return Ok(());
@@ -54,9 +54,7 @@ impl<B: Device> Loaded<B> {
             0 => "Use smaller inputs, or freeze the first layers.".into(),
             _ => format!("Use a batch size of {most} or less, or freeze the first layers."),
         };
-        Err(Error::new(
-            "invalid-setting",
-            format!("This model needs too much memory with a batch of {batch}. {remedy}"),
-        ))
+        let cause = if most < in_memory { "larger buffers than this GPU allows" } else { "too much memory" };
+        Err(Error::new("invalid-setting", format!("This model needs {cause} with a batch of {batch}. {remedy}")))
     }
 }

@@ -22,6 +22,7 @@ pub fn visit(types: &mut impl TypeVisitor) {
     types.visit::<scoring::Analysis>();
     types.visit::<status::Advance>();
     types.visit::<status::Glimpse>();
+    types.visit::<status::KernelMeasurement>();
     types.visit::<status::RunProgress>();
     types.visit::<status::RunStructure>();
 }

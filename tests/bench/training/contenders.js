@@ -144,7 +144,7 @@ async function jaxjs(backend, { convs, dense, batch, optimizer, rate, noZeros })
   };
 }
 
-async function weightroom(backend, { convs, dense, batch, optimizer, rate, noZeros }) {
+async function weightroom(backend, { convs, dense, batch, optimizer, rate, noZeros, threads = 1 }) {
   const [act, pool] = [{ type: noZeros ? "tanh" : "relu" }, { type: "maxpool2d", size: 2 }];
   const layers = [
     ...convs.flatMap(([filters, kernel], i) => [{ type: "conv2d", name: `conv${i + 1}`, filters, kernel }, act, pool]),
@@ -154,7 +154,7 @@ async function weightroom(backend, { convs, dense, batch, optimizer, rate, noZer
   const { createTrainer } = await import("/site/weightroom.js");
   const settings = { batchSize: batch, optimizer: { name: optimizer, learningRate: rate } };
   const normalize = noZeros ? { mean: [0.5], std: [1] } : undefined;
-  const trainer = await createTrainer({ model: { layers, normalize }, backend, ...settings });
+  const trainer = await createTrainer({ model: { layers, normalize }, backend, threads, ...settings });
   return async (steps) => (await trainer.train({ steps })).loss;
 }
 

@@ -1,9 +1,9 @@
 // The sides of a comparison, each as `{ time(steps), close() }`, and how they take turns.
 import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { chromium } from "@playwright/test";
+import { ISOLATION_HEADERS } from "../../../bin/policy.mjs";
 import { serve } from "../../../bin/server.mjs";
 import { DIST, ROOT } from "../../../scripts/lib/shell.mjs";
 import { launchOptions } from "../../browser/support/chromium.mjs";
@@ -30,19 +30,27 @@ function probeGpu(drop) {
   return dispatches;
 }
 
-export async function browserSide(contender, workload) {
-  // These headers let the peers use threads. Weightroom has no use for them.
-  const headers = { "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Embedder-Policy": "require-corp" };
-  const mounts = { "/bench/": HERE, "/mnist/": MNIST, "/site/": DIST, "/": join(ROOT, "tests/browser/support/blank") };
-  const server = await serve(mounts, { headers });
+/** Runs in a worker, whose reads from the GPU then come as late as Firefox's. */
+function delayReads(milliseconds) {
+  const { mapAsync } = GPUBuffer.prototype;
+  GPUBuffer.prototype.mapAsync = async function (...range) {
+    await mapAsync.apply(this, range);
+    await new Promise((resolve) => setTimeout(resolve, milliseconds));
+  };
+}
+
+export async function browserSide(contender, workload, { script = "contenders.js", mounts = {} } = {}) {
+  const blank = join(ROOT, "tests/browser/support/blank");
+  const folders = { ...mounts, "/bench/": HERE, "/mnist/": MNIST, "/site/": DIST, "/": blank };
+  const server = await serve(folders, { headers: ISOLATION_HEADERS });
   const browser = await chromium.launch(launchOptions());
   const page = await browser.newPage();
   await page.goto(server.origin);
   await page.evaluate(
-    async (setup) => {
-      globalThis.run = await (await import("/bench/contenders.js")).create(...setup);
+    async ([path, ...setup]) => {
+      globalThis.run = await (await import(path)).create(...setup);
     },
-    [contender, workload],
+    [`/bench/${script}`, contender, workload],
   );
   return {
     time: (steps) =>
@@ -56,22 +64,33 @@ export async function browserSide(contender, workload) {
       const counts = await Promise.all([page, ...page.workers()].map((scope) => scope.evaluate(probeGpu, true)));
       return counts.reduce((sum, count) => sum + count);
     },
+    delayReads: (milliseconds) =>
+      Promise.all(page.workers().map((worker) => worker.evaluate(delayReads, milliseconds))),
     close: () => Promise.all([browser.close(), server.close()]),
   };
 }
 
-export function pytorchSide(workload) {
-  const script = [join(HERE, "native_pytorch.py"), MNIST, JSON.stringify(workload)];
-  const python = spawn(PYTHON, script, { stdio: ["pipe", "pipe", "inherit"] });
-  const lines = createInterface(python.stdout);
+export function pythonSide(script, folder, workload) {
+  const python = spawn(PYTHON, [join(HERE, script), folder, JSON.stringify(workload)], {
+    stdio: ["pipe", "pipe", "inherit"],
+  });
+  const lines = createInterface(python.stdout)[Symbol.asyncIterator]();
+  const nextLine = async () => {
+    const { value, done } = await lines.next();
+    if (done) throw new Error(`${script} stopped. Set TORCH_PYTHON to a Python with torch, torchvision and onnx.`);
+    return value;
+  };
   return {
+    nextLine,
     async time(steps) {
       python.stdin.write(`${steps}\n`);
-      return Number(await once(lines, "line"));
+      return Number(await nextLine());
     },
     close: () => python.stdin.end(),
   };
 }
+
+export const pytorchSide = (workload) => pythonSide("native_pytorch.py", MNIST, workload);
 
 async function stepsFor(side, seconds) {
   await side.time(1);

@@ -34,11 +34,43 @@ test("a browser without an adapter trains on the CPU, and says why", async ({ pl
   }
 });
 
-test("an adapter that lacks a feature is not used", async ({ app }) => {
-  await app.evaluate(() => {
+test("an adapter with no optional feature trains", async ({ app }) => {
+  await patchWorkers(app, () => {
     Object.defineProperty(GPUAdapter.prototype, "features", { get: () => new Set() });
+    const request = GPUAdapter.prototype.requestDevice;
+    GPUAdapter.prototype.requestDevice = function (this: GPUAdapter, wanted) {
+      const [feature] = wanted?.requiredFeatures ?? [];
+      return feature ? Promise.reject(new TypeError(`No ${feature}`)) : request.call(this, wanted);
+    };
   });
-  await expectRefusal(app, /lacks the feature timestamp-query/);
+  await ui.createRun(app, { data: table(), backend: "WebGPU" });
+  await ui.train(app, 5);
+  await expect(ui.header(app)).toContainText("WebGPU");
+});
+
+test("a GPU that gets the optimizer or the augmentation wrong is not used", async ({ blank }) => {
+  await patchWorkers(blank, () => {
+    const compile = GPUDevice.prototype.createShaderModule;
+    GPUDevice.prototype.createShaderModule = function (this: GPUDevice, shader) {
+      const code = shader.code
+        .replace("seconds[at] = moved_square", "_ = moved_square")
+        .replace("COLUMNS - 1u - source.y", "0u");
+      return compile.call(this, { ...shader, code });
+    };
+  });
+  const messages = await blank.evaluate(async () => {
+    const options = { model: "softmax", backend: "webgpu", optimizer: { name: "sgd", learningRate: 0.1 } } as const;
+    const trainer = await wr.createTrainer(options);
+    const failures = [
+      await failureOf(trainer.configure({ optimizer: { name: "adam", learningRate: 0.1 } })),
+      await failureOf(wr.createTrainer({ ...options, flip: true })),
+    ];
+    return failures.map(({ message }) => message);
+  });
+  expect(messages).toEqual([
+    expect.stringContaining("the optimizer"),
+    expect.stringContaining("a first training step"),
+  ]);
 });
 
 test("a hardware adapter that disagrees with the CPU is not used", async ({ app }) => {
@@ -46,6 +78,9 @@ test("a hardware adapter that disagrees with the CPU is not used", async ({ app 
     Object.defineProperty(GPUAdapterInfo.prototype, "isFallbackAdapter", { get: () => false });
   });
   await patchWorkers(app, () => {
+    // On this clock no step is too quick for a GPU to be tried.
+    let time = 0;
+    performance.now = () => (time += 500);
     // A driver whose exponential is wrong.
     const compile = GPUDevice.prototype.createShaderModule;
     GPUDevice.prototype.createShaderModule = function (this: GPUDevice, shader) {

@@ -6,7 +6,8 @@ export async function patchWorkers(page: Page, patch: () => void): Promise<void>
   const prelude = `if (typeof document === "undefined" && !self.isPatched) { self.isPatched = true; (${patch})(); }\n`;
   await page.context().route(/\.js$/, async (route) => {
     const response = await route.fetch();
-    await route.fulfill({ contentType: "text/javascript", body: prelude + (await response.text()) });
+    const { "content-length": _length, ...headers } = response.headers();
+    await route.fulfill({ headers, body: prelude + (await response.text()) });
   });
 }
 

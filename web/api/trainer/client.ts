@@ -37,7 +37,8 @@ export async function startTrainer(
   request: Request,
   { backend = "auto", reason, onProgress, signal }: StartOptions,
 ): Promise<Trainer> {
-  const { autosave } = request;
+  const { autosave, threads = 1 } = request;
+  if (!Number.isSafeInteger(threads) || threads < 1) throw invalid("threads must be a whole number, 1 or more.");
   if (autosave) checkAutosave(autosave);
   const held = autosave && (await claim(autosave.run));
   // Autosaving begins only once it is known whether the trainer is behind its run.
@@ -295,7 +296,7 @@ class Client implements Trainer {
   async clone({ autosave }: { autosave?: Autosave } = {}) {
     const source = await readSource(await this.checkpoint());
     const { request, choice } = this.#supervisor;
-    return startTrainer({ data: request.data, options: {}, source, autosave }, choice);
+    return startTrainer({ data: request.data, threads: request.threads, options: {}, source, autosave }, choice);
   }
 
   memory() {

@@ -1852,3 +1852,10 @@ export type WorstRow = {
   predicted: Array<number>;
   input: ExampleInput;
 };
+export type KernelMeasurement = {
+  name: string;
+  gap: number;
+  agrees: boolean;
+  cpuMilliseconds: number;
+  gpuMilliseconds: number;
+};

@@ -14,19 +14,21 @@ export { type BackendChoice, chooseBackend } from "./backend";
 export type { DataFiles, Question } from "./data-types";
 export { drawModel } from "./drawing";
 export type * from "./generated";
+export { type DeviceReport, measureDevice } from "./measure";
 export { type PresetPlan, presetPlan } from "./plans";
 export type * from "./types";
 
 routeExports(exporterOfRun);
 
 export async function createTrainer(options: TrainerOptions = {}): Promise<Trainer> {
-  const { from, data, autosave, backend: _backend, onProgress: _onProgress, signal, ...settings } = options;
+  const { from, data, autosave, threads, backend: _backend, onProgress: _onProgress, signal, ...settings } = options;
   const given = Object.entries(settings).filter(([, value]) => value !== undefined);
   const request = {
     options: Object.fromEntries(given),
     data: data === undefined || data === null || data === "mnist" ? data : await readDataFiles(data),
     source: from === undefined ? undefined : await readSource(from, undefined, signal && { signal }),
     autosave,
+    threads,
   };
   return startTrainer(request, options);
 }

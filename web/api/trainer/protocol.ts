@@ -9,8 +9,9 @@ export interface StartRequest {
   /** Undefined is MNIST too, unless `source` was trained on something else. */
   data: "mnist" | ReadData | null | undefined;
   source?: Source | undefined;
-  options: Omit<TrainerOptions, "from" | "data" | "backend" | "autosave" | "onProgress" | "signal">;
+  options: Omit<TrainerOptions, "from" | "data" | "backend" | "threads" | "autosave" | "onProgress" | "signal">;
   autosave?: Autosave | undefined;
+  threads?: number | undefined;
 }
 
 export interface Snapshot {

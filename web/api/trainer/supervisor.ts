@@ -4,7 +4,7 @@ import { open } from "../checkpoint";
 import type { Checkpoint } from "../checkpoint/types";
 import { discarded } from "../checkpoint/worker/garbage";
 import { toError, WeightroomError } from "../errors";
-import { type BackendChoice, chooseBackend, webgpuUnavailable } from "./backend";
+import { type BackendChoice, chooseBackend, fasterBackend, webgpuUnavailable } from "./backend";
 import { Connection, CRASHED, type Work } from "./connection";
 import type { DataSummary } from "./data-types";
 import type { ImportReport, LayerKindInfo, Model, RunStructure } from "./generated";
@@ -58,6 +58,8 @@ export class Supervisor {
   #structure!: RunStructure;
   #snapshot!: Snapshot;
   #connection!: Connection;
+  /** The GPU's worker, while it is timed against the CPU's. */
+  #rival: Connection | undefined;
 
   readonly listeners = new Set<(event: TrainerEvent) => void>();
   readonly request: Request;
@@ -74,7 +76,11 @@ export class Supervisor {
     request: Request,
     onProgress?: (progress: LoadProgress) => void,
   ): Promise<void> {
-    const started = await this.#launch(await chooseBackend(wanted), wanted === "auto", request, onProgress);
+    const choice = await chooseBackend(wanted);
+    const isContest = wanted === "auto" && choice.backend === "webgpu";
+    const first: BackendChoice = isContest ? { ...choice, backend: "cpu" } : choice;
+    const started = await this.#launch(first, false, request, onProgress);
+    if (isContest) await this.#keepTheFaster(onProgress);
     this.data = started.data ?? noData(this.model);
     this.layerKinds = started.layerKinds;
     this.importRecord = started.importRecord;
@@ -104,6 +110,7 @@ export class Supervisor {
   end(reason: Error): void {
     this.#ended = reason;
     this.#connection?.end(reason);
+    this.#rival?.end(reason);
   }
 
   async #launch(
@@ -131,13 +138,42 @@ export class Supervisor {
     });
   }
 
+  /** The run is on the CPU. It moves to the GPU if a step is faster there. */
+  async #keepTheFaster(onProgress?: (progress: LoadProgress) => void): Promise<void> {
+    const onCpu = await this.#connection.run((host) => host.millisecondsPerStep());
+    try {
+      this.choice = await fasterBackend(onCpu, async () => {
+        const request = await this.#requestToGoOn();
+        if (this.#ended) throw this.#ended;
+        this.#rival = new Connection((notice) => this.#receive(notice, onProgress));
+        await this.#rival.run((host) => host.start({ ...request, backend: "webgpu" }));
+        return this.#rival.run((host) => host.millisecondsPerStep());
+      });
+    } catch (thrown) {
+      if (this.#ended) throw this.#ended;
+      this.choice = { backend: "cpu", reason: `WebGPU could not be used. ${toError(thrown).message}` };
+    }
+    let loser = this.#rival;
+    if (this.#rival && this.choice.backend === "webgpu") {
+      loser = this.#connection;
+      this.#connection = this.#rival;
+    }
+    loser?.end(new WeightroomError("cancelled", "The other backend was faster."));
+    this.#rival = undefined;
+  }
+
+  /** For a new worker, from the last snapshot. */
+  async #requestToGoOn(): Promise<Request> {
+    return { ...this.request, options: {}, source: await readSource(await openFile(this.#snapshot.file, "snapshot")) };
+  }
+
   async #recover(cause: Error): Promise<void> {
-    const { step, file } = this.#snapshot;
+    const { step } = this.#snapshot;
     const reached = this.status.step;
     const lost = this.choice;
     try {
-      const source = await readSource(await openFile(file, "snapshot"));
-      await this.#launch(await this.#backendAfterCrash(), true, { ...this.request, options: {}, source });
+      const request = await this.#requestToGoOn();
+      await this.#launch(await this.#backendAfterCrash(), true, request);
       if (reached > step) await this.#connection.run((host) => host.catchUp(reached));
       const { backend } = this.choice;
       const what = lost.backend === "webgpu" ? `The GPU was lost. ${cause.message}` : cause.message;

@@ -52,8 +52,10 @@ export interface TrainerOptions extends Partial<Settings>, ImportChoices {
   model?: Preset | Model;
   /** A run saved here resumes exactly. For another framework's checkpoint, the model is worked out and loaded. */
   from?: Checkpoint;
-  /** Default: "auto", which is WebGPU on a hardware adapter, else the CPU. "webgpu" rejects rather than fall back. */
+  /** Default: "auto", which times the model on both and takes the faster. "webgpu" rejects rather than fall back. */
   backend?: "auto" | Backend;
+  /** For the CPU, which uses at most 16. Default: the device's cores. Results have the same bits at any count. */
+  threads?: number;
   /**
    * Default: "mnist". A run that was saved on your own files rejects with `data-required` without them.
    * `null` gives a model to predict with, edit and export, which cannot train.

@@ -4,6 +4,7 @@ import { Dialogs, Toasts } from "../kit";
 import { Sidebar } from "../sidebar/Sidebar";
 import { DropTarget } from "./DropTarget";
 import { Header } from "./Header";
+import { StillBuilding } from "./StillBuilding";
 import { Tabs } from "./Tabs";
 
 export function App() {
@@ -12,6 +13,7 @@ export function App() {
       <Header />
       <Sidebar />
       <Tabs />
+      {import.meta.env.VITE_PENDING && <StillBuilding pending={import.meta.env.VITE_PENDING.split(",")} />}
       <Dialogs />
       <Toasts />
       <DropTarget />

@@ -1,5 +1,6 @@
 //! The engine on burn's CPU backend. This file moves between tensors and slices; the others hold shared arithmetic.
 
+pub mod helpers;
 pub mod simd;
 pub mod sparse;
 pub mod tiled;
@@ -18,9 +19,7 @@ use weightroom_graph::Model;
 use crate::device::{Device, Kernel};
 use crate::gather::{Gather, Pick};
 use crate::network::{Learning, Network};
-use crate::operators::linear::{
-    Linear, LinearGradients, LinearTrace, Wanted, convolution, convolution_backward, dense,
-};
+use crate::operators::linear::{self, Linear, LinearGradients, LinearTrace, Wanted};
 
 /// Runs work that awaits only the CPU backend, which never waits.
 pub fn on_cpu<T>(work: impl Future<Output = T>) -> T {
@@ -46,17 +45,9 @@ fn tensor(values: Vec<f32>) -> FlexTensor {
     FlexTensor::from_data(TensorData::new(values, [length]))
 }
 
-#[derive(Clone, Debug)]
-pub enum Notes {
-    /// The inputs that are not zero, if they are few.
-    Dense(Option<sparse::Lists>),
-    /// With fused pooling, the bits of a `u32` for each output: the position of its maximum within its cell.
-    Convolution(Option<Vec<f32>>),
-}
-
 impl Device for Cpu {
     type Stored = ();
-    type Notes = Notes;
+    type Notes = linear::cpu::Notes;
 
     fn upload(values: Vec<f32>, _: &Self::Device) -> FlexTensor {
         tensor(values)
@@ -91,13 +82,7 @@ impl Device for Cpu {
     }
 
     fn linear_forward(op: &Linear, input: FlexTensor, parameters: FlexTensor) -> LinearTrace<Self> {
-        let (output, notes) = if op.is_dense() {
-            let (output, inputs) = dense::forward(op, values(&input), values(&parameters));
-            (output, Notes::Dense(inputs))
-        } else {
-            let (output, winners) = convolution::forward(op, values(&input), values(&parameters));
-            (output, Notes::Convolution(winners))
-        };
+        let (output, notes) = linear::cpu::forward(op, values(&input), values(&parameters));
         LinearTrace { output: tensor(output), notes, input, parameters }
     }
 
@@ -110,13 +95,8 @@ impl Device for Cpu {
         if op.relu {
             simd::keep_where_positive(gradient.storage_mut(), values(&trace.output));
         }
-        let (input, parameters, gradient) = (values(&trace.input), values(&trace.parameters), values(&gradient));
-        let found = match &trace.notes {
-            Notes::Dense(inputs) => dense::backward(op, (input, inputs.as_ref()), parameters, gradient, wanted),
-            Notes::Convolution(winners) => {
-                convolution_backward::backward(op, input, parameters, gradient, winners.as_deref(), wanted)
-            }
-        };
+        let operands = [&trace.parameters, &trace.input, &gradient].map(values);
+        let found = linear::cpu::backward(op, operands, trace.notes, wanted);
         LinearGradients { input: found.input.map(tensor), parameters: found.parameters.map(tensor) }
     }
 }

@@ -4,8 +4,8 @@
 
 use weightroom_graph::op::{self, Momentum};
 
-use super::{Forward, Operator, Pass};
-use crate::cpu::simd::{self, channel_sums};
+use super::{Forward, Operator, Pass, reduce};
+use crate::cpu::simd;
 use crate::device::{Device, Kernel, Tensor, length};
 use crate::launch::{Launch, Shader};
 
@@ -16,8 +16,18 @@ pub struct BatchNorm {
     pub options: op::BatchNorm,
 }
 
-/// Takes the values and the running statistics. Gives the batch's statistics and the new running ones.
+/// Sums over a batch are first taken over slices of this many pixels. A GPU then has a thread for each channel of each
+/// slice, and a CPU has a slice in its cache.
+const SLICE: usize = 64;
+
+/// Takes the values. Gives each slice's means, and its sums of squared deviations from those.
+struct SliceStatistics {
+    channels: usize,
+}
+
+/// Takes the slices' statistics and the running ones. Gives the batch's statistics and the new running ones.
 struct Statistics {
+    pixels: usize,
     channels: usize,
     /// How far the running statistics move.
     share: f32,
@@ -28,8 +38,8 @@ struct Statistics {
 /// Takes the values, the parameters and the statistics.
 struct Normalize(BatchNorm);
 
-/// Takes the values, the statistics and the gradient.
-struct ParameterGradient(BatchNorm);
+/// Takes the values, the statistics and the gradient. Gives the parameters' gradient from each slice.
+struct ParameterGradients(BatchNorm);
 
 /// Takes the values, the parameters, the statistics, the gradient and the parameters' gradient.
 struct InputGradient {
@@ -41,7 +51,8 @@ struct InputGradient {
 impl<B: Device> Operator<B> for BatchNorm {
     fn forward(&self, inputs: &[Tensor<B>], pass: &Pass) -> Forward<B> {
         let (op, input, parameters) = (*self, inputs[0].clone(), inputs[1].clone());
-        let pixels = (length(&input) / op.channels) as f32;
+        let pixels = length(&input) / op.channels;
+        let slices = pixels.div_ceil(SLICE);
         let mut statistics = inputs[2].clone();
         let mut running = None;
         if let Some(seen) = pass.batches_seen {
@@ -49,20 +60,23 @@ impl<B: Device> Operator<B> for BatchNorm {
                 Momentum::Share(share) => share,
                 Momentum::Cumulative => 1.0 / (seen + 1) as f32,
             };
-            let degrees = if op.options.biased { pixels } else { pixels - 1.0 };
+            let degrees = if op.options.biased { pixels } else { pixels - 1 } as f32;
+            let sliced = B::compute(&SliceStatistics { channels: op.channels }, &[&input], slices * 2 * op.channels);
             statistics = B::allocate(2 * op.channels, &input);
             let moved = running.insert(B::allocate(2 * op.channels, &input));
             B::launch(
-                &Statistics { channels: op.channels, share, degrees },
-                &[&input, &inputs[2]],
+                &Statistics { pixels, channels: op.channels, share, degrees },
+                &[&sliced, &inputs[2]],
                 &mut [&mut statistics, moved],
             );
         }
 
-        let share = if running.is_some() { 1.0 / pixels } else { 0.0 };
+        let share = if running.is_some() { 1.0 / pixels as f32 } else { 0.0 };
         let output = B::compute(&Normalize(op), &[&input, &parameters, &statistics], length(&input));
         let forward = Forward::new(output, move |gradient, wanted| {
-            let sums = B::compute(&ParameterGradient(op), &[&input, &statistics, &gradient], 2 * op.channels);
+            let operands = [&input, &statistics, &gradient];
+            let sliced = B::compute(&ParameterGradients(op), &operands, slices * 2 * op.channels);
+            let sums = reduce::sum::<B>(sliced, slices, 2 * op.channels);
             let of_input = wanted[0].then(|| {
                 B::compute(
                     &InputGradient { op, share },
@@ -92,42 +106,92 @@ impl BatchNorm {
     }
 }
 
-impl Kernel for Statistics {
+impl Kernel for SliceStatistics {
     fn on_cpu(&self, inputs: &[&[f32]], outputs: &mut [&mut [f32]]) {
-        let (channels, input, running) = (self.channels, inputs[0], inputs[1]);
-        let pixels = (input.len() / channels) as f32;
-        let mut means = channel_sums(channels, input.len(), |sums, at| simd::add(sums, &input[at..]));
-        means.iter_mut().for_each(|mean| *mean /= pixels);
-        let squares = channel_sums(channels, input.len(), |sums, at| {
-            for ((sum, value), mean) in sums.iter_mut().zip(&input[at..]).zip(&means) {
-                *sum += (value - mean) * (value - mean);
+        let channels = self.channels;
+        for (slice, output) in inputs[0].chunks(SLICE * channels).zip(outputs[0].chunks_exact_mut(2 * channels)) {
+            let (means, squares) = output.split_at_mut(channels);
+            // Counted from the first pixel, many equal values sum to exactly zero.
+            for pixel in slice.chunks_exact(channels) {
+                means.iter_mut().zip(pixel).zip(slice).for_each(|((sum, value), first)| *sum += value - first);
             }
-        });
-        let moved = |at: usize, towards: f32| running[at] + self.share * (towards - running[at]);
-        for channel in 0..channels {
-            outputs[0][channel] = means[channel];
-            outputs[0][channels + channel] = squares[channel] / pixels;
-            outputs[1][channel] = moved(channel, means[channel]);
-            outputs[1][channels + channel] = moved(channels + channel, squares[channel] / self.degrees);
+            let pixels = (slice.len() / channels) as f32;
+            means.iter_mut().zip(slice).for_each(|(mean, first)| *mean = first + *mean / pixels);
+            for pixel in slice.chunks_exact(channels) {
+                for ((sum, value), mean) in squares.iter_mut().zip(pixel).zip(&*means) {
+                    *sum += (value - mean) * (value - mean);
+                }
+            }
         }
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
         const SHADER: Shader = Shader {
+            name: "slice statistics",
+            reads: &["input"],
+            writes: &["slices"],
+            source: &["
+            fn run(thread: u32) {
+                let slice = thread / CHANNELS;
+                let pixels = min(SLICE, info.pixels - slice * SLICE);
+                let first = slice * SLICE * CHANNELS + thread % CHANNELS;
+                let end = first + pixels * CHANNELS;
+                var sum = 0.0;
+                for (var at = first; at < end; at += CHANNELS) {
+                    sum += input[at] - input[first];
+                }
+                let mean = input[first] + sum / f32(pixels);
+                var squares = 0.0;
+                for (var at = first; at < end; at += CHANNELS) {
+                    squares += (input[at] - mean) * (input[at] - mean);
+                }
+                slices[thread + slice * CHANNELS] = mean;
+                slices[thread + (slice + 1u) * CHANNELS] = squares;
+            }"],
+        };
+        Launch::threads(SHADER, lengths[1] / 2)
+            .thread_work(16 * SLICE)
+            .constant("CHANNELS", self.channels)
+            .constant("SLICE", SLICE)
+            .number("pixels", lengths[0] / self.channels)
+    }
+}
+
+/// The slices are joined by the formula of Chan, Golub and LeVeque.
+impl Kernel for Statistics {
+    fn on_cpu(&self, inputs: &[&[f32]], outputs: &mut [&mut [f32]]) {
+        let (channels, running) = (self.channels, inputs[1]);
+        let moved = |at: usize, towards: f32| running[at] + self.share * (towards - running[at]);
+        for channel in 0..channels {
+            // The pixels, the mean and the sum of squares of each slice.
+            let slices = inputs[0].chunks_exact(2 * channels).enumerate().map(|(index, slice)| {
+                let pixels = SLICE.min(self.pixels - index * SLICE);
+                (pixels as f64, f64::from(slice[channel]), f64::from(slice[channels + channel]))
+            });
+            let mean = slices.clone().map(|(pixels, mean, _)| pixels * mean).sum::<f64>() / self.pixels as f64;
+            let squares: f64 =
+                slices.map(|(pixels, own, squares)| squares + pixels * (own - mean) * (own - mean)).sum();
+            outputs[0][channel] = mean as f32;
+            outputs[0][channels + channel] = squares as f32 / self.pixels as f32;
+            outputs[1][channel] = moved(channel, mean as f32);
+            outputs[1][channels + channel] = moved(channels + channel, squares as f32 / self.degrees);
+        }
+    }
+
+    fn on_gpu(&self, _: &[usize]) -> Launch {
+        const SHADER: Shader = Shader {
             name: "batch statistics",
-            reads: &["input", "running"],
+            reads: &["slices", "running"],
             writes: &["statistics", "moved"],
             source: &["
             // This thread's part of the deviations from `centre`, and of their squares.
             fn deviations(local: u32, channel: u32, centre: f32) -> vec2f {
                 var sums = vec2f();
-                for (var first = local; first < info.pixels; first += GROUP * RUN) {
-                    var part = vec2f();
-                    for (var pixel = first; pixel < min(first + GROUP * RUN, info.pixels); pixel += GROUP) {
-                        let deviation = input[pixel * CHANNELS + channel] - centre;
-                        part += vec2f(deviation, deviation * deviation);
-                    }
-                    sums += part;
+                for (var slice = local; slice * SLICE < info.pixels; slice += GROUP) {
+                    let at = slice * 2u * CHANNELS + channel;
+                    let deviation = slices[at] - centre;
+                    let total = f32(min(SLICE, info.pixels - slice * SLICE)) * deviation;
+                    sums += vec2f(total, total * deviation + slices[at + CHANNELS]);
                 }
                 return sums;
             }
@@ -149,7 +213,8 @@ impl Kernel for Statistics {
         };
         Launch::groups(SHADER, self.channels)
             .constant("CHANNELS", self.channels)
-            .number("pixels", lengths[0] / self.channels)
+            .constant("SLICE", SLICE)
+            .number("pixels", self.pixels)
             .float("share", self.share)
             .float("degrees", self.degrees)
     }
@@ -183,45 +248,44 @@ impl Kernel for Normalize {
     }
 }
 
-impl Kernel for ParameterGradient {
+impl Kernel for ParameterGradients {
     fn on_cpu(&self, inputs: &[&[f32]], outputs: &mut [&mut [f32]]) {
-        let (channels, input, means, gradient) = (self.0.channels, inputs[0], inputs[1], inputs[2]);
-        let biases = channel_sums(channels, input.len(), |sums, at| simd::add(sums, &gradient[at..]));
-        let scales = channel_sums(channels, input.len(), |sums, at| {
-            for (((sum, value), mean), gradient) in sums.iter_mut().zip(&input[at..]).zip(means).zip(&gradient[at..]) {
-                *sum += gradient * (value - mean);
+        let (channels, means) = (self.0.channels, inputs[1]);
+        let inverses = self.0.inverses(inputs[1]);
+        let slices = inputs[0].chunks(SLICE * channels).zip(inputs[2].chunks(SLICE * channels));
+        for ((values, gradient), output) in slices.zip(outputs[0].chunks_exact_mut(2 * channels)) {
+            let (scales, biases) = output.split_at_mut(channels);
+            for (pixel, gradient) in values.chunks_exact(channels).zip(gradient.chunks_exact(channels)) {
+                simd::add(biases, gradient);
+                for (((sum, value), mean), gradient) in scales.iter_mut().zip(pixel).zip(means).zip(gradient) {
+                    *sum += gradient * (value - mean);
+                }
             }
-        });
-        outputs[0][..channels].copy_from_slice(&self.0.gains(&scales, inputs[1]));
-        outputs[0][channels..].copy_from_slice(&biases);
+            scales.iter_mut().zip(&inverses).for_each(|(scale, inverse)| *scale *= inverse);
+        }
     }
 
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
         const SHADER: Shader = Shader {
             name: "normalize parameter gradient",
             reads: &["input", "statistics", "gradient"],
-            writes: &["sums"],
+            writes: &["slices"],
             source: &["
-            fn run(channel: u32, local: u32) {
+            fn run(thread: u32) {
+                let slice = thread / CHANNELS;
+                let channel = thread % CHANNELS;
                 let mean = statistics[channel];
-                var sum = vec2f();
-                for (var first = local; first < info.pixels; first += GROUP * RUN) {
-                    var part = vec2f();
-                    for (var pixel = first; pixel < min(first + GROUP * RUN, info.pixels); pixel += GROUP) {
-                        let at = pixel * CHANNELS + channel;
-                        part += gradient[at] * vec2f(input[at] - mean, 1.0);
-                    }
-                    sum += part;
+                var sums = vec2f();
+                for (var pixel = slice * SLICE; pixel < min((slice + 1u) * SLICE, info.pixels); pixel++) {
+                    let at = pixel * CHANNELS + channel;
+                    sums += gradient[at] * vec2f(input[at] - mean, 1.0);
                 }
-                let scale = group_sum(local, sum.x);
-                let bias = group_sum(local, sum.y);
-                if local == 0u {
-                    sums[channel] = scale / sqrt(statistics[CHANNELS + channel] + info.epsilon);
-                    sums[CHANNELS + channel] = bias;
-                }
+                slices[thread + slice * CHANNELS] = sums.x / sqrt(statistics[CHANNELS + channel] + info.epsilon);
+                slices[thread + (slice + 1u) * CHANNELS] = sums.y;
             }"],
         };
-        self.0.sized(Launch::groups(SHADER, self.0.channels)).number("pixels", lengths[0] / self.0.channels)
+        let launch = self.0.sized(Launch::threads(SHADER, lengths[3] / 2)).thread_work(16 * SLICE);
+        launch.constant("SLICE", SLICE).number("pixels", lengths[0] / self.0.channels)
     }
 }
 

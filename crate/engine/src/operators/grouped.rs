@@ -37,6 +37,14 @@ impl<B: Device> Operator<B> for Grouped {
             vec![wanted[0].then(of_input), wanted[1].then(of_weight)]
         })
     }
+
+    fn work(&self) -> usize {
+        self.window.taps() * self.channels / self.groups
+    }
+
+    fn room(&self, outputs: usize) -> usize {
+        outputs.max(self.window.taps() * self.weights_per_tap())
+    }
 }
 
 /// Where one tap of one window lies in the input, the weight and the output.
@@ -93,8 +101,10 @@ impl Grouped {
         })
     }
 
-    fn launch(&self, shader: Shader, threads: usize) -> Launch {
+    /// Each thread sums so many `terms`, and loads both factors of each.
+    fn launch(&self, shader: Shader, threads: usize, terms: usize) -> Launch {
         Launch::threads(shader, threads)
+            .thread_work(16 * terms)
             .window(&self.window)
             .constant("CHANNELS", self.channels)
             .constant("FILTERS", self.filters)
@@ -140,7 +150,7 @@ impl Kernel for Grouped {
             }",
             ],
         };
-        self.launch(SHADER, lengths[2])
+        self.launch(SHADER, lengths[2], self.window.taps() * self.channels / self.groups)
     }
 }
 
@@ -190,7 +200,7 @@ impl Kernel for InputGradient {
             }",
             ],
         };
-        self.0.launch(SHADER, lengths[2])
+        self.0.launch(SHADER, lengths[2], self.0.window.taps() * self.0.filters / self.0.groups)
     }
 }
 
@@ -236,7 +246,7 @@ impl Kernel for WeightGradients {
             }",
             ],
         };
-        self.0.launch(SHADER, lengths[2])
+        self.0.launch(SHADER, lengths[2], self.0.window.output_pixels())
     }
 }
 

@@ -6,23 +6,21 @@ use weightroom_graph::function::Function;
 use wide::f32x4;
 
 use super::{Forward, Operator, Pass};
-use crate::LANES;
-use crate::cpu::simd::{self, load, store};
+use crate::cpu::simd::{self, each, exp};
 use crate::device::{Device, Kernel, Tensor, length};
 use crate::launch::{Launch, Shader};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Map(pub Function);
 
-/// Takes the input and the gradient.
+/// Takes what [`apply_slope`] does.
 struct MapBackward(Function);
 
 impl<B: Device> Operator<B> for Map {
     fn forward(&self, inputs: &[Tensor<B>], _: &Pass) -> Forward<B> {
         let function = self.0;
         let output = B::compute(self, &[&inputs[0]], length(&inputs[0]));
-        // ReLU's output is positive where its input is, and the next operator keeps it anyway.
-        let kept = if function == Function::Relu { output.clone() } else { inputs[0].clone() };
+        let kept = if slope_follows_from_value(function) { output.clone() } else { inputs[0].clone() };
         Forward::unary(output, move |gradient| B::compute(&MapBackward(function), &[&kept, &gradient], length(&kept)))
     }
 }
@@ -56,11 +54,19 @@ impl Kernel for MapBackward {
     fn on_gpu(&self, lengths: &[usize]) -> Launch {
         const SHADER: Shader = Shader {
             name: "map backward",
-            reads: &["input", "gradient"],
+            reads: &["kept", "gradient"],
             writes: &["output"],
             source: &[
                 EVALUATE,
-                "fn run(at: u32) { output[at] = gradient[at] * evaluate(KIND, info.options, input[at]).y; }",
+                "
+            fn run(at: u32) {
+                let value = kept[at];
+                switch KIND {
+                    case 1u { output[at] = gradient[at] * (1.0 - value * value); }
+                    case 2u { output[at] = gradient[at] * (value * (1.0 - value)); }
+                    default { output[at] = gradient[at] * evaluate(KIND, info.options, value).y; }
+                }
+            }",
             ],
         };
         let (kind, options) = encode(self.0);
@@ -68,33 +74,31 @@ impl Kernel for MapBackward {
     }
 }
 
-/// Replaces each of `values` with the function of it.
+/// Replaces each of `values` with the function of it. The commonest functions have loops of their own.
 pub fn apply(function: Function, values: &mut [f32]) {
     match function {
         Function::Relu => simd::rectify_all(values),
+        Function::Tanh => each(values, None, |x, _| tanh(x)),
+        Function::Sigmoid => each(values, None, |x, _| sigmoid(x)),
+        Function::Affine { factor, offset } => values.iter_mut().for_each(|x| *x = factor * *x + offset),
         _ => each(values, None, |x, _| evaluate(function, x)[0]),
     }
 }
 
-/// Multiplies each of `gradient` by the function's slope at its like in `input`.
-pub fn apply_slope(function: Function, input: &[f32], gradient: &mut [f32]) {
-    match function {
-        Function::Relu => simd::keep_where_positive(gradient, input),
-        _ => each(gradient, Some(input), |gradient, x| gradient * evaluate(function, x)[1]),
-    }
+/// Whether the function's slope follows from its value, which is quicker, and which the next operator keeps anyway.
+pub fn slope_follows_from_value(function: Function) -> bool {
+    matches!(function, Function::Relu | Function::Tanh | Function::Sigmoid | Function::Affine { .. })
 }
 
-/// Replaces each of `values` with `change` of it and of its like in `others`.
-#[inline(always)]
-fn each(values: &mut [f32], others: Option<&[f32]>, change: impl Fn(f32x4, f32x4) -> f32x4) {
-    let whole = values.len() - values.len() % LANES;
-    for at in (0..whole).step_by(LANES) {
-        let value = load(values, at);
-        store(values, at, change(value, others.map_or(value, |others| load(others, at))));
-    }
-    for at in whole..values.len() {
-        let value = f32x4::splat(values[at]);
-        values[at] = change(value, others.map_or(value, |others| f32x4::splat(others[at]))).to_array()[0];
+/// Multiplies each of `gradient` by the function's slope. `kept` is its values if the slope follows from those, and
+/// otherwise its inputs.
+pub fn apply_slope(function: Function, kept: &[f32], gradient: &mut [f32]) {
+    match function {
+        Function::Relu => simd::keep_where_positive(gradient, kept),
+        Function::Tanh => gradient.iter_mut().zip(kept).for_each(|(gradient, y)| *gradient *= 1.0 - y * y),
+        Function::Sigmoid => gradient.iter_mut().zip(kept).for_each(|(gradient, y)| *gradient *= y * (1.0 - y)),
+        Function::Affine { factor, .. } => gradient.iter_mut().for_each(|gradient| *gradient *= factor),
+        _ => each(gradient, Some(kept), |gradient, x| gradient * evaluate(function, x)[1]),
     }
 }
 
@@ -102,7 +106,7 @@ const ZERO: f32x4 = f32x4::ZERO;
 const ONE: f32x4 = f32x4::ONE;
 
 /// The value and the slope, by the same formulas as [`EVALUATE`].
-#[inline(always)]
+#[inline(never)]
 fn evaluate(function: Function, x: f32x4) -> [f32x4; 2] {
     let splat = f32x4::splat;
     let lanes = |scalar: &dyn Fn(f32) -> f32| f32x4::from(x.to_array().map(scalar));
@@ -134,7 +138,7 @@ fn evaluate(function: Function, x: f32x4) -> [f32x4; 2] {
         Function::Softplus => [lanes(&|x| x.max(0.0) + (-x.abs()).exp().ln_1p()), sigmoid(x)],
         Function::LeakyRelu { slope } => [is_positive.select(x, slope * x), is_positive.select(ONE, splat(slope))],
         Function::Elu { alpha, scale } => {
-            let grown = limited(x, 40.0).exp();
+            let grown = exp(limited(x, 40.0));
             [scale * is_positive.select(x, alpha * (grown - ONE)), scale * is_positive.select(ONE, alpha * grown)]
         }
         Function::HardSigmoid { slope, offset } => {
@@ -162,7 +166,9 @@ fn evaluate(function: Function, x: f32x4) -> [f32x4; 2] {
 /// Unlike `min` and `max`, lets NaN through, so that a diverged run is noticed.
 #[inline(always)]
 fn limited(x: f32x4, bound: f32) -> f32x4 {
-    x.abs().simd_gt(f32x4::splat(bound)).select(f32x4::splat(bound).copysign(x), x)
+    let [low, high] = [f32x4::splat(-bound), f32x4::splat(bound)];
+    let raised = x.simd_lt(low).select(low, x);
+    high.simd_lt(raised).select(high, raised)
 }
 
 #[inline(always)]
@@ -174,13 +180,13 @@ fn clip(x: f32x4, min: f32, max: f32) -> [f32x4; 2] {
 
 #[inline(always)]
 fn tanh(x: f32x4) -> f32x4 {
-    ONE - 2.0 / ((2.0 * limited(x, 20.0)).exp() + ONE)
+    ONE - 2.0 / (exp(2.0 * limited(x, 20.0)) + ONE)
 }
 
 #[inline(always)]
 fn sigmoid(x: f32x4) -> f32x4 {
     // Past this the slope's products would be subnormal, which some processors are very slow with.
-    ONE / (ONE + (-limited(x, 40.0)).exp())
+    ONE / (ONE + exp(-limited(x, 40.0)))
 }
 
 /// The standard normal's distribution and density, by formula 7.1.26 of Abramowitz and Stegun, good to 1.5e-7.
@@ -188,7 +194,7 @@ fn sigmoid(x: f32x4) -> f32x4 {
 fn normal(x: f32x4) -> [f32x4; 2] {
     let z = limited(x, 9.0).abs() * FRAC_1_SQRT_2;
     let t = ONE / (ONE + 0.327_591_1 * z);
-    let bell = x.abs().simd_gt(f32x4::splat(9.0)).select(ZERO, (-z * z).exp());
+    let bell = x.abs().simd_gt(f32x4::splat(9.0)).select(ZERO, exp(-z * z));
     let terms = [1.061_405_4, -1.453_152, 1.421_413_7, -0.284_496_74, 0.254_829_6];
     let tail = 0.5 * bell * terms.into_iter().fold(ZERO, |sum, term: f32| (sum + term) * t);
     [x.simd_lt(ZERO).select(tail, ONE - tail), bell * 0.398_942_3]

@@ -9,6 +9,7 @@ pub mod linear;
 pub mod map;
 pub mod matmul;
 pub mod pool;
+mod product;
 pub mod recurrence;
 pub mod reduce;
 pub mod resample;
@@ -56,6 +57,16 @@ impl<B: Device> Forward<B> {
 
 pub trait Operator<B: Device> {
     fn forward(&self, inputs: &[Tensor<B>], pass: &Pass) -> Forward<B>;
+
+    /// About how many multiply-adds each value of the output takes.
+    fn work(&self) -> usize {
+        1
+    }
+
+    /// The most values for one example in any tensor that it makes on the way, forward or back, given its output's.
+    fn room(&self, outputs: usize) -> usize {
+        outputs
+    }
 }
 
 /// WGSL for the backward pass of an operator that slides a window.

@@ -5,7 +5,7 @@ use weightroom_graph::op::{Cell, CellKind};
 
 use super::concat::Columns;
 use super::linear::{Linear, Wanted};
-use super::map::{self, EVALUATE, apply, apply_slope};
+use super::map::{self, EVALUATE, apply, apply_slope, slope_follows_from_value};
 use super::zip::Broadcast;
 use super::{Forward, Operator, Pass};
 use crate::cpu::simd;
@@ -102,6 +102,10 @@ impl<B: Device> Operator<B> for Recurrence {
             vec![Some(of_projected), of_parameters, wanted[2].then(|| carry(None, &from_next))]
         })
     }
+
+    fn work(&self) -> usize {
+        self.gates() / self.cell.kind.states()
+    }
 }
 
 fn add<B: Device>(left: Tensor<B>, right: Tensor<B>) -> Tensor<B> {
@@ -113,11 +117,18 @@ struct Gates {
     cell: Cell,
     sums: Vec<f32>,
     values: Vec<f32>,
+    /// An LSTM's new cell, the same after its activation, and its gradient.
+    scratch: Vec<f32>,
 }
 
 impl Gates {
     fn new(op: &Recurrence) -> Self {
-        Self { cell: op.cell, sums: vec![0.0; op.gates()], values: vec![0.0; op.gates()] }
+        Self {
+            cell: op.cell,
+            sums: vec![0.0; op.gates()],
+            values: vec![0.0; op.gates()],
+            scratch: vec![0.0; 3 * op.cell.units],
+        }
     }
 
     fn function(&self, gate: usize) -> weightroom_graph::function::Function {
@@ -141,14 +152,21 @@ impl Gates {
         }
     }
 
-    fn value(&self, gate: usize, unit: usize) -> f32 {
-        self.values[gate * self.cell.units + unit]
+    fn values(&self, gate: usize) -> &[f32] {
+        &self.values[gate * self.cell.units..][..self.cell.units]
     }
 
     /// Turns the gradient of a gate's values, among `gradients`, into that of its sums.
     fn take_back(&self, gate: usize, gradients: &mut [f32]) {
         let range = gate * self.cell.units..(gate + 1) * self.cell.units;
-        apply_slope(self.function(gate), &self.sums[range.clone()], &mut gradients[range]);
+        let kept = if slope_follows_from_value(self.function(gate)) { &self.values } else { &self.sums };
+        apply_slope(self.function(gate), &kept[range.clone()], &mut gradients[range]);
+    }
+
+    /// An LSTM's: what the forget gate keeps of the old one, and what the input gate lets in.
+    fn new_cell(&self, old: &[f32], cell: &mut [f32]) {
+        simd::multiply(cell, self.values(1), old);
+        simd::add_products(cell, self.values(0), self.values(2));
     }
 
     fn advance(&self, state: &[f32], next: &mut [f32]) {
@@ -156,25 +174,23 @@ impl Gates {
         match self.cell.kind {
             CellKind::Simple => next.copy_from_slice(&self.values),
             CellKind::Gru => {
-                for unit in 0..units {
-                    let (update, candidate) = (self.value(1, unit), self.value(2, unit));
-                    next[unit] = candidate + update * (state[unit] - candidate);
+                let gates = self.values(1).iter().zip(self.values(2));
+                for ((next, state), (update, candidate)) in next.iter_mut().zip(state).zip(gates) {
+                    *next = candidate + update * (state - candidate);
                 }
             }
             CellKind::Lstm => {
                 let (output, cell) = next.split_at_mut(units);
-                for unit in 0..units {
-                    cell[unit] = self.value(1, unit) * state[units + unit] + self.value(0, unit) * self.value(2, unit);
-                }
+                self.new_cell(&state[units..], cell);
                 output.copy_from_slice(cell);
                 apply(self.cell.activation, output);
-                output.iter_mut().enumerate().for_each(|(unit, output)| *output *= self.value(3, unit));
+                output.iter_mut().zip(self.values(3)).for_each(|(output, gate)| *output *= gate);
             }
         }
     }
 
     /// From the next state's gradient to those of the gates' sums and of the state.
-    fn retreat(&self, [product, state, carried]: [&[f32]; 3], of_sums: &mut [f32], of_state: &mut [f32]) {
+    fn retreat(&mut self, [product, state, carried]: [&[f32]; 3], of_sums: &mut [f32], of_state: &mut [f32]) {
         let units = self.cell.units;
         match self.cell.kind {
             CellKind::Simple => {
@@ -182,32 +198,41 @@ impl Gates {
                 self.take_back(0, of_sums);
             }
             CellKind::Gru => {
+                let (updates, candidates) = (self.values(1), self.values(2));
                 for unit in 0..units {
-                    let (update, candidate) = (self.value(1, unit), self.value(2, unit));
-                    of_sums[units + unit] = carried[unit] * (state[unit] - candidate);
-                    of_sums[2 * units + unit] = carried[unit] * (1.0 - update);
-                    of_state[unit] = carried[unit] * update;
+                    of_sums[units + unit] = carried[unit] * (state[unit] - candidates[unit]);
+                    of_sums[2 * units + unit] = carried[unit] * (1.0 - updates[unit]);
                 }
+                simd::multiply(of_state, carried, updates);
                 self.take_back(2, of_sums);
-                (0..units).for_each(|unit| of_sums[unit] = of_sums[2 * units + unit] * product[2 * units + unit]);
+                let (of_reset, rest) = of_sums.split_at_mut(units);
+                simd::multiply(of_reset, &rest[units..], &product[2 * units..]);
                 (0..2).for_each(|gate| self.take_back(gate, of_sums));
             }
             CellKind::Lstm => {
-                let new_cell =
-                    |unit: usize| self.value(1, unit) * state[units + unit] + self.value(0, unit) * self.value(2, unit);
-                let mut cell: Vec<f32> = (0..units).map(new_cell).collect();
-                let mut through_output: Vec<f32> = (0..units).map(|unit| carried[unit] * self.value(3, unit)).collect();
-                apply_slope(self.cell.activation, &cell, &mut through_output);
-                apply(self.cell.activation, &mut cell);
-                for unit in 0..units {
-                    let of_cell = carried[units + unit] + through_output[unit];
-                    of_sums[unit] = of_cell * self.value(2, unit);
-                    of_sums[units + unit] = of_cell * state[units + unit];
-                    of_sums[2 * units + unit] = of_cell * self.value(0, unit);
-                    of_sums[3 * units + unit] = carried[unit] * cell[unit];
-                    of_state[units + unit] = of_cell * self.value(1, unit);
+                let mut scratch = std::mem::take(&mut self.scratch);
+                let (cell, rest) = scratch.split_at_mut(units);
+                let (activated, of_cell) = rest.split_at_mut(units);
+                let activation = self.cell.activation;
+                self.new_cell(&state[units..], cell);
+                activated.copy_from_slice(cell);
+                apply(activation, activated);
+                simd::multiply(of_cell, carried, self.values(3));
+                apply_slope(activation, if slope_follows_from_value(activation) { activated } else { cell }, of_cell);
+                simd::add(of_cell, &carried[units..]);
+
+                let factors: [[&[f32]; 2]; 4] = [
+                    [of_cell, self.values(2)],
+                    [of_cell, &state[units..]],
+                    [of_cell, self.values(0)],
+                    [carried, activated],
+                ];
+                for (of_gate, [left, right]) in of_sums.chunks_exact_mut(units).zip(factors) {
+                    simd::multiply(of_gate, left, right);
                 }
+                simd::multiply(&mut of_state[units..], of_cell, self.values(1));
                 (0..4).for_each(|gate| self.take_back(gate, of_sums));
+                self.scratch = scratch;
             }
         }
     }

@@ -10,7 +10,7 @@ use crate::device::{Device, Kernel, Tensor, length};
 use crate::launch::{Launch, Shader};
 
 /// A longer axis is reduced in rounds, which keeps the rounding small and a GPU busy.
-const SLICE: usize = 256;
+pub const SLICE: usize = 256;
 
 /// Over the middle axis of [any, `length`, `inner`].
 #[derive(Clone, Copy, Debug)]
@@ -97,6 +97,7 @@ impl Kernel for Reduce {
             }"],
         };
         Launch::threads(SHADER, lengths[1])
+            .thread_work(8 * self.length.min(SLICE))
             .constant("SLICE", SLICE)
             .constant("IS_MAX", self.is_max.into())
             .number("length", self.length)

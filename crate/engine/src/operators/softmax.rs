@@ -3,7 +3,7 @@
 use super::{Forward, Operator, Pass};
 use crate::cpu::simd;
 use crate::device::{Device, Kernel, Tensor, length};
-use crate::launch::{Launch, Shader};
+use crate::launch::{Launch, Shader, TEAMS};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Softmax {
@@ -16,7 +16,7 @@ struct SoftmaxBackward(Softmax);
 
 impl Softmax {
     fn launch(&self, shader: Shader, values: usize) -> Launch {
-        Launch::threads(shader, values / self.width).constant("LOG", self.log.into()).number("width", self.width)
+        Launch::teams(shader, values / self.width, self.width).constant("LOG", self.log.into())
     }
 }
 
@@ -32,7 +32,8 @@ impl Kernel for Softmax {
     fn on_cpu(&self, inputs: &[&[f32]], outputs: &mut [&mut [f32]]) {
         for (input, output) in inputs[0].chunks_exact(self.width).zip(outputs[0].chunks_exact_mut(self.width)) {
             let largest = simd::largest(input);
-            output.iter_mut().zip(input).for_each(|(output, value)| *output = (value - largest).exp());
+            output.copy_from_slice(input);
+            simd::decay(output, largest);
             let sum = simd::sum(output);
             if self.log {
                 let log_sum = sum.ln();
@@ -48,22 +49,26 @@ impl Kernel for Softmax {
             name: "softmax",
             reads: &["input"],
             writes: &["output"],
-            source: &["
-            fn run(row: u32) {
-                let start = row * info.width;
-                let end = start + info.width;
-                var largest = input[start];
-                for (var at = start; at < end; at++) {
+            source: &[
+                TEAMS,
+                "
+            fn run(group: u32, local: u32) {
+                let share = share_of(group, local);
+                var largest = LOWEST;
+                for (var at = share.first; at < share.end; at += TEAM) {
                     largest = max(largest, input[at]);
                 }
+                largest = team_max(local, largest);
                 var sum = 0.0;
-                for (var at = start; at < end; at++) {
+                for (var at = share.first; at < share.end; at += TEAM) {
                     sum += decayed(input[at] - largest);
                 }
-                for (var at = start; at < end; at++) {
+                sum = team_sum(local, sum);
+                for (var at = share.first; at < share.end; at += TEAM) {
                     output[at] = select(decayed(input[at] - largest) / sum, input[at] - largest - log(sum), LOG == 1u);
                 }
-            }"],
+            }",
+            ],
         };
         self.launch(SHADER, lengths[0])
     }
@@ -74,9 +79,13 @@ impl Kernel for SoftmaxBackward {
         let Softmax { width, log } = self.0;
         let rows = inputs[0].chunks_exact(width).zip(inputs[1].chunks_exact(width));
         for ((values, gradient), result) in rows.zip(outputs[0].chunks_exact_mut(width)) {
-            let total = if log { simd::sum(gradient) } else { simd::dot(values, gradient) };
-            for ((result, value), gradient) in result.iter_mut().zip(values).zip(gradient) {
-                *result = if log { gradient - value.exp() * total } else { value * (gradient - total) };
+            let triples = result.iter_mut().zip(values).zip(gradient);
+            if log {
+                let total = simd::sum(gradient);
+                triples.for_each(|((result, value), gradient)| *result = gradient - value.exp() * total);
+            } else {
+                let total = simd::dot(values, gradient);
+                triples.for_each(|((result, value), gradient)| *result = value * (gradient - total));
             }
         }
     }
@@ -86,18 +95,22 @@ impl Kernel for SoftmaxBackward {
             name: "softmax backward",
             reads: &["output", "gradient"],
             writes: &["result"],
-            source: &["
-            fn run(row: u32) {
-                let start = row * info.width;
+            source: &[
+                TEAMS,
+                "
+            fn run(group: u32, local: u32) {
+                let share = share_of(group, local);
                 var total = 0.0;
-                for (var at = start; at < start + info.width; at++) {
+                for (var at = share.first; at < share.end; at += TEAM) {
                     total += gradient[at] * select(output[at], 1.0, LOG == 1u);
                 }
-                for (var at = start; at < start + info.width; at++) {
+                total = team_sum(local, total);
+                for (var at = share.first; at < share.end; at += TEAM) {
                     let of_log = gradient[at] - decayed(output[at]) * total;
                     result[at] = select(output[at] * (gradient[at] - total), of_log, LOG == 1u);
                 }
-            }"],
+            }",
+            ],
         };
         self.0.launch(SHADER, lengths[0])
     }

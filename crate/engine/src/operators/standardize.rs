@@ -3,7 +3,7 @@
 use super::{Forward, Operator, Pass};
 use crate::cpu::simd;
 use crate::device::{Device, Kernel, Tensor, length};
-use crate::launch::{Launch, Shader};
+use crate::launch::{Launch, Shader, TEAMS};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Standardize {
@@ -23,8 +23,7 @@ impl Standardize {
     }
 
     fn launch(&self, shader: Shader, values: usize) -> Launch {
-        Launch::threads(shader, values / self.width)
-            .number("width", self.width)
+        Launch::teams(shader, values / self.width, self.width)
             .float("centring", self.centring())
             .float("epsilon", self.epsilon)
     }
@@ -59,25 +58,29 @@ impl Kernel for Standardize {
             name: "standardize",
             reads: &["input"],
             writes: &["output", "gains"],
-            source: &["
-            fn run(row: u32) {
-                let start = row * info.width;
-                let end = start + info.width;
+            source: &[
+                TEAMS,
+                "
+            fn run(group: u32, local: u32) {
+                let share = share_of(group, local);
                 var sum = 0.0;
-                for (var at = start; at < end; at++) {
+                for (var at = share.first; at < share.end; at += TEAM) {
                     sum += input[at];
                 }
-                let mean = sum * info.centring;
+                let mean = team_sum(local, sum) * info.centring;
                 var squares = 0.0;
-                for (var at = start; at < end; at++) {
+                for (var at = share.first; at < share.end; at += TEAM) {
                     squares += (input[at] - mean) * (input[at] - mean);
                 }
-                let gain = 1.0 / sqrt(squares / f32(info.width) + info.epsilon);
-                gains[row] = gain;
-                for (var at = start; at < end; at++) {
+                let gain = 1.0 / sqrt(team_sum(local, squares) / f32(info.width) + info.epsilon);
+                if local % TEAM == 0u && share.row < info.rows {
+                    gains[share.row] = gain;
+                }
+                for (var at = share.first; at < share.end; at += TEAM) {
                     output[at] = (input[at] - mean) * gain;
                 }
-            }"],
+            }",
+            ],
         };
         self.launch(SHADER, lengths[0])
     }
@@ -101,19 +104,22 @@ impl Kernel for StandardizeBackward {
             name: "standardize backward",
             reads: &["output", "gains", "gradient"],
             writes: &["result"],
-            source: &["
-            fn run(row: u32) {
-                let start = row * info.width;
+            source: &[
+                TEAMS,
+                "
+            fn run(group: u32, local: u32) {
+                let share = share_of(group, local);
                 var sums = vec2f();
-                for (var at = start; at < start + info.width; at++) {
+                for (var at = share.first; at < share.end; at += TEAM) {
                     sums += gradient[at] * vec2f(1.0, output[at]);
                 }
-                let through_mean = sums.x * info.centring;
-                let through_gain = sums.y / f32(info.width);
-                for (var at = start; at < start + info.width; at++) {
-                    result[at] = gains[row] * (gradient[at] - through_mean - output[at] * through_gain);
+                let through_mean = team_sum(local, sums.x) * info.centring;
+                let through_gain = team_sum(local, sums.y) / f32(info.width);
+                for (var at = share.first; at < share.end; at += TEAM) {
+                    result[at] = gains[share.row] * (gradient[at] - through_mean - output[at] * through_gain);
                 }
-            }"],
+            }",
+            ],
         };
         self.0.launch(SHADER, lengths[0])
     }

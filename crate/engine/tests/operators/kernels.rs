@@ -8,7 +8,7 @@ use weightroom_engine::{Batch, Cpu, Crop, Learning, Network, Pick, on_cpu, predi
 use weightroom_graph::objective::{Loss, Objective};
 use weightroom_graph::{Model, expand};
 
-use crate::{EXAMPLES, faults_under_mse, model_of, random, state_of, step};
+use crate::{EXAMPLES, faults_under_mse, model_of, random, state_of, step, step_from};
 
 fn between(random: &mut Random, low: usize, high: usize) -> usize {
     low + random.below((high - low + 1) as u32) as usize
@@ -138,5 +138,32 @@ fn a_dense_layer_gives_the_same_sums_whether_or_not_it_skips_zeros() {
             predict_on_cpu(&model, &state, &inputs).unwrap().split_off(4 * units)
         });
         assert_eq!(outputs[0], outputs[1]);
+    }
+}
+
+/// A 3x3 window over 16 channels or more goes by Winograd. In a 4x3 window whose last row is zeros, it does not.
+#[test]
+fn winograd_agrees_with_the_plain_sums_across_blocks_and_lots() {
+    let results = [3, 4].map(|rows| {
+        let padding = json!({ "before": [1, 1], "after": [rows - 2, 1] });
+        let layer = json!({ "type": "conv2d", "name": "c", "filters": 68, "kernel": [rows, 3], "padding": padding });
+        let model = model_of(&json!({ "input": [72, 19, 17], "layers": [layer] }));
+        let mut state = state_of(&expand(&model).unwrap());
+        let weights = random("weights", 68 * 72 * 9);
+        let windows = weights.chunks(9).flat_map(|window| window.iter().copied().chain([0.0; 3]).take(rows * 3));
+        state.get_mut("c.weight").unwrap().value.values = windows.collect();
+
+        let objective = Objective { loss: Loss::Mse, positions: 1, width: 68 * 19 * 17, classes_first: false };
+        let targets = Targets::Values(random("targets", EXAMPLES * objective.width));
+        let (_, mut gradients) =
+            step_from(&state, &model, &objective, &random("inputs", EXAMPLES * 72 * 19 * 17), &targets);
+        let of_weights = gradients["c.weight"].chunks(rows * 3).flat_map(|window| &window[..9]).copied().collect();
+        [of_weights, gradients.remove("c.bias").unwrap(), gradients.remove("gain.weight").unwrap()]
+    });
+    for (found, expected) in results[0].iter().zip(&results[1]) {
+        assert_ne!(found, expected, "both took the same way");
+        let largest = expected.iter().fold(0.0f32, |largest, value| largest.max(value.abs()));
+        let gap = found.iter().zip(expected).fold(0.0f32, |gap, (found, expected)| gap.max((found - expected).abs()));
+        assert!(gap < 5e-5 * largest, "{gap} of {largest}");
     }
 }

@@ -47,15 +47,20 @@ fn state_of(graph: &Graph) -> State {
 }
 
 /// The engine's loss and gradients for one batch.
-fn step(model: &Model, objective: &Objective, inputs: &[f32], targets: &Targets) -> (f32, BTreeMap<String, Vec<f32>>) {
-    let state = state_of(&expand(model).unwrap());
+type Step = (f32, BTreeMap<String, Vec<f32>>);
+
+fn step(model: &Model, objective: &Objective, inputs: &[f32], targets: &Targets) -> Step {
+    step_from(&state_of(&expand(model).unwrap()), model, objective, inputs, targets)
+}
+
+fn step_from(state: &State, model: &Model, objective: &Objective, inputs: &[f32], targets: &Targets) -> Step {
     let learning = Learning { learns: &|_| true, slots: &[] };
-    let mut network = Network::<Cpu>::new(model, &state, learning, &Default::default()).unwrap();
+    let mut network = Network::<Cpu>::new(model, state, learning, &Default::default()).unwrap();
     let picks: Vec<Pick> = (0..EXAMPLES as u32).map(Pick::plain).collect();
     let prediction =
         network.forward(Batch::Examples { inputs: &Inputs::Floats(inputs.to_vec()), stored: &(), picks: &picks }, 0);
     let gradients = network.gradients(prediction, objective, targets, 0);
-    (on_cpu(network.losses()).unwrap()[0], on_cpu(network.read_gradients(&gradients)).unwrap())
+    (on_cpu(network.losses(1)).unwrap()[0], on_cpu(network.read_gradients(&gradients)).unwrap())
 }
 
 /// What differs from the definitions. `loss_of` is the loss of a batch's outputs.

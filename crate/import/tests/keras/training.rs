@@ -76,7 +76,7 @@ fn train(described: &Described, state: &State, run: &Run, x: &SourceVariable, y:
         let prediction = network.forward(Batch::Examples { inputs: &inputs, stored: &(), picks: &picks }, 0);
         let gradients = network.gradients(prediction, &Objective::without_data(&model, &graph), &targets, 0);
         network.apply(gradients, &settings, 1.0);
-        let loss = on_cpu(network.losses()).unwrap()[0];
+        let loss = on_cpu(network.losses(1)).unwrap()[0];
         assert!((loss - expected).abs() < 2e-4 * expected.max(1.0), "loss {loss} at step {step}, not {expected}");
     }
     let mut trained = state.clone();

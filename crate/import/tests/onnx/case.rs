@@ -201,7 +201,7 @@ fn train(
         let prediction = network.forward(Batch::Examples { inputs: &inputs, stored: &(), picks: &picks }, 0);
         let gradients = network.gradients(prediction, &objective, &targets, 0);
         network.apply(gradients, &settings, 1.0);
-        let loss = on_cpu(network.losses()).unwrap()[0];
+        let loss = on_cpu(network.losses(1)).unwrap()[0];
         if (loss - right).abs() > 2e-4 * right.max(1.0) || loss.is_nan() {
             return Err(Failure::Wrong(format!("the loss at step {step} is {loss}, not {right}")));
         }

@@ -1,9 +1,12 @@
 //! What the worker calls. Errors are thrown as `{ code, message }`.
 
+mod crew;
 mod data;
 mod device;
 mod fatal;
 mod kept;
+#[cfg(feature = "webgpu")]
+mod measure;
 mod pace;
 mod session;
 mod start;

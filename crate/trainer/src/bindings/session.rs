@@ -1,11 +1,13 @@
 //! A trainer. The worker makes one call at a time: a second one during an `async` call would throw.
 
+use std::rc::Rc;
+
 use js_sys::Float32Array;
 use wasm_bindgen::prelude::*;
 use weightroom_bridge::{Outcome, field, from_js, items, options, set_field, source, to_js};
 use weightroom_core::Error;
 use weightroom_core::dataset::{Expected, Task};
-use weightroom_engine::{Device, predict_on_cpu};
+use weightroom_engine::{Device, predict_on_cpu, set_helpers};
 use weightroom_graph::objective::Outputs;
 use weightroom_graph::{Model, catalog, expand};
 use weightroom_run::scoring::{self, Analysis};
@@ -14,11 +16,13 @@ use weightroom_run::status::{Glimpse, RunStructure};
 use weightroom_run::validate::validate;
 use weightroom_run::{drawing, edits, export, restore};
 
+use super::crew::Crew;
 use super::data::{Data, Encoder};
 use super::device::{self, Backend};
 use super::kept::{self, Kept};
 use super::pace::{self, Pace};
 use super::start::Request;
+use crate::trial::{CPU_MILLISECONDS, GPU_MILLISECONDS, Trial};
 use crate::{Snapshot, Split, Trainer, probe};
 
 #[wasm_bindgen]
@@ -54,10 +58,11 @@ impl Session {
         let device = device::open().await?;
         if device::IS_GPU {
             validate(&saved.model, &expand(&saved.model)?, &saved.run, dataset.as_ref())?;
-            probe::agrees_with_cpu::<Backend>(&mut saved, &device).await?;
+            probe::check_model::<Backend>(&mut saved, dataset.as_ref(), &device).await?;
+            probe::check_optimizer::<Backend>(&saved.run.settings, &device).await?;
         }
         let trainer = Trainer::new(saved, dataset, &device)?;
-        Ok(Self { trainer, pace: Pace { steps: 1 }, data: summary })
+        Ok(Self { trainer, pace: Pace::SLOWEST, data: summary })
     }
 
     #[wasm_bindgen(js_name = layerKinds)]
@@ -90,9 +95,38 @@ impl Session {
     /// Trains for a moment, and not past step `goal`.
     pub async fn advance(&mut self, goal: f64) -> Outcome<JsValue> {
         let (first, started) = (self.trainer.run().step, pace::now());
-        let advance = self.trainer.advance(self.pace.steps.min((goal as u64).saturating_sub(first))).await?;
+        let left = (goal as u64).saturating_sub(first);
+        let advance = match device::IS_GPU && self.pace.steps < left {
+            true => self.trainer.run_ahead(self.pace.steps).await?,
+            false => self.trainer.advance(self.pace.steps.min(left)).await?,
+        };
         self.pace.record(advance.step - first, pace::now() - started);
         Ok(to_js(&advance))
+    }
+
+    /// Waits for the steps that a GPU still has queued, and gives the last loss.
+    pub async fn settle(&mut self) -> Outcome<f32> {
+        Ok(self.trainer.settle().await?)
+    }
+
+    /// Shares the CPU's work with other workers from now on.
+    #[wasm_bindgen(js_name = setCrew)]
+    pub fn set_crew(&mut self, crew: Crew) {
+        if !device::IS_GPU {
+            set_helpers(Some(Rc::new(crew.clone())));
+            self.trainer.set_replicas(Box::new(crew));
+        }
+    }
+
+    /// How long a training step takes here, from a trial that leaves the run as it is.
+    #[wasm_bindgen(js_name = millisecondsPerStep)]
+    pub async fn milliseconds_per_step(&mut self) -> Outcome<f64> {
+        let mut saved = self.trainer.saved().await?;
+        saved.state.values_mut().for_each(|variable| variable.moments.clear());
+        let learns = |layer: &str| saved.run.learns(layer);
+        let trial = Trial::new(&saved.model, &saved.state, &saved.run.settings, &learns, self.trainer.data())?;
+        let enough = if device::IS_GPU { GPU_MILLISECONDS } else { CPU_MILLISECONDS };
+        Ok(trial.milliseconds_per_step::<Backend>(self.trainer.device(), pace::now, enough).await?)
     }
 
     /// `{ file, sound }`: the checkpoint as a Blob, and whether it is fit to go on from.
@@ -174,7 +208,17 @@ impl Session {
     }
 
     pub async fn configure(&mut self, settings: JsValue) -> Outcome<()> {
-        Ok(self.trainer.configure(&options::settings(&settings)?).await?)
+        let patch = options::settings(&settings)?;
+        if device::IS_GPU && (patch.contains_key("optimizer") || patch.contains_key("clipping")) {
+            let mut run = self.trainer.run().clone();
+            run.configure(&patch)?;
+            validate(self.trainer.model(), self.trainer.graph(), &run, self.trainer.data())?;
+            probe::check_optimizer::<Backend>(&run.settings, self.trainer.device()).await?;
+        }
+        if patch.contains_key("batchSize") {
+            self.pace = Pace::SLOWEST;
+        }
+        Ok(self.trainer.configure(&patch).await?)
     }
 
     /// The name and shape of each weight and buffer.
@@ -194,7 +238,7 @@ impl Session {
 
     pub async fn freeze(&mut self, layers: JsValue) -> Outcome<()> {
         let layers: Vec<String> = from_js(layers, "invalid-argument", "The list of layer names")?;
-        self.pace = Pace { steps: 1 };
+        self.pace = Pace::SLOWEST;
         Ok(self.trainer.edit(|saved, _| edits::freeze(saved, &layers)).await?)
     }
 
@@ -218,9 +262,9 @@ impl Session {
         if device::IS_GPU {
             let mut saved = self.trainer.saved().await?;
             edits::set_model(&mut saved, model.clone())?;
-            probe::agrees_with_cpu::<Backend>(&mut saved, self.trainer.device()).await?;
+            probe::check_model::<Backend>(&mut saved, self.trainer.data(), self.trainer.device()).await?;
         }
-        self.pace = Pace { steps: 1 };
+        self.pace = Pace::SLOWEST;
         Ok(self.trainer.edit(|saved, _| edits::set_model(saved, model)).await?)
     }
 
@@ -232,7 +276,7 @@ impl Session {
 
     #[wasm_bindgen(js_name = replaceHead)]
     pub async fn replace_head(&mut self) -> Outcome<()> {
-        self.pace = Pace { steps: 1 };
+        self.pace = Pace::SLOWEST;
         let needs_data = || Error::new("data-required", "A new head takes its size from the data. Give data.");
         Ok(self.trainer.edit(|saved, data| edits::replace_head(saved, data.ok_or_else(needs_data)?, None)).await?)
     }

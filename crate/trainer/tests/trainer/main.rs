@@ -5,4 +5,5 @@ mod edits;
 mod graphs;
 mod resuming;
 mod support;
+mod threads;
 mod validation;

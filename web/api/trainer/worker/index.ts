@@ -1,6 +1,8 @@
 // The trainer's worker: one engine, one data set, one run.
 import { expose } from "comlink";
 import { toFailure } from "../../errors";
+import { Crew } from "../crew";
+import { member } from "../crew/member";
 import { answer } from "../data-answers";
 import type { ReadData, ReadQuestion } from "../data-files";
 import { loadData } from "../data-load";
@@ -13,6 +15,7 @@ import type {
   FrozenCheck,
   Glimpse,
   InputForm,
+  KernelMeasurement,
   Layer,
   LayerKindInfo,
   LayerPlan,
@@ -26,7 +29,7 @@ import { presetPlan } from "../plans";
 import type { StartRequest } from "../protocol";
 import { listingOf, type Source } from "../source";
 import type { Autosave, ImportRecord, Trainer } from "../types";
-import { type Engine, loadEngine, loadInspector, loadMnist, type Session } from "./load";
+import { type Engine, loadEngine, loadInspector, loadKernelMeasurer, loadMnist, type Session } from "./load";
 import { notify } from "./notify";
 import { Runner } from "./runner";
 
@@ -107,14 +110,22 @@ const host = {
     }
     notify({ notice: "loading", progress: { stage: "model" } });
     const onProgress = (fraction: number) => notify({ notice: "loading", progress: { stage: "model", fraction } });
-    runner = new Runner(await engine.Session.create(request, data, onProgress), start.autosave);
-    return runner.change((session) => ({
+    const session = await engine.Session.create(request, data, onProgress);
+    session.setCrew(new Crew(engine.module, start.threads));
+    runner = new Runner(session, start.autosave);
+    return runner.change(() => ({
       data: session.data,
       importRecord: importRecordOf(session),
       layerKinds: engine.Session.layerKinds(),
     }));
   },
 
+  async measureKernels(): Promise<KernelMeasurement[]> {
+    const measure = await loadKernelMeasurer();
+    return measure((fraction: number) => notify({ notice: "loading", progress: { stage: "model", fraction } }));
+  },
+
+  millisecondsPerStep: () => runner.use((session) => session.millisecondsPerStep()),
   train: (goal: number) => runner.train(goal),
   catchUp: (step: number) => runner.catchUp(step),
   pause: () => runner.pause(),
@@ -167,7 +178,8 @@ function throwingFailures(method: (...values: never[]) => unknown) {
   };
 }
 
-expose(Object.fromEntries(Object.entries(host).map(([name, method]) => [name, throwingFailures(method)])));
+const methods = Object.entries({ ...host, ...member });
+expose(Object.fromEntries(methods.map(([name, method]) => [name, throwingFailures(method)])));
 
 // A trap inside an async call never settles that call's promise.
 self.addEventListener("unhandledrejection", ({ reason }) =>

@@ -10,13 +10,19 @@ import gpuWasm from "../../../generated/trainer-gpu/trainer-gpu_bg.wasm?url";
 import { WeightroomError } from "../../errors";
 import type { Backend, LoadProgress } from "../types";
 import { notify } from "./notify";
+import { doWithoutTimestampQuery } from "./timestamp-query";
 
 export type Session = Bindings.Session;
 export type Engine = Pick<typeof Bindings, "Data" | "Pictures" | "Request" | "Session"> & {
   memory: WebAssembly.Memory;
+  module: WebAssembly.Module;
 };
 
 async function download(url: string, what: string, stage?: LoadProgress["stage"]): Promise<Uint8Array<ArrayBuffer>> {
+  if (!url) {
+    const remedy = "Reload the page when `npm start` says that it is ready.";
+    throw new WeightroomError("download-failed", `${what} is still being built. ${remedy}`);
+  }
   try {
     const response = await fetch(url);
     if (!response.ok || !response.body) throw new Error(`status ${response.status}`);
@@ -47,10 +53,17 @@ export async function loadEngine(backend: Backend): Promise<Engine> {
     backend === "cpu"
       ? await import("../../../generated/trainer-cpu/trainer-cpu")
       : await import("../../../generated/trainer-gpu/trainer-gpu");
-  const { memory } = await bindings.default({ module_or_path: wasm });
+  if (backend === "webgpu") doWithoutTimestampQuery();
+  const module = await WebAssembly.compile(wasm);
+  const { memory } = await bindings.default({ module_or_path: module });
   bindings.onFatal((message: string) => notify({ notice: "fatal", message }));
   const { Data, Pictures, Request, Session } = bindings;
-  return { Data, Pictures, Request, Session, memory };
+  return { Data, Pictures, Request, Session, memory, module };
+}
+
+export async function loadKernelMeasurer() {
+  await loadEngine("webgpu");
+  return (await import("../../../generated/trainer-gpu/trainer-gpu")).measureKernels;
 }
 
 export async function loadInspector() {

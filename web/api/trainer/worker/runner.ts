@@ -108,6 +108,7 @@ export class Runner {
         ({ step, outOfPatience } = await this.use(() => this.#slice(goal, speedometer)));
         if (step < goal) await readMessages();
       }
+      if (step < goal && !Number.isNaN(this.#loss)) this.#loss = await this.use((session) => session.settle());
     } catch (error) {
       // A run that ended by itself must not look interrupted. After a crash it must, and the session is unusable.
       if (!["internal", "gpu-lost"].includes(toFailure(error).code)) await this.#finish();

@@ -1,6 +1,7 @@
 import { Segmented } from "../../kit";
 import { BACKEND_NAMES } from "../format";
 import type { BackendChoice } from "../runs/preferences";
+import { MeasureButton } from "./MeasureDialog";
 
 const CHOICES = [
   { value: "auto", label: "Auto" },
@@ -21,6 +22,9 @@ export function BackendField({ value, reason, onChange }: Props) {
       <span class="legend">Backend</span>
       <Segmented label="Backend" options={CHOICES} value={value} onChange={onChange} />
       <span class="muted small">{reason}</span>
+      <div>
+        <MeasureButton />
+      </div>
     </div>
   );
 }

@@ -5,6 +5,7 @@ use wide::f32x4;
 use super::Linear;
 use super::image::PaddedImage;
 use crate::LANES;
+use crate::cpu::simd;
 
 /// Windows in one pass. With [`TILE`] filters that is eight sums, which x86's sixteen registers hold with room to work.
 const SITES: usize = 4;
@@ -65,8 +66,8 @@ fn groups(sites: &[usize]) -> impl Iterator<Item = [usize; SITES]> {
     sites.chunks(SITES).map(|group| std::array::from_fn(|i| group[i.min(group.len() - 1)]))
 }
 
-/// The output and, with pooling, its winners.
-pub fn forward(op: &Linear, input: &[f32], parameters: &[f32]) -> (Vec<f32>, Option<Vec<f32>>) {
+/// `winners` is empty without pooling.
+pub fn forward(op: &Linear, input: &[f32], parameters: &[f32], output: &mut [f32], winners: &mut [f32]) {
     let mut image = PaddedImage::new(op);
     let runs = image.runs(op);
     let taps: Vec<usize> = runs.starts.iter().flat_map(|&start| start..start + runs.length).collect();
@@ -77,8 +78,6 @@ pub fn forward(op: &Linear, input: &[f32], parameters: &[f32]) -> (Vec<f32>, Opt
         if area == 1 { groups(&sites).collect() } else { sites.chunks(area).flat_map(groups).collect() };
     let panels: Vec<_> = (0..op.filters).step_by(TILE).map(|first| Panel::new(op, parameters, first)).collect();
 
-    let mut output = vec![0.0; input.len() / op.inputs() * op.outputs()];
-    let mut winners = (area > 1).then(|| vec![0.0; output.len()]);
     for (index, example) in input.chunks_exact(op.inputs()).enumerate() {
         image.fill(example);
         let range = index * op.outputs()..(index + 1) * op.outputs();
@@ -86,19 +85,18 @@ pub fn forward(op: &Linear, input: &[f32], parameters: &[f32]) -> (Vec<f32>, Opt
             // SAFETY: `grouped` holds only sites that the assertion above covers.
             let sums = |group: &[usize; SITES]| unsafe { panel.sums(&image.values, &taps, group) };
             let output = &mut output[range.clone()];
-            match &mut winners {
-                Some(winners) => pooled(op, panel, &grouped, sums, output, &mut winners[range.clone()]),
-                None => plain(op, panel, &grouped, sums, output),
+            if area > 1 {
+                pooled(op, panel, &grouped, sums, output, &mut winners[range.clone()]);
+            } else {
+                plain(op, panel, &grouped, sums, output);
             }
         }
     }
-    (output, winners)
 }
 
-/// Unlike `max`, lets NaN through, so that a diverged run is noticed.
 #[inline(always)]
 fn activate(op: &Linear, tile: Tile) -> Tile {
-    if op.relu { tile.map(|vector| vector.simd_lt(f32x4::ZERO).select(f32x4::ZERO, vector)) } else { tile }
+    if op.relu { tile.map(simd::rectify) } else { tile }
 }
 
 #[inline(never)]

@@ -1,68 +1,27 @@
-// A convolution with its bias, ReLU and max-pooling. A thread takes four filters over four windows at a time: those of
-// one pooling cell, or else four neighbours. Neighbouring threads read neighbouring weights.
+// A convolution's input as a matrix, with a row for each window of the batch and a column for each tap.
 
-const CELL_ROWS = OUT_ROWS / POOL;
-const CELL_COLUMNS = OUT_COLUMNS / POOL;
-const LAST_ROW = (OUT_ROWS - 1u) * STRIDE_Y + (SIZE_Y - 1u) * DILATION_Y;
-const LAST_COLUMN = (OUT_COLUMNS - 1u) * STRIDE_X + (SIZE_X - 1u) * DILATION_X;
-const PADDED = TOP + LEFT > 0u || LAST_ROW >= ROWS || LAST_COLUMN >= COLUMNS;
-
-// A column of the result for each window, given as its cell and its position within that cell.
-fn convolve(cells: vec4u, within: vec4u, vector: u32) -> mat4x4f {
-    let examples = cells / (CELL_ROWS * CELL_COLUMNS);
-    let tops = (cells / CELL_COLUMNS % CELL_ROWS * POOL + within / POOL) * STRIDE_Y - TOP;
-    let lefts = (cells % CELL_COLUMNS * POOL + within % POOL) * STRIDE_X - LEFT;
-    let biases = parameters[TAPS * VECTORS + vector];
-    var sums = mat4x4f(biases, biases, biases, biases);
-    var tap = vector;
-    for (var down = 0u; down < SIZE_Y * DILATION_Y; down += DILATION_Y) {
-        for (var right = 0u; right < SIZE_X * DILATION_X; right += DILATION_X) {
-            // Positions in the padding wrap round to huge numbers.
-            let inside = vec4(!PADDED) | ((tops + down < vec4(ROWS)) & (lefts + right < vec4(COLUMNS)));
-            let starts = select(vec4u(), ((examples * ROWS + tops + down) * COLUMNS + lefts + right) * CHANNELS, inside);
-            for (var channel = 0u; channel < CHANNELS; channel++) {
-                let at = starts + channel;
-                let values = select(vec4f(), vec4f(input[at.x], input[at.y], input[at.z], input[at.w]), inside);
-                let weights = parameters[tap];
-                sums += mat4x4f(weights * values.x, weights * values.y, weights * values.z, weights * values.w);
-                tap += VECTORS;
-            }
-        }
-    }
-    return sums;
+// Where four taps of a window lie in the input. Those in the padding do not exist.
+fn patch_of(window: u32, first_tap: u32) -> Four {
+    // With whole vectors of channels, the four are all in one pixel.
+    let taps = first_tap + select(vec4u(0, 1, 2, 3), vec4u(), CHANNELS % 4u == 0u);
+    let pixels = taps / CHANNELS;
+    // Positions in the padding wrap round to huge numbers.
+    let ys = window / OUT_COLUMNS % OUT_ROWS * STRIDE_Y + pixels / SIZE_X * DILATION_Y - TOP;
+    let xs = window % OUT_COLUMNS * STRIDE_X + pixels % SIZE_X * DILATION_X - LEFT;
+    let exists = (taps < vec4(TAPS)) & (ys < vec4(ROWS)) & (xs < vec4(COLUMNS));
+    let positions = ((window / (OUT_ROWS * OUT_COLUMNS) * ROWS + ys) * COLUMNS + xs) * CHANNELS + taps % CHANNELS;
+    return four_where(exists, positions);
 }
 
-fn finish(cell: u32, vector: u32, sums: vec4f, winner: vec4u) {
-    let values = select(sums, rectify(sums), RELU == 1u);
-    for (var lane = 0u; lane < min(4u, FILTERS - vector * 4u); lane++) {
-        let at = cell * FILTERS + vector * 4u + lane;
-        output[at] = values[lane];
-        if POOL > 1u {
-            winners[at] = winner[lane];
-        }
-    }
+// The depth of the input's gradient is each filter at each pixel of the kernel. These give the vector of the sums'
+// gradient that reaches an input pixel at a depth, or NO_WINDOW, and that of the weights which it came through.
+
+fn sums_vector(pixel: u32, depth: u32) -> u32 {
+    let window = window_over(pixel % (ROWS * COLUMNS), depth / 4u / VECTORS);
+    let vector = (pixel / (ROWS * COLUMNS) * OUT_ROWS * OUT_COLUMNS + window) * VECTORS + depth / 4u % VECTORS;
+    return select(vector, NO_WINDOW, window == NO_WINDOW);
 }
 
-fn run(thread: u32) {
-    let vector = thread % VECTORS;
-    let cell = thread / VECTORS * select(1u, 4u, POOL == 1u);
-    let cells = info.batch * CELL_ROWS * CELL_COLUMNS;
-    if POOL == 1u {
-        let sums = convolve(min(cell + vec4u(0, 1, 2, 3), vec4u(cells - 1u)), vec4u(), vector);
-        for (var i = 0u; i < min(4u, cells - cell); i++) {
-            finish(cell + i, vector, sums[i], vec4u());
-        }
-        return;
-    }
-    var best = vec4f();
-    var winner = vec4u();
-    for (var first = 0u; first < POOL * POOL; first += 4u) {
-        let sums = convolve(vec4u(cell), min(first + vec4u(0, 1, 2, 3), vec4u(POOL * POOL - 1u)), vector);
-        for (var i = 0u; i < min(4u, POOL * POOL - first); i++) {
-            let wins = (sums[i] > best) | vec4(first + i == 0u);
-            best = select(best, sums[i], wins);
-            winner = select(winner, vec4u(first + i), wins);
-        }
-    }
-    finish(cell, vector, best, winner);
+fn weights_vector(channel: u32, depth: u32) -> u32 {
+    return (depth / 4u / VECTORS * CHANNELS + channel) * VECTORS + depth / 4u % VECTORS;
 }

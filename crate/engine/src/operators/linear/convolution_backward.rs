@@ -2,7 +2,6 @@
 
 use super::Linear;
 use super::image::PaddedImage;
-use super::{LinearGradients, Wanted};
 use crate::LANES;
 use crate::cpu::simd;
 use crate::cpu::sparse::{List, Term};
@@ -15,33 +14,20 @@ struct Outputs<'a> {
     area: usize,
 }
 
-pub fn backward(
-    op: &Linear,
-    input: &[f32],
-    parameters: &[f32],
-    gradient: &[f32],
-    winners: Option<&[f32]>,
-    wanted: Wanted,
-) -> LinearGradients<Vec<f32>> {
+/// Calls `visit` for each example. `winners` is empty without pooling.
+#[inline(always)]
+fn for_each_example(op: &Linear, [gradient, winners]: [&[f32]; 2], mut visit: impl FnMut(usize, Outputs)) {
     let sites = PaddedImage::new(op).sites(op);
-    let unpooled = vec![0.0; if winners.is_some() { 0 } else { op.outputs() }];
-    let examples = || {
-        gradient.chunks_exact(op.outputs()).enumerate().map(|(index, gradient)| Outputs {
-            gradient,
-            winners: winners.map_or(unpooled.as_slice(), |all| &all[index * op.outputs()..][..op.outputs()]),
-            sites: &sites,
-            area: op.pool * op.pool,
-        })
-    };
-    LinearGradients {
-        input: wanted.input.then(|| input_gradient(op, parameters, examples())),
-        parameters: wanted.parameters.then(|| parameter_gradient(op, input, examples())),
+    let unpooled = vec![0.0; if op.pool > 1 { 0 } else { op.outputs() }];
+    for (index, gradient) in gradient.chunks_exact(op.outputs()).enumerate() {
+        let winners = if op.pool > 1 { &winners[index * op.outputs()..][..op.outputs()] } else { &unpooled };
+        visit(index, Outputs { gradient, winners, sites: &sites, area: op.pool * op.pool });
     }
 }
 
 /// A filter's gradient is the sum of the windows that it won at, each times its output's gradient.
 #[inline(never)]
-fn parameter_gradient<'a>(op: &Linear, input: &[f32], examples: impl Iterator<Item = Outputs<'a>>) -> Vec<f32> {
+pub fn weight_gradient(op: &Linear, input: &[f32], outputs: [&[f32]; 2], result: &mut [f32]) {
     let mut image = PaddedImage::new(op);
     let runs = image.runs(op);
     let (run, padded_run) = (runs.length, runs.padded_length());
@@ -49,11 +35,10 @@ fn parameter_gradient<'a>(op: &Linear, input: &[f32], examples: impl Iterator<It
     let starts: Vec<usize> =
         (0..filter_length).step_by(LANES).map(|at| runs.starts[at / padded_run] + at % padded_run).collect();
     let mut filters = vec![0.0; op.filters * filter_length];
-    let mut sums = vec![0.0; op.parameters()];
     let mut terms = vec![Term::default(); op.outputs() / op.filters + 1];
 
-    for (example, outputs) in input.chunks_exact(op.inputs()).zip(examples) {
-        image.fill(example);
+    for_each_example(op, outputs, |index, outputs| {
+        image.fill(&input[index * op.inputs()..][..op.inputs()]);
         let last_site = outputs.sites[outputs.sites.len() - 1];
         for (filter, filter_sums) in filters.chunks_exact_mut(filter_length).enumerate() {
             let count = windows_won(op, &outputs, filter, &mut terms);
@@ -67,17 +52,11 @@ fn parameter_gradient<'a>(op: &Linear, input: &[f32], examples: impl Iterator<It
                 list.add_rows(run_sums, &image.values[start..]);
             }
         }
-        if op.bias {
-            let gradient = outputs.gradient;
-            let biases = simd::channel_sums(op.filters, gradient.len(), |sums, at| simd::add(sums, &gradient[at..]));
-            simd::add(&mut sums[op.taps() * op.width()..], &biases);
-        }
-    }
+    });
     for row in 0..runs.starts.len() {
-        let to = &mut sums[row * run * op.width()..];
+        let to = &mut result[row * run * op.width()..];
         simd::transpose([op.filters, run], (&filters[row * padded_run..], filter_length), (to, op.width()));
     }
-    sums
 }
 
 /// Fills `terms` and returns their number. It has no branch on the data, which could not be predicted.
@@ -95,7 +74,7 @@ fn windows_won(op: &Linear, outputs: &Outputs, filter: usize, terms: &mut [Term]
 
 /// A window's gradient is the sum of the filters that won there, each times its output's gradient.
 #[inline(never)]
-fn input_gradient<'a>(op: &Linear, parameters: &[f32], examples: impl Iterator<Item = Outputs<'a>>) -> Vec<f32> {
+pub fn input_gradient(op: &Linear, parameters: &[f32], outputs: [&[f32]; 2], result: &mut [f32]) {
     let mut image = PaddedImage::new(op);
     let runs = image.runs(op);
     let (run, padded_run) = (runs.length, runs.padded_length());
@@ -111,8 +90,7 @@ fn input_gradient<'a>(op: &Linear, parameters: &[f32], examples: impl Iterator<I
     let capacity = op.filters + 1;
     let mut terms = vec![Term::default(); area * capacity];
     let mut counts = vec![0; area];
-    let mut result = Vec::with_capacity(examples.size_hint().0 * op.inputs());
-    for outputs in examples {
+    for_each_example(op, outputs, |index, outputs| {
         image.values.fill(0.0);
         let pixels = outputs.gradient.chunks_exact(op.filters).zip(outputs.winners.chunks_exact(op.filters));
         for (cell, (gradient, winners)) in outputs.sites.chunks_exact(area).zip(pixels) {
@@ -134,7 +112,6 @@ fn input_gradient<'a>(op: &Linear, parameters: &[f32], examples: impl Iterator<I
                 }
             }
         }
-        image.append_to(&mut result, op.window.input[0]);
-    }
-    result
+        image.copy_to(&mut result[index * op.inputs()..][..op.inputs()]);
+    });
 }

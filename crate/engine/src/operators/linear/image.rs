@@ -58,9 +58,11 @@ impl PaddedImage {
         }
     }
 
-    /// Appends the example's `rows` rows, without their padding.
-    pub fn append_to(&self, output: &mut Vec<f32>, rows: usize) {
-        (0..rows).for_each(|row| output.extend_from_slice(&self.values[self.row(row)]));
+    /// Without the padding.
+    pub fn copy_to(&self, example: &mut [f32]) {
+        for (row, values) in example.chunks_exact_mut(self.row_length).enumerate() {
+            values.copy_from_slice(&self.values[self.row(row)]);
+        }
     }
 
     /// A window's taps, as runs of values that lie together: a row of it each or, with dilation, a pixel each.

@@ -1,11 +1,13 @@
 //! Dense layers and convolutions without groups. They take most of the time, so each device has its own way.
 
-pub mod convolution;
-pub mod convolution_backward;
-pub mod dense;
+mod convolution;
+mod convolution_backward;
+pub mod cpu;
+mod dense;
 #[cfg(feature = "webgpu")]
 pub mod gpu;
 mod image;
+mod winograd;
 
 use weightroom_graph::window::Window;
 
@@ -76,6 +78,11 @@ impl Linear {
         self.window.output.map(|length| length / self.pool)
     }
 
+    /// Without the windows that pooling leaves over.
+    pub fn used_windows(&self) -> Window {
+        Window { output: self.cells().map(|cells| cells * self.pool), ..self.window }
+    }
+
     pub fn inputs(&self) -> usize {
         self.window.input_pixels() * self.channels
     }
@@ -94,5 +101,13 @@ impl<B: Device> Operator<B> for Linear {
             let gradients = B::linear_backward(&op, trace, gradient, wanted);
             vec![gradients.input, gradients.parameters]
         })
+    }
+
+    fn work(&self) -> usize {
+        self.taps() * self.pool * self.pool
+    }
+
+    fn room(&self, outputs: usize) -> usize {
+        (outputs / self.filters).saturating_mul(self.width() * self.pool * self.pool)
     }
 }

@@ -1,23 +1,28 @@
 //! The training loop.
 
+mod inference;
+pub mod replicas;
+
+use std::pin::Pin;
 use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
 
 use weightroom_core::dataset::Dataset;
 use weightroom_core::random::Random;
-use weightroom_core::shapes::count;
 use weightroom_core::{Error, Result};
-use weightroom_engine::{Device, LOSS_SLOTS, Pick};
+use weightroom_engine::{Batch, Device, LOSS_SLOTS};
 use weightroom_graph::{Graph, Model};
 use weightroom_run::file::{Bytes, RunFile};
 use weightroom_run::history::DevPoint;
-use weightroom_run::scoring::{self, Analysis, Scorer, Verdict};
+use weightroom_run::scoring::Analysis;
 use weightroom_run::status::{Advance, RunProgress};
-use weightroom_run::validate::{batch_size, token_fault, validate};
+use weightroom_run::validate::{batch_size, validate};
 use weightroom_run::{Run, Saved, SettingsPatch, variables};
 
 use crate::batches::Batches;
 use crate::examples::{Sets, Split};
 use crate::loaded::Loaded;
+use replicas::Replicas;
 
 /// Weights or a loss past this are still finite, but on their way to overflowing: no state to go back to.
 const EXPLODED: f32 = 1e6;
@@ -28,6 +33,24 @@ pub struct Snapshot<K> {
     pub sound: bool,
 }
 
+pub type Later<T> = Pin<Box<dyn Future<Output = T>>>;
+
+/// The losses of some steps, on their way from the device.
+struct Unread {
+    first_step: u64,
+    losses: Later<Result<Vec<f32>>>,
+}
+
+impl Unread {
+    /// Starts the read now, before later steps write over the losses.
+    fn new(first_step: u64, mut losses: Later<Result<Vec<f32>>>) -> Self {
+        if let Poll::Ready(outcome) = losses.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            losses = Box::pin(std::future::ready(outcome));
+        }
+        Self { first_step, losses }
+    }
+}
+
 /// `K` is where snapshots keep their bytes.
 pub struct Trainer<B: Device, K: Bytes = Rc<[u8]>> {
     run: Run,
@@ -35,7 +58,12 @@ pub struct Trainer<B: Device, K: Bytes = Rc<[u8]>> {
     /// `None` for a trainer that only predicts.
     sets: Option<Sets<B>>,
     batches: Batches,
-    last_loss: f32,
+    /// `None` until a step's loss has been read.
+    last_loss: Option<f32>,
+    unread: Option<Unread>,
+    replicas: Option<Box<dyn Replicas>>,
+    /// How often the run has been changed and loaded again.
+    loads: u64,
     /// The step and the details of the newest point of the dev curve, until the model is edited.
     last_dev: Option<(u64, Analysis)>,
     /// Where training goes back to if it diverges. Any change but a step replaces it, so its model is the current one.
@@ -57,7 +85,10 @@ impl<B: Device, K: Bytes> Trainer<B, K> {
             loaded,
             sets: data.map(|data| Sets::new(data, device)),
             batches: Batches::default(),
-            last_loss: 0.0,
+            last_loss: None,
+            unread: None,
+            replicas: None,
+            loads: 0,
             last_dev: None,
             good: RunFile::new(saved)?,
         })
@@ -69,7 +100,8 @@ impl<B: Device, K: Bytes> Trainer<B, K> {
         self.good = RunFile::new(saved)?;
         self.run = self.good.run.clone();
         self.batches = Batches::default();
-        self.last_loss = 0.0;
+        self.last_loss = None;
+        self.loads += 1;
         self.last_dev = None;
         Ok(())
     }
@@ -87,6 +119,7 @@ impl<B: Device, K: Bytes> Trainer<B, K> {
 
     /// A schedule that is given starts over.
     pub async fn configure(&mut self, patch: &SettingsPatch) -> Result<()> {
+        self.settle().await?;
         let mut run = self.run.clone();
         run.configure(patch)?;
         if patch.get("schedule").is_some_and(|schedule| !schedule.is_null()) {
@@ -140,6 +173,13 @@ impl<B: Device, K: Bytes> Trainer<B, K> {
 
     /// Takes from 1 to `most` steps, and stops at the next dev evaluation. How a run is cut into calls changes nothing.
     pub async fn advance(&mut self, most: u64) -> Result<Advance> {
+        let advance = self.run_ahead(most).await?;
+        Ok(Advance { loss: self.settle().await?, ..advance })
+    }
+
+    /// As [`advance`](Self::advance), but it waits only for the steps of the call before, and gives the last loss of
+    /// those. A GPU then has work for as long as a read takes, which in Firefox is 100 ms.
+    pub async fn run_ahead(&mut self, most: u64) -> Result<Advance> {
         let data = self.data().ok_or_else(no_data)?;
         if !self.loaded.network.can_learn() {
             return Err(Error::new("invalid-setting", "Every layer is frozen, so nothing can learn. Unfreeze one."));
@@ -154,16 +194,16 @@ impl<B: Device, K: Bytes> Trainer<B, K> {
             self.step(slot).await?;
         }
         self.run.untrained.retain(|layer| self.run.frozen.contains_key(layer));
-        for (step, &loss) in (first..).zip(&self.loaded.network.losses().await?[..steps]) {
-            if !loss.is_finite() {
-                return Err(self.diverge(&format!("The loss became {} at step {step}", name_of(loss.into()))));
-            }
-            self.run.history.add_loss(loss);
-            self.last_loss = loss;
+        let unread = Unread::new(first, Box::pin(self.loaded.network.losses(steps)));
+        if let Some(earlier) = self.unread.replace(unread) {
+            self.record_losses(earlier).await?;
         }
+        let loss = match self.last_loss {
+            Some(loss) if (steps as u64) < until_dev => loss,
+            _ => self.settle().await?,
+        };
 
-        let mut advance =
-            Advance { step: self.run.step, loss: self.last_loss, improved: false, out_of_patience: false };
+        let mut advance = Advance { step: self.run.step, loss, improved: false, out_of_patience: false };
         if steps as u64 == until_dev {
             advance.improved = self.record_dev().await?;
             let (history, patience) = (&mut self.run.history, self.run.settings.patience);
@@ -176,16 +216,39 @@ impl<B: Device, K: Bytes> Trainer<B, K> {
         Ok(advance)
     }
 
+    /// Waits for every step that has been taken, and gives the last loss, or 0 if there is none.
+    pub async fn settle(&mut self) -> Result<f32> {
+        if let Some(unread) = self.unread.take() {
+            self.record_losses(unread).await?;
+        }
+        Ok(self.last_loss.unwrap_or_default())
+    }
+
+    async fn record_losses(&mut self, Unread { first_step, losses }: Unread) -> Result<()> {
+        for (step, loss) in (first_step..).zip(losses.await?) {
+            if !loss.is_finite() {
+                // A read that is dropped would leave its buffer mapped.
+                if let Some(later) = self.unread.take() {
+                    later.losses.await?;
+                }
+                return Err(self.diverge(&format!("The loss became {} at step {step}", name_of(loss.into()))));
+            }
+            self.run.history.add_loss(loss);
+            self.last_loss = Some(loss);
+        }
+        Ok(())
+    }
+
     /// One training step, whose loss stays on the device, in `slot`.
     async fn step(&mut self, slot: usize) -> Result<()> {
-        let Self { run, loaded: Loaded { targeting, network, features, .. }, .. } = self;
+        let examples = self.training_examples();
+        let picks = self.batches.next(&mut self.run.position, self.run.step, &self.run.settings, examples);
+        let features = if self.run.settings.augments() { None } else { self.features(Split::Train, &picks).await? };
+
+        let Self { run, loaded: Loaded { targeting, network, .. }, .. } = self;
         let sets = self.sets.as_ref().ok_or_else(no_data)?;
         let train = sets.of(Split::Train);
-        let picks = self.batches.next(&mut run.position, run.step, &run.settings, train.count);
-        let batch = match features {
-            Some(features) if !run.settings.augments() => features.batch(network, sets, Split::Train, &picks).await?,
-            _ => sets.batch(Split::Train, &picks),
-        };
+        let batch = features.map_or_else(|| sets.batch(Split::Train, &picks), Batch::Features);
         let mut targets = targeting.of_examples(&train.targets, picks.iter().map(|pick| pick.example as usize));
         targeting.scale(&mut targets);
 
@@ -198,6 +261,7 @@ impl<B: Device, K: Bytes> Trainer<B, K> {
 
     /// Adds the dev score to the history, if it is not there yet. Returns whether it is a new best.
     pub async fn record_dev(&mut self) -> Result<bool> {
+        self.settle().await?;
         let step = self.run.step;
         let is_recorded = self.run.latest_dev().is_some_and(|point| point.step == step);
         if is_recorded || self.data().is_none_or(|data| data.dev.count == 0) {
@@ -217,12 +281,13 @@ impl<B: Device, K: Bytes> Trainer<B, K> {
     }
 
     pub async fn snapshot(&mut self) -> Result<Snapshot<K>> {
+        let last_loss = self.settle().await?;
         let mut file = self.good.clone();
         file.run = self.run.clone();
         let mut sound = true;
         if self.run.step != self.good.run.step {
             let mut broken = None;
-            sound = self.last_loss < EXPLODED * self.usual_loss();
+            sound = last_loss < EXPLODED * self.usual_loss();
             let reading = self.loaded.network.read_learning(|state| {
                 broken = broken.take().or_else(|| variables::first_not_finite(&state).map(String::from));
                 let weights = state.iter().filter(|(name, _)| name.contains(".weight"));
@@ -254,90 +319,6 @@ impl<B: Device, K: Bytes> Trainer<B, K> {
              is probably too high: try a lower one."
         );
         self.good.saved().and_then(|saved| self.load(saved)).err().unwrap_or(Error::new("diverged", message))
-    }
-
-    /// One example as the model is given it.
-    pub fn input(&self, split: Split, index: usize) -> Vec<f32> {
-        let length = count(self.graph().input_shape());
-        self.sets
-            .as_ref()
-            .map_or_else(Vec::new, |sets| sets.of(split).inputs.floats(index * length..(index + 1) * length))
-    }
-
-    pub fn size_of(&self, split: Split) -> usize {
-        self.sets.as_ref().map_or(0, |sets| sets.of(split).count)
-    }
-
-    /// The outputs for some examples of a set, in the targets' own units.
-    async fn outputs(&mut self, split: Split, examples: std::ops::Range<usize>) -> Result<Vec<f32>> {
-        let Loaded { targeting, network, features, .. } = &mut self.loaded;
-        let sets = self.sets.as_ref().ok_or_else(no_data)?;
-        let picks: Vec<Pick> = examples.map(|example| Pick::plain(example as u32)).collect();
-        let batch = match features {
-            Some(features) => features.batch(network, sets, split, &picks).await?,
-            None => sets.batch(split, &picks),
-        };
-        let mut outputs = network.outputs(batch).await?;
-        targeting.unscale(&mut outputs);
-        Ok(outputs)
-    }
-
-    pub async fn analyse(&mut self, split: Split) -> Result<Analysis> {
-        let (data, total) = (self.data().ok_or_else(no_data)?, self.size_of(split));
-        if total == 0 {
-            let name = if split == Split::Dev { "dev" } else { "test" };
-            let message = format!("This data has no {name} set. Give {name} files, or a {name}Fraction above 0.");
-            return Err(Error::new("no-examples", message));
-        }
-        let mut scorer = Scorer::new(self.loaded.targeting.objective, data, total);
-        let at_once = self.loaded.network.examples_per_read();
-        for start in (0..total).step_by(at_once) {
-            let examples = start..total.min(start + at_once);
-            let outputs = self.outputs(split, examples.clone()).await?;
-            let set = self.sets.as_ref().ok_or_else(no_data)?.of(split);
-            scorer.add(&outputs, &self.loaded.targeting.of_examples(&set.targets, examples));
-        }
-        Ok(scorer.finish())
-    }
-
-    /// What a classifier makes of the first few hundred examples of a set. Empty for any other model.
-    pub async fn verdicts(&mut self, split: Split) -> Result<Vec<Verdict>> {
-        const EXAMPLES: usize = 256;
-        let set = self.sets.as_ref().ok_or_else(no_data)?.of(split);
-        let most = if self.loaded.targeting.objective.positions == 1 { EXAMPLES } else { 0 };
-        let labels: Vec<u32> =
-            set.targets.classes().iter().copied().take(most.min(self.loaded.network.examples_per_read())).collect();
-        if labels.is_empty() {
-            return Ok(Vec::new());
-        }
-        let outputs = self.outputs(split, 0..labels.len()).await?;
-        let rows = outputs.chunks_exact(outputs.len() / labels.len()).zip(labels);
-        Ok(rows.enumerate().map(|(index, (row, label))| scoring::verdict(index, label as usize, row)).collect())
-    }
-
-    /// Logits, or numbers in the targets' own units.
-    pub async fn predict(&self, inputs: Vec<f32>) -> Result<Vec<f32>> {
-        let length = count(self.graph().input_shape());
-        let refuse = |message: String| Err(Error::new("invalid-argument", message));
-        if !inputs.len().is_multiple_of(length) {
-            return refuse(format!(
-                "Each input has {length} values, but {} were given. Give whole inputs.",
-                inputs.len()
-            ));
-        }
-        if let Some(at) = inputs.iter().position(|value| !value.is_finite()) {
-            return refuse(format!(
-                "Value {} of input {} is not a finite number. Replace it.",
-                at % length,
-                at / length
-            ));
-        }
-        if let Some(fault) = token_fault(self.graph(), &inputs) {
-            return refuse(format!("{fault} Replace it."));
-        }
-        let mut outputs = self.loaded.network.predict(inputs).await?;
-        self.loaded.targeting.unscale(&mut outputs);
-        Ok(outputs)
     }
 }
 
