@@ -1,7 +1,7 @@
 export { library, type SaveOptions } from "../library";
 export { safeFileName } from "../library/file-name";
+export { newId } from "../library/id";
 export { isSamePlace, unusedName } from "../library/lineage";
-export { newId } from "../library/store";
 export type * from "../library/types";
 export { average, compare, difference, differingPrefixes, merge, open, previewMerge, timeline } from "./checkpoint";
 export type * from "./checkpoint/types";

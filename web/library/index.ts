@@ -1,9 +1,11 @@
 // The library: checkpoints kept in this browser, under this origin. docs/storage.md describes how.
+
 import { pack, unpack } from "../api/checkpoint";
 import type { Checkpoint, Task } from "../api/checkpoint/types";
 import { WeightroomError } from "../api/errors";
 import { subscribe } from "./changes";
 import { isFull, type StoredEntry, write } from "./database";
+import { newId } from "./id";
 import { heldRuns } from "./run-lock";
 import {
   allEntries,
@@ -11,7 +13,6 @@ import {
   eraseRemoved,
   fetchVerified,
   findEntry,
-  newId,
   notFound,
   publicEntry,
   putEntry,

@@ -3,6 +3,7 @@ import type { Task } from "../api/checkpoint/types";
 import { WeightroomError } from "../api/errors";
 import { crc32Of } from "./checksum";
 import { isFull, read, type StoredEntry, type Transaction, write } from "./database";
+import { newId } from "./id";
 import { supersededBy } from "./lineage";
 import type { LibraryEntry } from "./types";
 
@@ -12,11 +13,6 @@ const DAY_MS = 86_400_000;
 const MOST_COPIED_BYTES = 32 << 20;
 
 export type NewEntry = Pick<LibraryEntry, "name" | "kind" | "run" | "parent"> & { blob: Blob };
-
-/** `crypto.randomUUID` is missing from pages served over plain HTTP. */
-export function newId(): string {
-  return Array.from(crypto.getRandomValues(new Uint32Array(4)), (word) => word.toString(16).padStart(8, "0")).join("");
-}
 
 export function publicEntry({ order: _order, crc32: _crc32, ...entry }: StoredEntry): LibraryEntry {
   return entry;

@@ -1,7 +1,9 @@
 // A trainer's hold on the run that it autosaves to. A trainer that is behind the run's saves gets a branch of its own.
+
+import { newId } from "../../library/id";
 import { hasMovedOn, type Place, unusedName } from "../../library/lineage";
 import { claimRun } from "../../library/run-lock";
-import { allEntries, newId } from "../../library/store";
+import { allEntries } from "../../library/store";
 import type { RunIdentity } from "../../library/types";
 import { WeightroomError } from "../errors";
 import type { Autosave } from "./types";

@@ -42,7 +42,10 @@ function PrivacyBadge() {
       title={`This tab reads the links that you opened from ${hosts.join(", ")}. Nothing is uploaded.`}
     >
       <Icon name="link" size={13} />
-      <span class="truncate">Reads from {hosts.length === 1 ? hosts[0] : `${hosts.length} hosts`}</span>
+      <span class="truncate">
+        <span class="badge-lead">Reads from </span>
+        {hosts.length === 1 ? hosts[0] : `${hosts.length} hosts`}
+      </span>
     </Badge>
   );
 }
