@@ -37,7 +37,7 @@ function sourceFiles(crate) {
 function bind(input, folder, name) {
   const prebuilt = process.env.WEIGHTROOM_BINDGEN;
   if (prebuilt) run(prebuilt, [input, folder, name]);
-  else run("cargo", ["run", "--release", "-p", "weightroom-bindgen", "--", input, folder, name]);
+  else run("cargo", ["run", "-p", "weightroom-bindgen", "--", input, folder, name]);
 }
 
 const stampFile = (name) => join(GENERATED, name, ".stamp");

@@ -1,6 +1,9 @@
 //! Usage: weightroom-bindgen INPUT.wasm OUTPUT_FOLDER NAME
 
+mod order;
+
 use std::error::Error;
+use std::path::Path;
 
 use wasm_bindgen_cli_support::Bindgen;
 
@@ -15,8 +18,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         .web(true)?
         .typescript(true)
         .omit_default_module_path(true)
-        .remove_name_section(std::env::var_os("WEIGHTROOM_KEEP_NAMES").is_none())
         .remove_producers_section(true)
         .generate(folder)?;
+    if std::env::var_os("WEIGHTROOM_KEEP_NAMES").is_none() {
+        let path = Path::new(folder).join(format!("{name}_bg.wasm"));
+        std::fs::write(&path, order::by_name(&std::fs::read(&path)?)?)?;
+    }
     Ok(())
 }
