@@ -46,9 +46,9 @@ async function trainWith({ threads, layers, frozen }: { threads: number; layers:
   await trainer.freeze(frozen);
   await trainer.train({ steps: 40 });
   const inputs = Float32Array.from({ length: 400 * 784 }, (_, at) => Math.abs(Math.sin(at)));
-  const before = await sha256((await trainer.predict(inputs)).slice());
+  const before = await sha256((await trainer.predict(inputs)).slice().buffer);
   await trainer.train({ steps: 1 });
-  const after = await sha256((await trainer.predict(inputs)).slice());
+  const after = await sha256((await trainer.predict(inputs)).slice().buffer);
   const [file] = await (await trainer.checkpoint()).export("safetensors");
   const bits = [before, after, await sha256(await file.arrayBuffer())];
   await trainer.dispose();

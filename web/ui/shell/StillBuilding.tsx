@@ -27,7 +27,7 @@ export function StillBuilding({ pending }: { pending: string[] }) {
   useEffect(() => setHidden(false), [isOutdated]);
   if (isHidden) return null;
 
-  const names = pending.map((name) => NAMES[name]);
+  const names = pending.map((name) => NAMES[name] ?? name);
   const actions = (
     <>
       {isOutdated && (

@@ -3,13 +3,16 @@
 
 use std::rc::Rc;
 
-use js_sys::{Array, Uint8Array};
+use js_sys::{Array, ArrayBuffer, Uint8Array};
+use wasm_bindgen::JsValue;
 use web_sys::{Blob, FileReaderSync};
 use weightroom_core::{Error, Result};
 use weightroom_run::file::{Bytes, RunFile};
 
 /// Making a Blob takes a message to another process, which a small tensor is not worth.
 const SMALLEST_BLOB: usize = 1 << 20;
+/// This process keeps a copy of a new Blob until the browser has taken it, so a large one is waited for.
+const LARGE_BLOB: usize = 8 << 20;
 
 #[derive(Clone)]
 pub enum Kept {
@@ -21,6 +24,10 @@ fn blob_of(parts: &Array) -> Blob {
     Blob::new_with_u8_array_sequence(parts).expect("a Blob of arrays and Blobs")
 }
 
+fn read_blob(blob: &Blob) -> std::result::Result<ArrayBuffer, JsValue> {
+    FileReaderSync::new()?.read_as_array_buffer(blob)
+}
+
 impl Bytes for Kept {
     fn keep(bytes: &[u8]) -> Self {
         if bytes.len() < SMALLEST_BLOB {
@@ -28,7 +35,12 @@ impl Bytes for Kept {
         }
         // SAFETY: nothing allocates in wasm's memory before the Blob has copied the view.
         let view = unsafe { Uint8Array::view(bytes) };
-        Self::InBlob(blob_of(&Array::of1(&view)))
+        let blob = blob_of(&Array::of1(&view));
+        if bytes.len() >= LARGE_BLOB {
+            // Reading a byte waits for it. If the browser had no room, whoever needs the bytes is told.
+            let _ = blob.slice_with_i32_and_i32(0, 1).and_then(|first| read_blob(&first));
+        }
+        Self::InBlob(blob)
     }
 
     fn read(&self) -> Result<Vec<u8>> {
@@ -38,8 +50,7 @@ impl Bytes for Kept {
         };
         // The code makes the page start a new worker, from its own snapshot.
         let lost = |_| Error::new("internal", "The browser had no room to keep the model's snapshot.");
-        let buffer = FileReaderSync::new().and_then(|reader| reader.read_as_array_buffer(blob)).map_err(lost)?;
-        Ok(Uint8Array::new(&buffer).to_vec())
+        Ok(Uint8Array::new(&read_blob(blob).map_err(lost)?).to_vec())
     }
 }
 
