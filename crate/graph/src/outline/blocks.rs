@@ -59,11 +59,13 @@ impl Finder<'_> {
         for run in
             names.chunk_by(|(_, one), (_, other)| next_scope(one).is_some() && next_scope(one) == next_scope(other))
         {
-            if let [(first, _), .., (last, _)] = *run {
+            if let [(first, name), .., (last, _)] = *run {
                 let earliest = blocks.last().map_or(layers.start, |before| before.end);
                 let start = self.flow.start_around(first).max(earliest);
                 let end = self.flow.end_around(last).min(layers.end);
-                blocks.push(Block::new(common_scope(run).into(), start, end));
+                // Names such as `a.x` and `a/y` have the same next scope, but nothing in common up to its separator.
+                let title = common_scope(run).max(next_scope(name).unwrap_or_default());
+                blocks.push(Block::new(title.into(), start, end));
             }
         }
         blocks
