@@ -50,7 +50,8 @@ impl Bytes for Kept {
         };
         // The code makes the page start a new worker, from its own snapshot.
         let lost = |_| Error::new("internal", "The browser had no room to keep the model's snapshot.");
-        Ok(Uint8Array::new(&read_blob(blob).map_err(lost)?).to_vec())
+        let buffer = read_blob(blob).map_err(lost)?;
+        Ok(Uint8Array::new(&buffer).to_vec())
     }
 }
 
