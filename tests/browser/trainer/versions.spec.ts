@@ -15,6 +15,8 @@ const RUNS = [
   { folder: "run-v2", name: "regression", file: "table.csv" },
   // From ONNX, with its origin.
   { folder: "run-v2", name: "imported", file: "images.npz" },
+  // With the record of its import and of its data files, and a new head.
+  { folder: "run-v2", name: "revised", file: "images.npz" },
 ];
 
 for (const run of RUNS) {
