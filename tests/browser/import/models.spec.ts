@@ -52,7 +52,8 @@ for (const [folder, basis, optimizer] of MODELS) {
     expect(found.after.loss).toBeLessThan(found.before.loss);
     expect(found.imported).toMatchObject({ basis, nearChance: false });
     const isAboutRival = (warning: string) => basis === "guessed" && warning.startsWith("A rival fits");
-    expect(found.imported?.warnings.filter((warning) => !isAboutRival(warning))).toEqual([]);
+    const warnings = folder.includes("keras3-weights") ? [expect.stringContaining("does not name its optimizer")] : [];
+    expect(found.imported?.warnings.filter((warning) => !isAboutRival(warning))).toEqual(warnings);
     expect(found.status.step > 0 ? found.status.settings.optimizer.name : undefined).toBe(optimizer);
     // Keras's velocity is divided by the learning rate and multiplied again, which may change its last bit.
     const isRounded = (name: string) => name.includes("/SGD/m/");

@@ -850,6 +850,20 @@ export type InputForm = {
 
 export type Interpolation = "nearest" | "bilinear" | "bicubic";
 
+/**
+ * One training step of a model that is mostly one kind of kernel, on both devices.
+ */
+export type KernelMeasurement = {
+  name: string;
+  /**
+   * The distance between the two devices' results, as a share of the size of the CPU's.
+   */
+  gap: number;
+  agrees: boolean;
+  cpuMilliseconds: number;
+  gpuMilliseconds: number;
+};
+
 export type LabelCounts = {
   name: string;
   truePositives: number;
@@ -1851,11 +1865,4 @@ export type WorstRow = {
   targets: Array<number>;
   predicted: Array<number>;
   input: ExampleInput;
-};
-export type KernelMeasurement = {
-  name: string;
-  gap: number;
-  agrees: boolean;
-  cpuMilliseconds: number;
-  gpuMilliseconds: number;
 };
