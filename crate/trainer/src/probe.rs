@@ -40,8 +40,7 @@ pub async fn step_gap<B: Device>(trial: &Trial<'_>, examples: usize, device: &B:
 pub async fn optimizer_gap<B: Device>(settings: &Settings, device: &B::Device) -> Result<f64> {
     const MODEL: &str = r#"{ "input": [50], "layers": [{ "type": "dense", "name": "probe", "units": 100 }] }"#;
     let model: Model = serde_json::from_str(MODEL).expect("a valid model");
-    let mut plain =
-        Settings { optimizer: settings.optimizer.clone(), clipping: settings.clipping, ..Settings::default() };
+    let mut plain = Settings { optimizer: settings.optimizer, clipping: settings.clipping, ..Settings::default() };
     plain.optimizer.learning_rate = 0.01;
     let mut state = State::new();
     variables::fit(&expand(&model)?, &mut state, &plain);

@@ -132,6 +132,7 @@ test("a batch past the adapter's limits is refused with a size that fits", async
 test("Measure this device checks every kind of kernel, and gives a report to copy", async ({ app, context }) => {
   await context.grantPermissions(["clipboard-read", "clipboard-write"]);
   await ui.createRun(app, { data: table(), backend: "CPU" });
+  await ui.showMoreOptions(ui.region(app, "Settings"));
   await ui.button(app, "Measure this device").click();
   const dialog = app.getByRole("dialog", { name: "Measure this device" });
   await expect(dialog).toContainText("Every kernel agrees with the CPU", { timeout: 280_000 });

@@ -84,6 +84,7 @@ fn transform<const FROM: usize, const TO: usize>(
     for (index, row) in rows.iter_mut().enumerate() {
         *row = line(from_fn(|column| read(index * FROM + column)));
     }
+    #[expect(clippy::needless_range_loop, reason = "it indexes each row, and not the rows")]
     for column in 0..TO {
         for (row, value) in line(from_fn(|row| rows[row][column])).into_iter().enumerate() {
             write(row * TO + column, value);
