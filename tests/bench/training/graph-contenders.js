@@ -29,7 +29,7 @@ async function weightroom({ task, batch, examples, threads = 1 }) {
   }
   if (task === "train") return (steps) => trainer.train({ steps });
 
-  const base = trainer.status.layers.filter(({ parameters }) => parameters > 0).slice(0, -1);
+  const base = trainer.model.layers.filter((_, at) => trainer.status.layers[at].parameters > 0).slice(0, -1);
   return repeating(async () => {
     // Freezing forgets the features, so each round starts its replicas and computes them all again.
     await trainer.freeze(base.map(({ name }) => name));
