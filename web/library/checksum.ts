@@ -1,6 +1,7 @@
 // The CRC-32 of a stored file, as zip and gzip compute it.
 import CRC32 from "crc-32";
 import type { Task } from "../api/checkpoint/types";
+import { discarded } from "../api/checkpoint/worker/garbage";
 import { WeightroomError } from "../api/errors";
 
 /** Small enough that the page stays responsive between reads. */
@@ -19,6 +20,7 @@ export async function crc32Of(blob: Blob, { signal, onProgress }: Task = {}): Pr
     const bytes = await chunk.arrayBuffer().catch(() => undefined);
     if (bytes?.byteLength !== chunk.size) return undefined;
     crc = CRC32.buf(new Uint8Array(bytes), crc);
+    discarded(chunk.size);
     onProgress?.(start + chunk.size, blob.size);
   }
   return crc >>> 0;

@@ -16,6 +16,8 @@ const SHORTEST_SLICE: usize = 512;
 /// A thread is woken only for this many multiply-adds, and this many for each value that must be copied to or from it.
 const LEAST_SHARE: u64 = 2_000_000;
 const LEAST_WORK_PER_VALUE: u64 = 20;
+/// Each helper holds two copies of a layer's parameters, so a larger layer is not shared.
+const MOST_SHARED_PARAMETERS: usize = 1 << 22;
 
 /// Whatever else the forward pass leaves for the backward pass.
 #[derive(Clone, Debug)]
@@ -83,7 +85,7 @@ impl Job {
         let examples = inputs[1].len() / op.inputs();
         let work = (examples * op.window.output_pixels()) as u64 * op.parameters() as u64;
         let copied = inputs.iter().map(|input| input.len()).sum::<usize>() + outputs[0].len() + outputs[1].len();
-        if work < LEAST_WORK_PER_VALUE * copied as u64 {
+        if work < LEAST_WORK_PER_VALUE * copied as u64 || op.parameters() > MOST_SHARED_PARAMETERS {
             return 1;
         }
         examples.div_ceil(self.examples_per_slice).min((work / LEAST_SHARE) as usize).max(1)
