@@ -29,7 +29,9 @@ pub const OPERATORS: &[(&[&str], Operator)] = &[
     (&["Cos"], |call| map(call, Kind::Cos)),
     (&["Cumsum"], layers::cumulative_sum),
     (&["DepthToSpace", "SpaceToDepth"], shaping::trade_depth),
-    (&["DepthwiseConv2dNative", "FusedDepthwiseConv2dNative"], |call| layers::conv(call, true)),
+    (&["DepthwiseConv2dNative", "FusedDepthwiseConv2dNative", "_FusedDepthwiseConv2dNative"], |call| {
+        layers::conv(call, true)
+    }),
     (&["Div", "RealDiv"], |call| fold(call, Kind::Divide)),
     (&["Einsum"], |call| call.trace.einsum(call.text("equation"), &call.inputs)),
     (&["Elu"], |call| map(call, Kind::Elu(Elu::default()))),
