@@ -35,5 +35,5 @@ for (const [index, name] of pending.entries()) {
   buildSite(pending.slice(index + 1), true);
   announce("That is ready. Reload the page to use it.");
 }
-await STEPS.types[1]();
-await STEPS.licenses[1]();
+await build("types");
+await build("licenses");
