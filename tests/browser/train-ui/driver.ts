@@ -125,14 +125,19 @@ export async function saveAs(page: Page, name: string): Promise<void> {
 
 /** The accuracy in per cent and the loss that Results shows for the step that the run rests at. */
 export async function score(page: Page): Promise<{ accuracy: number; loss: number }> {
-  const step = (await figure(page, "Step")).toLocaleString("en");
-  const results = region(page, "Results");
-  // The last dev check may be of this step too, and shows until the test set is scored.
-  const split = (await results.getByRole("radio", { name: "Test" }).isVisible()) ? "test" : "dev";
-  const shown = new RegExp(`([\\d.]+)% ${split} accuracy\\s*Loss (\\S+) .* step ${step}(?![\\d,])`);
-  await expect(results).toContainText(shown);
-  const [, accuracy, loss] = shown.exec(await results.innerText()) ?? [];
-  return { accuracy: Number(accuracy), loss: Number(loss) };
+  let found = { accuracy: Number.NaN, loss: Number.NaN };
+  // Another run may take this one's place at any moment, so each try reads the panel in one go.
+  await expect(async () => {
+    const step = (await figure(page, "Step")).toLocaleString("en");
+    const text = await region(page, "Results").innerText();
+    // The last dev check may be of this step too, and shows until the test set is scored.
+    const split = /Dev\s*Test/.test(text) ? "test" : "dev";
+    const shown = new RegExp(`([\\d.]+)% ${split} accuracy\\s*Loss (\\S+) .* step ${step}(?![\\d,])`);
+    expect(text).toMatch(shown);
+    const [, accuracy, loss] = shown.exec(text) ?? [];
+    found = { accuracy: Number(accuracy), loss: Number(loss) };
+  }).toPass({ timeout: 60_000, intervals: [100] });
+  return found;
 }
 
 export type Hashes = Record<string, string>;
