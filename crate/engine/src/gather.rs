@@ -29,6 +29,11 @@ pub struct Crop {
 }
 
 impl Pick {
+    /// Each of some examples, as it is.
+    pub fn all(examples: std::ops::Range<usize>) -> Vec<Self> {
+        examples.map(|example| Self::plain(example as u32)).collect()
+    }
+
     pub fn plain(example: u32) -> Self {
         Self { example, ..Self::default() }
     }

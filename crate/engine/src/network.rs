@@ -237,7 +237,7 @@ impl<B: Device> Network<B> {
 
     /// As [`outputs`](Self::outputs), for whole examples that are not on the device yet.
     pub async fn predict(&self, values: Vec<f32>) -> Result<Vec<f32>> {
-        let picks: Vec<Pick> = (0..(values.len() / self.gather.values()) as u32).map(Pick::plain).collect();
+        let picks = Pick::all(0..values.len() / self.gather.values());
         let inputs = Inputs::Floats(values);
         self.reach(Stage::Outputs, &inputs, &B::store(&inputs, &self.device), &picks).await
     }

@@ -34,6 +34,7 @@ async function weightroom({ task, batch, examples, threads = 1 }) {
     // Freezing forgets the features, so each round starts its replicas and computes them all again.
     await trainer.freeze(base.map(({ name }) => name));
     await trainer.train({ steps: examples / batch });
+    if (!trainer.status.cachesFeatures) throw new Error("The base is not wholly frozen.");
   });
 }
 

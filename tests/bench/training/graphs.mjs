@@ -10,7 +10,7 @@ export const GRAPH_ROWS = {
   resnet18: { model: "resnet18", task: "train", batch: 16, examples: 32, sides: [1, "pytorch"] },
   lstm: { model: "lstm", task: "train", batch: 32, examples: 1024, sides: [1, "pytorch"] },
   transformer: { model: "transformer", task: "train", batch: 32, examples: 1024, sides: [1, "pytorch"] },
-  "resnet18-features": { model: "resnet18", task: "features", batch: 32, examples: 128, sides: [2, 1] },
+  "resnet18-features": { model: "resnet18", task: "features", batch: 32, examples: 256, sides: [2, 1] },
 };
 
 /** Gives the seconds a step and the ratio of each side, and the examples in a step. */

@@ -54,6 +54,11 @@ def main() -> None:
     folder, workload = Path(sys.argv[1]), json.loads(sys.argv[2])
     build, shape = MODELS[workload["model"]]
     model = build()
+    # An exporter stores equal tensors once, which would tie the norms of an untrained model together.
+    with torch.no_grad():
+        for values in model.state_dict().values():
+            if values.is_floating_point():
+                values += 1e-5 * torch.rand_like(values)
     examples, batch = workload["examples"], workload["batch"]
     x = torch.randn(examples, *shape)
     y = torch.arange(examples) % CLASSES

@@ -129,6 +129,43 @@ test("a batch past the adapter's limits is refused with a size that fits", async
   });
 });
 
+test("a product that would keep a GPU busy for long is submitted in parts", async ({ blank }) => {
+  await patchWorkers(blank, () => {
+    const counts = { unsubmitted: 0, submitted: [] as number[] };
+    Object.assign(self, { counts });
+    const { dispatchWorkgroups } = GPUComputePassEncoder.prototype;
+    GPUComputePassEncoder.prototype.dispatchWorkgroups = function (this: GPUComputePassEncoder, ...grid) {
+      counts.unsubmitted += grid[0];
+      return dispatchWorkgroups.apply(this, grid);
+    };
+    const { submit } = GPUQueue.prototype;
+    GPUQueue.prototype.submit = function (this: GPUQueue, commands) {
+      if (counts.unsubmitted > 0) counts.submitted.push(counts.unsubmitted);
+      counts.unsubmitted = 0;
+      return submit.call(this, commands);
+    };
+  });
+  const create = (backend: "cpu" | "webgpu") => {
+    const layers: Layer[] = [{ type: "dense", name: "fc", units: 3072 }];
+    return wr.createTrainer({ model: { input: [3072], layers }, data: null, backend });
+  };
+  const onCpu = await blank.evaluateHandle(create, "cpu" as const);
+  const onGpu = await blank.evaluateHandle(create, "webgpu" as const);
+  const worker = await trainingWorker(blank);
+  await worker.evaluate("counts.submitted = []");
+  const gap = await blank.evaluate(
+    async (trainers) => {
+      const inputs = Float32Array.from({ length: 256 * 3072 }, (_, at) => Math.sin(at));
+      const [expected, found] = await Promise.all(trainers.map((trainer) => trainer.predict(inputs)));
+      return found.reduce((largest, value, at) => Math.max(largest, Math.abs(value - expected[at])), 0);
+    },
+    [onCpu, onGpu],
+  );
+  expect(gap).toBeLessThan(1e-4);
+  // The product has 192 tiles of 64x64, and 2^31 multiply-adds are 170 of them. The batch's gather goes first.
+  expect(await worker.evaluate("counts.submitted.slice(1)")).toEqual([170, 22]);
+});
+
 test("Measure this device checks every kind of kernel, and gives a report to copy", async ({ app, context }) => {
   await context.grantPermissions(["clipboard-read", "clipboard-write"]);
   await ui.createRun(app, { data: table(), backend: "CPU" });

@@ -1,5 +1,5 @@
 // Checks each kind of GPU kernel against the CPU, and times both.
-import { chooseBackend, describeAdapter } from "./backend";
+import { describeAdapter } from "./backend";
 import { inOwnWorker } from "./connection";
 import type { KernelMeasurement } from "./generated";
 import type { TrainerOptions } from "./types";
@@ -15,7 +15,6 @@ export interface DeviceReport {
 export async function measureDevice(
   options: Pick<TrainerOptions, "onProgress" | "signal"> = {},
 ): Promise<DeviceReport> {
-  await chooseBackend("webgpu");
   return {
     browser: navigator.userAgent,
     cores: navigator.hardwareConcurrency,

@@ -43,8 +43,9 @@ pub fn up_to(threads: usize) -> Option<(Rc<dyn Helpers>, usize)> {
 }
 
 /// A message is the job's words, the lengths of the four inputs and the two outputs, and the inputs. The answer is the
-/// outputs, in its place.
-const HEADER: usize = Job::WORDS + 6;
+/// outputs, in its place. One more word keeps the inputs at a multiple of eight bytes, which V8 copies far faster.
+const HEADER: usize = Job::WORDS + 7;
+const _: () = assert!(HEADER.is_multiple_of(2));
 
 /// This thread takes the first share, and any that a helper did not do.
 pub fn run_shares(helpers: &dyn Helpers, job: &Job, shares: Vec<(JobInputs, JobOutputs)>) {
@@ -91,7 +92,8 @@ fn send(
 pub fn help(mailbox: &dyn Mailbox) {
     let mut header = [0.0; HEADER];
     mailbox.read(0, &mut header);
-    let [words @ .., parameters, input, gradient, winners, first, second] = header.map(|word| word.to_bits() as usize);
+    let [words @ .., parameters, input, gradient, winners, first, second, _] =
+        header.map(|word| word.to_bits() as usize);
     let mut message = vec![0.0; parameters + input + gradient + winners];
     mailbox.read(HEADER, &mut message);
     let mut rest = &message[..];

@@ -22,10 +22,37 @@ pub fn store(values: &mut [f32], at: usize, vector: f32x4) {
     values[at..at + LANES].copy_from_slice(vector.as_array());
 }
 
+/// `left * right + sum`, in one instruction where the browser has relaxed SIMD. The build writes a second module with two
+/// instructions in its place, for the other browsers.
+///
+/// A function that this is inlined into must enable `relaxed-simd`, or each use becomes a call.
+#[inline(always)]
+pub fn multiply_add(left: f32x4, right: f32x4, sum: f32x4) -> f32x4 {
+    #[cfg(target_arch = "wasm32")]
+    return bytemuck::cast(std::arch::wasm32::f32x4_relaxed_madd(
+        bytemuck::cast(left),
+        bytemuck::cast(right),
+        bytemuck::cast(sum),
+    ));
+    #[cfg(not(target_arch = "wasm32"))]
+    return left * right + sum;
+}
+
 /// Unlike `max`, lets NaN through, so that a diverged run is noticed.
 #[inline(always)]
 pub fn rectify(vector: f32x4) -> f32x4 {
     vector.simd_lt(f32x4::ZERO).select(f32x4::ZERO, vector)
+}
+
+/// It lets NaN through too.
+#[inline(always)]
+pub fn clamp(vector: f32x4, low: f32x4, high: f32x4) -> f32x4 {
+    // wasm's instructions keep their first operand if either is NaN, which other targets' do not.
+    if cfg!(target_arch = "wasm32") {
+        return vector.fast_max(low).fast_min(high);
+    }
+    let raised = vector.simd_lt(low).select(low, vector);
+    high.simd_lt(raised).select(high, raised)
 }
 
 pub fn rectify_all(values: &mut [f32]) {
@@ -75,41 +102,55 @@ pub fn copy_rows(columns: usize, from: (&[f32], usize), to: (&mut [f32], usize))
     }
 }
 
-/// For values from -87 to 88, and NaN. It is good to 2e-7, and twice as fast as `f32x4::exp`, which takes any value.
+/// A constant for a hot loop. V8 takes five instructions to build a vector that it knows, and builds it at every use.
+#[inline(always)]
+pub fn constant(value: &'static f32) -> f32x4 {
+    // SAFETY: it is a reference.
+    f32x4::splat(unsafe { std::ptr::read_volatile(value) })
+}
+
+/// For values from -87 to 88, and NaN. It is good to 2e-7, and much faster than `f32x4::exp`, which takes any value.
 #[inline(always)]
 pub fn exp(x: f32x4) -> f32x4 {
     // Adding this leaves the nearest whole number, plus the bias of an exponent, in the lowest bits.
-    const ROUNDER: f32 = 12_582_912.0 + 127.0;
-    let shifted = x * std::f32::consts::LOG2_E + ROUNDER;
-    let doublings = shifted - ROUNDER;
+    let rounder = constant(&(12_582_912.0 + 127.0));
+    let shifted = multiply_add(x, constant(&std::f32::consts::LOG2_E), rounder);
+    let doublings = shifted - rounder;
     // ln 2 is split in two, so that the first product is exact.
-    let rest = x - doublings * (355.0 / 512.0) + doublings * 2.121_944_4e-4;
+    let rest = multiply_add(doublings, constant(&(-355.0 / 512.0)), x);
+    let rest = multiply_add(doublings, constant(&2.121_944_4e-4), rest);
+
+    let one = constant(&1.0);
     let square = rest * rest;
-    let high = (rest * (1.0 / 120.0) + 1.0 / 24.0) + square * (1.0 / 720.0);
-    let series = (rest + square * ((rest * (1.0 / 6.0) + 0.5) + square * high)) + 1.0;
+    let high = multiply_add(rest, constant(&(1.0 / 120.0)), constant(&(1.0 / 24.0)));
+    let high = multiply_add(square, constant(&(1.0 / 720.0)), high);
+    let low = multiply_add(rest, constant(&(1.0 / 6.0)), constant(&0.5));
+    let series = multiply_add(square, multiply_add(square, high, low), rest) + one;
     series * bytemuck::cast::<u32x4, f32x4>(bytemuck::cast::<f32x4, u32x4>(shifted) << 23)
 }
 
 /// Replaces each value with the exponential of how far it is from `largest`.
+#[cfg_attr(target_arch = "wasm32", target_feature(enable = "relaxed-simd"))]
 pub fn decay(values: &mut [f32], largest: f32) {
-    // Smaller results would make denormal numbers, which x86 is very slow at.
-    let decayed = |below: f32x4| below.simd_lt(f32x4::splat(-60.0)).select(f32x4::ZERO, exp(below));
-    each(values, None, |value, _| decayed(value - largest));
+    each(values, None, |value, _| {
+        let below = value - largest;
+        // Smaller results would make denormal numbers, which x86 is very slow at.
+        exp(below) & !below.simd_lt(constant(&-60.0))
+    });
 }
 
 /// Replaces each of `values` with `change` of it and of its like in `others`.
 #[inline(always)]
 pub fn each(values: &mut [f32], others: Option<&[f32]>, change: impl Fn(f32x4, f32x4) -> f32x4) {
-    let read =
-        |values: &[f32], at: usize| if at + LANES <= values.len() { load(values, at) } else { padded(&values[at..]) };
-    for at in (0..values.len()).step_by(LANES) {
-        let value = read(values, at);
-        let changed = change(value, others.map_or(value, |others| read(others, at)));
-        if at + LANES <= values.len() {
-            store(values, at, changed);
-        } else {
-            values[at..].iter_mut().zip(changed.to_array()).for_each(|(value, changed)| *value = changed);
-        }
+    let (vectors, rest) = values.as_chunks_mut::<LANES>();
+    for (index, vector) in vectors.iter_mut().enumerate() {
+        let value = f32x4::from(*vector);
+        *vector = change(value, others.map_or(value, |others| load(others, index * LANES))).to_array();
+    }
+    if !rest.is_empty() {
+        let value = padded(rest);
+        let changed = change(value, others.map_or(value, |others| padded(&others[vectors.len() * LANES..])));
+        rest.iter_mut().zip(changed.to_array()).for_each(|(value, changed)| *value = changed);
     }
 }
 
@@ -166,9 +207,12 @@ pub fn dot(left: &[f32], right: &[f32]) -> f32 {
     sum_pairs(left, right, |left, right| left * right)
 }
 
-/// Unlike `max`, keeps a NaN that comes first.
+/// It may pass over a NaN.
 pub fn largest(values: &[f32]) -> f32 {
-    values.iter().fold(values[0], |largest, &value| if value > largest { value } else { largest })
+    let (vectors, rest) = values.as_chunks::<LANES>();
+    let lanes = vectors.iter().fold(f32x4::splat(values[0]), |largest, &vector| largest.fast_max(vector.into()));
+    let larger = |largest: f32, &value: &f32| if value > largest { value } else { largest };
+    lanes.as_array().iter().chain(rest).fold(values[0], larger)
 }
 
 #[inline(always)]

@@ -1,12 +1,14 @@
 //! Products of a sparse vector and a dense matrix.
 //!
 //! Most of what training multiplies is zero: background pixels, ReLU's outputs, and three quarters of a gradient that
-//! came through max-pooling. WebAssembly has neither wide vectors nor fused multiply-add, so skipping those is what
-//! lets it keep up with native code.
+//! came through max-pooling. WebAssembly's vectors hold only four values, so skipping those is what lets it
+//! keep up with native code.
+
+use std::ops::Range;
 
 use wide::f32x4;
 
-use super::simd::{load, load_unchecked, store};
+use super::simd::{load, load_unchecked, multiply_add, store};
 use crate::LANES;
 
 /// The most vectors that one pass keeps in registers.
@@ -19,11 +21,11 @@ pub struct Term {
     pub factor: f32,
 }
 
-/// Lists of terms, end to end.
+/// Lists of terms, in one allocation.
 #[derive(Clone, Debug)]
 pub struct Lists {
     terms: Vec<Term>,
-    ends: Vec<usize>,
+    ranges: Vec<Range<usize>>,
     /// No term's offset is above this, which is what makes the unchecked loads safe.
     largest_offset: usize,
 }
@@ -53,26 +55,40 @@ impl Lists {
     /// A list for each row of a matrix, whose offsets are the column times `step`.
     pub fn of_rows(matrix: &[f32], columns: usize, step: usize) -> Self {
         let mut terms = Vec::with_capacity(matrix.len());
-        let mut ends = Vec::with_capacity(matrix.len() / columns);
+        let mut ranges = Vec::with_capacity(matrix.len() / columns);
         let spare = terms.spare_capacity_mut();
         let mut count = 0;
         for row in matrix.chunks_exact(columns) {
+            let start = count;
             for_each_nonzero(row, |column| {
                 spare[count].write(Term { offset: (column * step) as u32, factor: row[column] });
                 count += 1;
             });
-            ends.push(count);
+            ranges.push(start..count);
         }
         // SAFETY: the first `count` terms were written above.
         unsafe { terms.set_len(count) };
-        Self { terms, ends, largest_offset: (columns - 1) * step }
+        Self { terms, ranges, largest_offset: (columns - 1) * step }
+    }
+
+    /// A list for each column, whose offsets are the row times `step`.
+    pub fn of_columns(matrix: &[f32], columns: usize, step: usize) -> Self {
+        let rows = matrix.len() / columns;
+        // Lists that lay a power of two apart would compete for the same few sets of the cache.
+        let room = rows | 1;
+        let mut terms = vec![Term::default(); columns * room];
+        let mut ranges: Vec<_> = (0..columns).map(|column| column * room..column * room).collect();
+        for (row, values) in matrix.chunks_exact(columns).enumerate() {
+            for_each_nonzero(values, |column| {
+                terms[ranges[column].end] = Term { offset: (row * step) as u32, factor: values[column] };
+                ranges[column].end += 1;
+            });
+        }
+        Self { terms, ranges, largest_offset: (rows - 1) * step }
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = List<'_>> {
-        self.ends.iter().enumerate().map(|(index, &end)| {
-            let start = if index == 0 { 0 } else { self.ends[index - 1] };
-            List { terms: &self.terms[start..end], largest_offset: self.largest_offset }
-        })
+        self.ranges.iter().map(|range| List { terms: &self.terms[range.clone()], largest_offset: self.largest_offset })
     }
 }
 
@@ -128,7 +144,7 @@ impl<'a> List<'a> {
                         // SAFETY: by the assertion, the block's last vector lies inside `sums` at every offset.
                         unsafe {
                             let sum = sums.add(term.offset as usize).add(i * LANES);
-                            sum.cast::<f32x4>().write_unaligned(load_unchecked(sum) + factor * register);
+                            sum.cast::<f32x4>().write_unaligned(multiply_add(factor, register, load_unchecked(sum)));
                         }
                     }
                 }
@@ -159,7 +175,8 @@ impl<'a> List<'a> {
             let factor = f32x4::splat(term.factor);
             for (i, register) in registers.iter_mut().enumerate() {
                 // SAFETY: the caller's promise.
-                *register += factor * unsafe { load_unchecked(source.add(term.offset as usize).add(start(i))) };
+                let values = unsafe { load_unchecked(source.add(term.offset as usize).add(start(i))) };
+                *register = multiply_add(factor, values, *register);
             }
         }
         for (i, register) in registers.into_iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use wide::f32x4;
 
-use super::simd::load_unchecked;
+use super::simd::{load_unchecked, multiply_add};
 use crate::LANES;
 
 /// The depth is taken in parts, so that a panel of the right factor stays in the first-level cache.
@@ -49,6 +49,7 @@ pub fn add_product(sums: &mut [f32], left: Factors, right: &[f32], width: usize)
 /// Every row and column of `left` must lie inside its values, and there must be at most [`DEPTH`] columns. `sums` must
 /// have as many rows, and `right` a row for each column, each `width` apart and at least `V` vectors long.
 #[inline(never)]
+#[cfg_attr(target_arch = "wasm32", target_feature(enable = "relaxed-simd"))]
 #[allow(clippy::needless_range_loop)]
 unsafe fn add_panel<const R: usize, const V: usize>(
     sums: *mut f32,
@@ -81,7 +82,7 @@ unsafe fn add_panel<const R: usize, const V: usize>(
                 for i in 0..R {
                     let factor = f32x4::splat(*starts[i].add(column * across));
                     for j in 0..V {
-                        tile[i][j] += factor * weights.assume_init_ref()[j];
+                        tile[i][j] = multiply_add(factor, weights.assume_init_ref()[j], tile[i][j]);
                     }
                 }
             }

@@ -6,7 +6,7 @@ use weightroom_graph::function::Function;
 use wide::f32x4;
 
 use super::{Forward, Operator, Pass};
-use crate::cpu::simd::{self, each, exp};
+use crate::cpu::simd::{self, constant, each, exp};
 use crate::device::{Device, Kernel, Tensor, length};
 use crate::launch::{Launch, Shader};
 
@@ -75,6 +75,7 @@ impl Kernel for MapBackward {
 }
 
 /// Replaces each of `values` with the function of it. The commonest functions have loops of their own.
+#[cfg_attr(target_arch = "wasm32", target_feature(enable = "relaxed-simd"))]
 pub fn apply(function: Function, values: &mut [f32]) {
     match function {
         Function::Relu => simd::rectify_all(values),
@@ -107,6 +108,7 @@ const ONE: f32x4 = f32x4::ONE;
 
 /// The value and the slope, by the same formulas as [`EVALUATE`].
 #[inline(never)]
+#[cfg_attr(target_arch = "wasm32", target_feature(enable = "relaxed-simd"))]
 fn evaluate(function: Function, x: f32x4) -> [f32x4; 2] {
     let splat = f32x4::splat;
     let lanes = |scalar: &dyn Fn(f32) -> f32| f32x4::from(x.to_array().map(scalar));
@@ -126,7 +128,7 @@ fn evaluate(function: Function, x: f32x4) -> [f32x4; 2] {
             [x * below, below + x * density]
         }
         Function::GeluTanh => {
-            let near = limited(x, 20.0);
+            let near = limited(x, &20.0);
             let y = tanh(0.797_884_6 * (near + 0.044_715 * near * near * near));
             let inner_slope = 0.797_884_6 * (ONE + 0.134_145 * near * near);
             [0.5 * x * (ONE + y), 0.5 * (ONE + y + near * (ONE - y * y) * inner_slope)]
@@ -138,7 +140,7 @@ fn evaluate(function: Function, x: f32x4) -> [f32x4; 2] {
         Function::Softplus => [lanes(&|x| x.max(0.0) + (-x.abs()).exp().ln_1p()), sigmoid(x)],
         Function::LeakyRelu { slope } => [is_positive.select(x, slope * x), is_positive.select(ONE, splat(slope))],
         Function::Elu { alpha, scale } => {
-            let grown = exp(limited(x, 40.0));
+            let grown = exp(limited(x, &40.0));
             [scale * is_positive.select(x, alpha * (grown - ONE)), scale * is_positive.select(ONE, alpha * grown)]
         }
         Function::HardSigmoid { slope, offset } => {
@@ -163,36 +165,34 @@ fn evaluate(function: Function, x: f32x4) -> [f32x4; 2] {
     }
 }
 
-/// Unlike `min` and `max`, lets NaN through, so that a diverged run is noticed.
 #[inline(always)]
-fn limited(x: f32x4, bound: f32) -> f32x4 {
-    let [low, high] = [f32x4::splat(-bound), f32x4::splat(bound)];
-    let raised = x.simd_lt(low).select(low, x);
-    high.simd_lt(raised).select(high, raised)
+fn limited(x: f32x4, bound: &'static f32) -> f32x4 {
+    let high = constant(bound);
+    simd::clamp(x, -high, high)
 }
 
 #[inline(always)]
 fn clip(x: f32x4, min: f32, max: f32) -> [f32x4; 2] {
     let [min, max] = [min, max].map(f32x4::splat);
-    let raised = x.simd_lt(min).select(min, x);
-    [raised.simd_gt(max).select(max, raised), (x.simd_gt(min) & x.simd_lt(max)).select(ONE, ZERO)]
+    [simd::clamp(x, min, max), (x.simd_gt(min) & x.simd_lt(max)).select(ONE, ZERO)]
 }
 
 #[inline(always)]
 fn tanh(x: f32x4) -> f32x4 {
-    ONE - 2.0 / (exp(2.0 * limited(x, 20.0)) + ONE)
+    let one = constant(&1.0);
+    one - constant(&2.0) / (exp(limited(x + x, &40.0)) + one)
 }
 
 #[inline(always)]
 fn sigmoid(x: f32x4) -> f32x4 {
     // Past this the slope's products would be subnormal, which some processors are very slow with.
-    ONE / (ONE + exp(-limited(x, 40.0)))
+    constant(&1.0) / (constant(&1.0) + exp(limited(-x, &40.0)))
 }
 
 /// The standard normal's distribution and density, by formula 7.1.26 of Abramowitz and Stegun, good to 1.5e-7.
 #[inline(always)]
 fn normal(x: f32x4) -> [f32x4; 2] {
-    let z = limited(x, 9.0).abs() * FRAC_1_SQRT_2;
+    let z = limited(x, &9.0).abs() * FRAC_1_SQRT_2;
     let t = ONE / (ONE + 0.327_591_1 * z);
     let bell = x.abs().simd_gt(f32x4::splat(9.0)).select(ZERO, exp(-z * z));
     let terms = [1.061_405_4, -1.453_152, 1.421_413_7, -0.284_496_74, 0.254_829_6];

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use weightroom_graph::resampling::Resampling;
+use weightroom_graph::resampling::{Resampling, Tap};
 
 use super::{Forward, Operator, Pass};
 use crate::cpu::simd;
@@ -20,12 +20,26 @@ pub struct Resample {
 
 impl Resample {
     pub fn new(resampling: Resampling, input: usize, inner: usize) -> Self {
-        Self { backward: resampling.transposed(input).into(), forward: resampling.into(), inner }
+        // A slice of the last axis would otherwise be copied value by value.
+        let run = (1..=input).rev().find(|&run| input.is_multiple_of(run) && moves_runs(&resampling, run)).unwrap_or(1);
+        let of_run = |taps: &Vec<Tap>| taps.iter().map(|tap| Tap { source: tap.source / run, ..*tap }).collect();
+        let forward = Resampling(resampling.0.iter().step_by(run).map(of_run).collect());
+        Self { backward: forward.transposed(input / run).into(), forward: forward.into(), inner: inner * run }
     }
 
     fn apply<B: Device>(&self, input: &Tensor<B>) -> Tensor<B> {
         B::compute(self, &[input], length(input) / self.backward.0.len() * self.forward.0.len())
     }
+}
+
+/// Whether each `run` neighbouring outputs come in the same way from whole runs of the input.
+fn moves_runs(Resampling(positions): &Resampling, run: usize) -> bool {
+    let follows_first = |(position, taps): (usize, &Vec<Tap>)| {
+        let within = position % run;
+        let shifted = |tap: &Tap| Tap { source: tap.source / run * run + within, ..*tap };
+        positions[position - within].iter().map(shifted).eq(taps.iter().copied())
+    };
+    positions.len().is_multiple_of(run) && positions.iter().enumerate().all(follows_first)
 }
 
 impl<B: Device> Operator<B> for Resample {

@@ -37,7 +37,7 @@ impl<B: Device, K: Bytes> Trainer<B, K> {
 
     /// The outputs for some of the first `total` examples of a set, in the targets' own units.
     async fn outputs(&mut self, split: Split, examples: std::ops::Range<usize>, total: usize) -> Result<Vec<f32>> {
-        let picks: Vec<Pick> = examples.map(|example| Pick::plain(example as u32)).collect();
+        let picks = Pick::all(examples);
         let mut outputs = match self.features(split, &picks).await? {
             Some(features) => self.loaded.network.outputs(Batch::Features(features)).await?,
             None => {
@@ -102,7 +102,7 @@ impl<B: Device, K: Bytes> Trainer<B, K> {
         if let Some(fault) = token_fault(self.graph(), &inputs) {
             return refuse(format!("{fault} Replace it."));
         }
-        let picks: Vec<Pick> = (0..(inputs.len() / length) as u32).map(Pick::plain).collect();
+        let picks = Pick::all(0..inputs.len() / length);
         let inputs = Inputs::Floats(inputs);
         let stored = B::store(&inputs, self.device());
         let mut outputs = self.reach(Stage::Outputs, (&inputs, &stored), &picks, picks.len()).await?;

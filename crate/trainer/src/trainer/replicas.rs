@@ -63,8 +63,7 @@ impl Replica {
             Inputs::Pixels(bytes) => bytes.len(),
             Inputs::Floats(values) => values.len(),
         };
-        let picks: Vec<Pick> = (0..(values / self.input_length) as u32).map(Pick::plain).collect();
-        on_cpu(self.network.reach(stage, inputs, &(), &picks))
+        on_cpu(self.network.reach(stage, inputs, &(), &Pick::all(0..values / self.input_length)))
     }
 }
 

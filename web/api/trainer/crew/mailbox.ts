@@ -3,6 +3,8 @@
 const [IDLE, POSTED, TAKEN, DONE, FAILED] = [0, 1, 2, 3, 4];
 /** Pages that are never touched take no memory. The trainer does a larger share itself. */
 const BYTES = 128 << 20;
+/** Waking a sleeping thread takes about as long as a small share does, so a wait begins without sleeping. */
+const SPIN_MS = 1;
 
 export interface Mailbox {
   state: Int32Array<SharedArrayBuffer>;
@@ -18,6 +20,13 @@ function announce({ state }: Mailbox, next: number): void {
   Atomics.notify(state, 0);
 }
 
+function waitWhile(state: Mailbox["state"], value: number): void {
+  const deadline = performance.now() + SPIN_MS;
+  while (Atomics.load(state, 0) === value) {
+    if (performance.now() > deadline) Atomics.wait(state, 0, value);
+  }
+}
+
 export const post = (mailbox: Mailbox): void => announce(mailbox, POSTED);
 
 export const hasFailed = ({ state }: Mailbox): boolean => Atomics.load(state, 0) === FAILED;
@@ -25,7 +34,7 @@ export const hasFailed = ({ state }: Mailbox): boolean => Atomics.load(state, 0)
 /** Whether the helper did the share. One that it has not begun, because no core was free, is taken back. */
 export function collect({ state }: Mailbox): boolean {
   if (Atomics.compareExchange(state, 0, POSTED, IDLE) === POSTED) return false;
-  while (Atomics.load(state, 0) === TAKEN) Atomics.wait(state, 0, TAKEN);
+  waitWhile(state, TAKEN);
   return Atomics.load(state, 0) === DONE;
 }
 
@@ -34,7 +43,7 @@ export function serve(mailbox: Mailbox, work: (values: Float32Array) => void): v
   for (;;) {
     const found = Atomics.compareExchange(mailbox.state, 0, POSTED, TAKEN);
     if (found !== POSTED) {
-      Atomics.wait(mailbox.state, 0, found);
+      waitWhile(mailbox.state, found);
       continue;
     }
     try {

@@ -4,11 +4,14 @@ import testImages from "../../../generated/mnist/test-images.idx.bin?url";
 import testLabels from "../../../generated/mnist/test-labels.idx.bin?url";
 import trainImages from "../../../generated/mnist/train-images.idx.bin?url";
 import trainLabels from "../../../generated/mnist/train-labels.idx.bin?url";
+import cpuSites from "../../../generated/trainer-cpu/fusable";
 import type * as Bindings from "../../../generated/trainer-cpu/trainer-cpu";
 import cpuWasm from "../../../generated/trainer-cpu/trainer-cpu_bg.wasm?url";
+import gpuSites from "../../../generated/trainer-gpu/fusable";
 import gpuWasm from "../../../generated/trainer-gpu/trainer-gpu_bg.wasm?url";
 import { WeightroomError } from "../../errors";
 import type { Backend, LoadProgress } from "../types";
+import { compileFused } from "./fusing";
 import { notify } from "./notify";
 import { doWithoutTimestampQuery } from "./timestamp-query";
 
@@ -54,7 +57,7 @@ export async function loadEngine(backend: Backend): Promise<Engine> {
       ? await import("../../../generated/trainer-cpu/trainer-cpu")
       : await import("../../../generated/trainer-gpu/trainer-gpu");
   if (backend === "webgpu") doWithoutTimestampQuery();
-  const module = await WebAssembly.compile(wasm);
+  const module = await compileFused(wasm, backend === "cpu" ? cpuSites : gpuSites);
   const { memory } = await bindings.default({ module_or_path: module });
   bindings.onFatal((message: string) => notify({ notice: "fatal", message }));
   const { Data, Pictures, Request, Session } = bindings;

@@ -43,8 +43,8 @@ impl Panel {
             for (sum, &site) in sums.iter_mut().zip(sites) {
                 // SAFETY: the caller's promise.
                 let value = f32x4::splat(unsafe { *image.as_ptr().add(site).add(tap) });
-                sum[0] += value * weights[0];
-                sum[1] += value * weights[1];
+                sum[0] = simd::multiply_add(value, weights[0], sum[0]);
+                sum[1] = simd::multiply_add(value, weights[1], sum[1]);
             }
         }
         sums
@@ -67,6 +67,7 @@ fn groups(sites: &[usize]) -> impl Iterator<Item = [usize; SITES]> {
 }
 
 /// `winners` is empty without pooling.
+#[cfg_attr(target_arch = "wasm32", target_feature(enable = "relaxed-simd"))]
 pub fn forward(op: &Linear, input: &[f32], parameters: &[f32], output: &mut [f32], winners: &mut [f32]) {
     let mut image = PaddedImage::new(op);
     let runs = image.runs(op);
@@ -100,6 +101,7 @@ fn activate(op: &Linear, tile: Tile) -> Tile {
 }
 
 #[inline(never)]
+#[cfg_attr(target_arch = "wasm32", target_feature(enable = "relaxed-simd"))]
 fn plain(
     op: &Linear,
     panel: &Panel,
@@ -115,6 +117,7 @@ fn plain(
 }
 
 #[inline(never)]
+#[cfg_attr(target_arch = "wasm32", target_feature(enable = "relaxed-simd"))]
 fn pooled(
     op: &Linear,
     panel: &Panel,

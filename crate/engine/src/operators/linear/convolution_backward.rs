@@ -27,6 +27,7 @@ fn for_each_example(op: &Linear, [gradient, winners]: [&[f32]; 2], mut visit: im
 
 /// A filter's gradient is the sum of the windows that it won at, each times its output's gradient.
 #[inline(never)]
+#[cfg_attr(target_arch = "wasm32", target_feature(enable = "relaxed-simd"))]
 pub fn weight_gradient(op: &Linear, input: &[f32], outputs: [&[f32]; 2], result: &mut [f32]) {
     let mut image = PaddedImage::new(op);
     let runs = image.runs(op);
@@ -74,6 +75,7 @@ fn windows_won(op: &Linear, outputs: &Outputs, filter: usize, terms: &mut [Term]
 
 /// A window's gradient is the sum of the filters that won there, each times its output's gradient.
 #[inline(never)]
+#[cfg_attr(target_arch = "wasm32", target_feature(enable = "relaxed-simd"))]
 pub fn input_gradient(op: &Linear, parameters: &[f32], outputs: [&[f32]; 2], result: &mut [f32]) {
     let mut image = PaddedImage::new(op);
     let runs = image.runs(op);

@@ -15,7 +15,7 @@ const MOST_SLICES: usize = 8;
 const SHORTEST_SLICE: usize = 512;
 /// A thread is woken only for this many multiply-adds, and this many for each value that must be copied to or from it.
 const LEAST_SHARE: u64 = 2_000_000;
-const LEAST_WORK_PER_VALUE: u64 = 20;
+const LEAST_WORK_PER_VALUE: u64 = 12;
 /// Each helper holds two copies of a layer's parameters, so a larger layer is not shared.
 const MOST_SHARED_PARAMETERS: usize = 1 << 22;
 

@@ -1,5 +1,7 @@
 //! A dense layer, as three products. Each skips zeros if its left factor has enough of them. Results start as zeros.
 
+use std::borrow::Cow;
+
 use super::Linear;
 use crate::LANES;
 use crate::cpu::simd;
@@ -8,12 +10,21 @@ use crate::cpu::tiled::{self, Factors};
 
 /// Both kinds of product give the same sums, so a few rows are enough to choose by.
 const SAMPLED_ROWS: usize = 4;
+/// From this width, listing the inputs again by column costs less than adding to the weights' gradient in memory.
+const WIDE: usize = 64;
 
-/// The values that are not zero, unless they are so many that a tiled product is faster.
-fn sparse(matrix: &[f32], columns: usize, step: usize) -> Option<Lists> {
+/// Whether skipping zeros is faster than a tiled product.
+fn is_sparse(matrix: &[f32], columns: usize) -> bool {
     let sample = &matrix[..matrix.len().min(SAMPLED_ROWS * columns)];
     let zeros: u32 = sample.iter().map(|&value| u32::from(value == 0.0)).sum();
-    (zeros as usize * 5 > sample.len() * 3).then(|| Lists::of_rows(matrix, columns, step))
+    zeros as usize * 5 > sample.len() * 3
+}
+
+#[cfg_attr(target_arch = "wasm32", target_feature(enable = "relaxed-simd"))]
+fn add_sparse_product(sums: &mut [f32], left: &Lists, right: &[f32], width: usize) {
+    for (list, row) in left.iter().zip(sums.chunks_exact_mut(width)) {
+        list.add_rows(row, right);
+    }
 }
 
 /// Returns the inputs that are not zero, if those were used.
@@ -36,9 +47,9 @@ fn product(left: &[f32], right: &[f32], start: &[f32], result: &mut [f32]) -> Op
     let sums = if kept < width { &mut padded } else { &mut *result };
     sums.chunks_exact_mut(width).for_each(|row| row.copy_from_slice(start));
 
-    let nonzero = sparse(left, depth, width);
+    let nonzero = is_sparse(left, depth).then(|| Lists::of_rows(left, depth, width));
     match &nonzero {
-        Some(lists) => lists.iter().zip(sums.chunks_exact_mut(width)).for_each(|(list, row)| list.add_rows(row, right)),
+        Some(lists) => add_sparse_product(sums, lists, right, width),
         None => {
             tiled::add_product(sums, Factors { values: left, rows: (rows, depth), columns: (depth, 1) }, right, width)
         }
@@ -56,6 +67,7 @@ pub fn input_gradient(op: &Linear, parameters: &[f32], gradient: &[f32], result:
     product(gradient, &transposed, &vec![0.0; width], result);
 }
 
+#[cfg_attr(target_arch = "wasm32", target_feature(enable = "relaxed-simd"))]
 pub fn weight_gradient(op: &Linear, (input, nonzero): (&[f32], Option<&Lists>), gradient: &[f32], result: &mut [f32]) {
     let (width, examples) = (op.width(), gradient.len() / op.filters);
     let mut padded = Vec::new();
@@ -64,14 +76,15 @@ pub fn weight_gradient(op: &Linear, (input, nonzero): (&[f32], Option<&Lists>), 
         simd::copy_rows(op.filters, (gradient, op.filters), (&mut padded, width));
     }
     let gradient = if op.filters < width { &padded } else { gradient };
-    let listed = if nonzero.is_none() { sparse(input, op.channels, width) } else { None };
-    match nonzero.or(listed.as_ref()) {
-        Some(lists) => {
-            lists.iter().zip(gradient.chunks_exact(width)).for_each(|(list, row)| list.add_to_rows(result, row))
-        }
-        None => {
-            let transposed = Factors { values: input, rows: (op.channels, 1), columns: (examples, op.channels) };
-            tiled::add_product(result, transposed, gradient, width);
-        }
+    if !is_sparse(input, op.channels) {
+        let transposed = Factors { values: input, rows: (op.channels, 1), columns: (examples, op.channels) };
+        return tiled::add_product(result, transposed, gradient, width);
+    }
+    if width >= WIDE {
+        return add_sparse_product(result, &Lists::of_columns(input, op.channels, width), gradient, width);
+    }
+    let lists = nonzero.map_or_else(|| Cow::Owned(Lists::of_rows(input, op.channels, width)), Cow::Borrowed);
+    for (list, row) in lists.iter().zip(gradient.chunks_exact(width)) {
+        list.add_to_rows(result, row);
     }
 }
