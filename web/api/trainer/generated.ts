@@ -891,9 +891,9 @@ export type Layer = {
    */
   tied?: { [key in string]: string };
 } & (
-  | ({ type: "dense" } & Dense)
+  | ({ type: "dense" } & NamedLayer<Dense>)
   | ({ type: "conv1d" } & Conv)
-  | ({ type: "conv2d" } & Conv)
+  | ({ type: "conv2d" } & NamedLayer<Conv>)
   | ({ type: "convtranspose1d" } & Conv)
   | ({ type: "convtranspose2d" } & Conv)
   | ({ type: "depthwise1d" } & Depthwise)
@@ -910,7 +910,7 @@ export type Layer = {
   | ({ type: "reducesum" } & Reduce)
   | ({ type: "reducemean" } & Reduce)
   | ({ type: "reducemax" } & Reduce)
-  | ({ type: "batchnorm" } & Batchnorm)
+  | ({ type: "batchnorm" } & NamedLayer<Batchnorm>)
   | ({ type: "layernorm" } & Layernorm)
   | ({ type: "rmsnorm" } & Layernorm)
   | ({ type: "groupnorm" } & Groupnorm)
@@ -1009,9 +1009,9 @@ export type LayerInfo = {
 };
 
 export type LayerKind =
-  | ({ type: "dense" } & Dense)
+  | ({ type: "dense" } & NamedLayer<Dense>)
   | ({ type: "conv1d" } & Conv)
-  | ({ type: "conv2d" } & Conv)
+  | ({ type: "conv2d" } & NamedLayer<Conv>)
   | ({ type: "convtranspose1d" } & Conv)
   | ({ type: "convtranspose2d" } & Conv)
   | ({ type: "depthwise1d" } & Depthwise)
@@ -1028,7 +1028,7 @@ export type LayerKind =
   | ({ type: "reducesum" } & Reduce)
   | ({ type: "reducemean" } & Reduce)
   | ({ type: "reducemax" } & Reduce)
-  | ({ type: "batchnorm" } & Batchnorm)
+  | ({ type: "batchnorm" } & NamedLayer<Batchnorm>)
   | ({ type: "layernorm" } & Layernorm)
   | ({ type: "rmsnorm" } & Layernorm)
   | ({ type: "groupnorm" } & Groupnorm)
@@ -1229,6 +1229,11 @@ export type ModelSummary = {
   picture?: PictureRecipe;
   warnings: Array<string>;
 };
+
+/**
+ * A layer whose `name` needs no check for `undefined`, as programs for the first release expect.
+ */
+export type NamedLayer<Options> = { name: string } & Options;
 
 /**
  * `(x - mean) / std`, with one value for all, or one for each channel or feature.

@@ -38,13 +38,23 @@ use crate::limits::MAX_VALUES;
 use crate::op::{CellKind, Pooling, Reduction};
 use crate::window::Axes::{One, Two};
 
+/// A layer whose `name` needs no check for `undefined`, as programs for the first release expect.
+#[cfg(feature = "types")]
+#[derive(ts_rs::TS)]
+#[ts(rename = "NamedLayer")]
+pub struct Named<Options> {
+    pub name: String,
+    #[ts(flatten)]
+    pub options: Options,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "types", derive(ts_rs::TS), ts(rename = "LayerKind"))]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum Kind {
-    Dense(Dense),
+    Dense(#[cfg_attr(feature = "types", ts(as = "Named<Dense>"))] Dense),
     Conv1d(Conv),
-    Conv2d(Conv),
+    Conv2d(#[cfg_attr(feature = "types", ts(as = "Named<Conv>"))] Conv),
     ConvTranspose1d(Conv),
     ConvTranspose2d(Conv),
     Depthwise1d(Depthwise),
@@ -63,7 +73,7 @@ pub enum Kind {
     ReduceMean(Reduce),
     ReduceMax(Reduce),
 
-    Batchnorm(Batchnorm),
+    Batchnorm(#[cfg_attr(feature = "types", ts(as = "Named<Batchnorm>"))] Batchnorm),
     Layernorm(Layernorm),
     Rmsnorm(Layernorm),
     Groupnorm(Groupnorm),

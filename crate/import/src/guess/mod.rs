@@ -22,7 +22,7 @@ use weightroom_core::Result;
 use weightroom_core::dataset::Dataset;
 use weightroom_core::keras::MODEL_CONFIG;
 use weightroom_core::state::Source;
-use weightroom_graph::{Graph, Layer, Model};
+use weightroom_graph::{Graph, Kind, Layer, Model};
 
 use crate::described::Obstacle;
 use crate::judge::Judge;
@@ -104,6 +104,9 @@ pub fn choose(judge: &mut Judge, warnings: &mut Vec<String>) -> Result<Plan> {
         ));
     }
     warn_of_tying(&inventory, warnings);
+    if plan.model.layers.iter().any(|layer| layer.kind == Kind::Relu) {
+        plan.assume("Leak", "none; a slope as small as PyTorch's default of 0.01 looks like ReLU");
+    }
     Ok(plan)
 }
 

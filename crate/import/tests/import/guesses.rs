@@ -119,6 +119,15 @@ fn rarer_activations_are_found() {
 }
 
 #[test]
+fn a_leak_too_small_to_show_is_named_as_an_assumption() {
+    for (activation, is_named) in [("leaky:0.01", true), ("tanh", false)] {
+        let planted = Planted::new(&[5], &MLP.replace("relu", activation));
+        let assumptions = planted.import(&planted.pytorch()).unwrap().report.assumptions;
+        assert_eq!(assumptions.iter().any(|assumption| assumption.choice.contains("0.01")), is_named);
+    }
+}
+
+#[test]
 fn a_rival_that_fits_about_as_well_is_named_and_a_clear_winner_stands_alone() {
     let planted = Planted::new(&[5], &MLP.replace("relu", "leaky:0.05"));
     let imported = planted.import(&planted.pytorch()).unwrap();

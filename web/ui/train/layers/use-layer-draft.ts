@@ -45,10 +45,13 @@ export function useLayerDraft(run: Run, added?: LayerKindInfo, given?: Layer[]) 
   const headKey = original[outline?.head ?? -1]?.key;
 
   // A name that the run has used would inherit that layer's trained values.
-  const freshName = ({ layer: { name } }: LayerKindInfo, rows: wiring.DraftLayer[]) =>
-    name && wiring.unusedName(name, new Set([...original, ...rows].map(({ layer }) => layer.name)));
+  const withFreshName = (layer: Layer, rows: wiring.DraftLayer[]): Layer => {
+    const stem = kindOf(layer).layer.name;
+    const taken = new Set([...original, ...rows].map((row) => row.layer.name));
+    return stem ? { ...layer, name: wiring.unusedName(stem, taken) } : layer;
+  };
   const make = (kind: LayerKindInfo, rows: wiring.DraftLayer[], isLast: boolean): Layer => {
-    const layer = { ...kind.layer, name: freshName(kind, rows) };
+    const layer = withFreshName(kind.layer, rows);
     return isLast && kind.place === "end" ? withOutputs(layer, wantedOutputs(run)) : layer;
   };
   const isAfterHead = (rows: wiring.DraftLayer[], at: number) =>
@@ -99,7 +102,7 @@ export function useLayerDraft(run: Run, added?: LayerKindInfo, given?: Layer[]) 
     const row = rows[head];
     if (!row) return;
     const { tied: _, ...options } = row.layer;
-    const layer = withOutputs({ ...options, name: freshName(kindOf(row.layer), rows) }, wantedOutputs(run));
+    const layer = withOutputs(withFreshName(options, rows), wantedOutputs(run));
     setState({ rows: rows.with(head, { key: row.key, layer, sources: row.sources }), newest: row.key });
   };
 
