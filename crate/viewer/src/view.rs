@@ -29,15 +29,20 @@ fn set(object: &JsValue, name: &str, value: JsValue) {
 
 #[wasm_bindgen]
 impl Index {
-    /// Fills an array outside this module's memory, which would never shrink again.
-    pub fn read(&self, name: &str) -> Outcome<Uint8Array> {
-        let (size, mut array) = (self.0.get(name)?.data.size(), None);
-        view::read(&self.files(), &self.0, name, &mut |offset, chunk| {
-            let array = array.get_or_insert_with(|| Uint8Array::new_with_length(size as u32));
-            array.subarray(offset as u32, offset as u32 + chunk.len() as u32).copy_from(chunk);
+    /// Fills arrays outside this module's memory, which would never shrink again.
+    #[wasm_bindgen(js_name = readMany)]
+    pub fn read_many(&self, names: Vec<String>) -> Outcome<Vec<Uint8Array>> {
+        let names: Vec<&str> = names.iter().map(String::as_str).collect();
+        let mut arrays: Vec<Uint8Array> = names.iter().map(|_| Uint8Array::new_with_length(0)).collect();
+        view::read_many(&self.files(), &self.0, &names, &mut |position, offset, chunk| {
+            // Only now is the size known to be within the limit, and the variable to be there.
+            if offset == 0 {
+                arrays[position] = Uint8Array::new_with_length(self.0.get(names[position])?.data.size() as u32);
+            }
+            arrays[position].subarray(offset as u32, offset as u32 + chunk.len() as u32).copy_from(chunk);
             Ok(())
         })?;
-        Ok(array.unwrap_or_else(|| Uint8Array::new_with_length(0)))
+        Ok(arrays)
     }
 
     #[wasm_bindgen(js_name = readStrings)]

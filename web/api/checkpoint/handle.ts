@@ -146,7 +146,8 @@ export function toCheckpoint(
     recipe,
     problems: problemsOf(problems),
 
-    read: (name, task) => ask((calls) => calls.read(id, String(name)), task),
+    read: async (name, task) => (await checkpoint.readMany([name], task))[0] as Uint8Array,
+    readMany: (names, task) => ask((calls) => calls.readMany(id, Array.from(names, String)), task),
     readStrings: (name, task) => ask((calls) => calls.readStrings(id, String(name)), task),
     descriptions: () => ask((calls) => calls.descriptions(id)),
     stats: (name, options) => ask((calls) => calls.stats(id, String(name), options?.allowDamaged ?? false), options),

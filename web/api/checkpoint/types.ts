@@ -156,6 +156,8 @@ export interface Checkpoint {
 
   /** Little-endian, C order; quantised GGUF as stored. Rejects with `checksum` if the bytes are damaged. */
   read(name: string, task?: Task): Promise<Uint8Array>;
+  /** As `read` of each, in one pass. That is much faster for a .keras file or a compressed archive. */
+  readMany(names: string[], task?: Task): Promise<Uint8Array[]>;
   readStrings(name: string, task?: Task): Promise<Uint8Array[]>;
   /** The graphs and configurations that came with the variables. An edit leaves them as they were. */
   descriptions(): Promise<ModelDescription[]>;

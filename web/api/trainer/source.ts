@@ -19,6 +19,12 @@ export function valueCount(shape: number[]): number {
   return shape.reduce((count, length) => count * length, 1);
 }
 
+async function readBytes(checkpoint: Checkpoint, variables: Variable[], task: Task) {
+  const names = variables.map(({ name }) => name);
+  const arrays = await checkpoint.readMany(names, task);
+  return new Map(variables.map((variable, at) => [variable, arrays[at]]));
+}
+
 /** Lists every variable, and reads the numeric ones that are `wanted`. */
 export async function readSource(
   checkpoint: Checkpoint,
@@ -36,17 +42,14 @@ export async function readSource(
       `${name} has over ${MAX_VALUES / 1e6} million values, too many to train in a tab. Select a part of it.`,
     );
   }
-  const variables: Source["variables"] = [];
-  let dequantised: Checkpoint | undefined;
-  for (const variable of checkpoint.variables) {
-    if (!chosen.has(variable)) variables.push(variable);
-    else if (PLAIN_TYPE.test(variable.dtype))
-      variables.push({ ...variable, data: await checkpoint.read(variable.name, task) });
-    else {
-      dequantised ??= await checkpoint.cast("f32");
-      variables.push({ ...variable, dtype: "f32", data: await dequantised.read(variable.name, task) });
-    }
-  }
+  const plain = [...chosen].filter(({ dtype }) => PLAIN_TYPE.test(dtype));
+  const quantised = [...chosen].filter(({ dtype }) => !PLAIN_TYPE.test(dtype));
+  const stored = await readBytes(checkpoint, plain, task);
+  const decoded = quantised.length > 0 ? await readBytes(await checkpoint.cast("f32"), quantised, task) : undefined;
+  const variables = checkpoint.variables.map((variable): Source["variables"][number] => {
+    if (decoded?.has(variable)) return { ...variable, dtype: "f32", data: decoded.get(variable) };
+    return stored.has(variable) ? { ...variable, data: stored.get(variable) } : variable;
+  });
   return { name, format, metadata, values, nesting, variables, descriptions: await checkpoint.descriptions() };
 }
 

@@ -17,6 +17,6 @@ pub use list::{Listing, Query, list};
 pub use model::{OrderBasis, Overview, overview};
 pub use outline::{Listed, Summary, outline};
 pub use preview::{Heatmap, Tiles, Window, grid, heatmap, tiles};
-pub use scan::{Stats, read, read_strings, stats, verify};
+pub use scan::{Stats, read, read_many, read_strings, stats, verify};
 pub(crate) use scan::{scan_checked, strings_checked};
 pub use timeline::{Timeline, timeline};

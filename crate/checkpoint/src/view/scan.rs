@@ -82,6 +82,23 @@ pub fn strings_checked(files: &Files, variable: &Variable) -> Result<Vec<Vec<u8>
 }
 
 pub fn read(files: &Files, index: &Index, name: &str, visit: &mut Visit) -> Result<()> {
+    read_many(files, index, &[name], &mut |_, offset, chunk| visit(offset, chunk))
+}
+
+/// Takes the position of a variable among those that were asked for, and then what [`Visit`] does.
+type VisitEach<'a> = dyn FnMut(usize, u64, &[u8]) -> Result<()> + 'a;
+
+/// Reading them one by one would verify a checksum that they share, and inflate their archive, once for each.
+pub fn read_many(files: &Files, index: &Index, names: &[&str], visit: &mut VisitEach) -> Result<()> {
+    let variables: Vec<&Variable> = names.iter().map(|name| readable(index, name)).collect::<Result<_>>()?;
+    files.expect(variables.iter().map(|variable| variable.data.size()).sum());
+    for (position, variable) in variables.into_iter().enumerate() {
+        scan_checked(files, variable, &variable.data, &mut |offset, chunk| visit(position, offset, chunk))?;
+    }
+    Ok(())
+}
+
+fn readable<'a>(index: &'a Index, name: &str) -> Result<&'a Variable> {
     let variable = index.get(name)?;
     if variable.dtype == DType::String {
         return Err(invalid(format!("{name} holds strings. Use readStrings.")));
@@ -92,8 +109,7 @@ pub fn read(files: &Files, index: &Index, name: &str, visit: &mut Visit) -> Resu
             format!("{name} is {size}, too large for one array. Use stats, grid or export."),
         ));
     }
-    files.expect(variable.data.size());
-    scan_checked(files, variable, &variable.data, visit)
+    Ok(variable)
 }
 
 pub fn read_strings(files: &Files, index: &Index, name: &str) -> Result<Vec<Vec<u8>>> {

@@ -96,9 +96,10 @@ const calls = {
     return result;
   },
 
-  read(id: number, name: string): Uint8Array {
-    const bytes = one(id).read(name);
-    return transfer(bytes, [bytes.buffer]);
+  readMany(id: number, names: string[]): Uint8Array[] {
+    const arrays = one(id).readMany(names);
+    const buffers = arrays.map(({ buffer }) => buffer);
+    return transfer(arrays, buffers);
   },
   readStrings: (id: number, name: string) => one(id).readStrings(name),
   descriptions(id: number): ModelDescription[] {
