@@ -1,4 +1,4 @@
-//! Encodings that cannot be entered in the middle. Reading onwards is cheap; going back starts again.
+//! Encodings that cannot be entered in the middle. Reading onwards is cheap; going back starts again from a mark.
 
 use std::cell::RefCell;
 
@@ -17,15 +17,84 @@ const STREAMS_KEPT: usize = 3;
 const STEP: u64 = 1 << 20;
 /// A cursor reads ahead, and so comes back a little way. That must not start a long stream again.
 const LOOK_BACK: usize = 1 << 16;
+/// A mark holds 43 kB.
+const MOST_MARKS: u64 = 128;
+const WINDOWS_KEPT: usize = 8;
 
+/// Decoded bytes.
 #[derive(Default)]
-struct Stream {
-    /// The decoded bytes from `start` on.
-    window: Vec<u8>,
+struct Window {
     start: u64,
+    bytes: Vec<u8>,
+}
+
+impl Window {
+    fn end(&self) -> u64 {
+        self.start + self.bytes.len() as u64
+    }
+
+    fn holds(&self, offset: u64) -> bool {
+        (self.start..self.end()).contains(&offset)
+    }
+}
+
+#[derive(Clone, Default)]
+struct Decoder {
     /// How much of the encoded form has been used.
     consumed: u64,
     inflater: Option<Box<InflateState>>,
+}
+
+#[derive(Default)]
+struct Stream {
+    /// It ends where the decoder is.
+    window: Window,
+    decoder: Decoder,
+    /// The decoder as it was at some earlier positions, in their order.
+    marks: Vec<(u64, Decoder)>,
+    /// The windows that were left for a mark, the latest used last. HDF5, and a zip inside a zip, keep coming back.
+    earlier: Vec<Window>,
+}
+
+impl Stream {
+    fn window_at(&mut self, offset: u64) -> Option<&Window> {
+        if self.window.holds(offset) {
+            return Some(&self.window);
+        }
+        let position = self.earlier.iter().position(|window| window.holds(offset))?;
+        self.earlier[position..].rotate_left(1);
+        self.earlier.last()
+    }
+
+    /// Goes to the last mark before `offset`, unless decoding onwards from here is shorter.
+    fn approach(&mut self, offset: u64) {
+        let mark = self.marks.iter().rfind(|(position, _)| *position <= offset);
+        let start = mark.map_or(0, |(position, _)| *position);
+        if (start..=offset).contains(&self.window.end()) {
+            return;
+        }
+        self.decoder = mark.map(|(_, decoder)| decoder.clone()).unwrap_or_default();
+        if self.earlier.len() == WINDOWS_KEPT {
+            self.earlier.remove(0);
+        }
+        self.earlier.push(std::mem::replace(&mut self.window, Window { start, bytes: Vec::new() }));
+    }
+
+    /// Adds the next bytes of a stream of `size` in all.
+    fn extend(&mut self, next: Vec<u8>, size: u64) {
+        let is_kept_whole = size <= 16 * SMALL;
+        if !is_kept_whole {
+            let dropped = self.window.bytes.len().saturating_sub(LOOK_BACK);
+            self.window.bytes.drain(..dropped);
+            self.window.start += dropped as u64;
+        }
+        self.window.bytes.extend(next);
+
+        let last_mark = self.marks.last().map_or(0, |(position, _)| *position);
+        if !is_kept_whole && self.window.end() >= last_mark + STEP.max(size / MOST_MARKS) {
+            self.marks.push((self.window.end(), self.decoder.clone()));
+        }
+    }
 }
 
 #[derive(Default)]
@@ -40,7 +109,7 @@ impl Streams {
 
     fn keep(&self, data: &Data, stream: Stream) {
         let mut kept = self.0.borrow_mut();
-        kept.retain(|(_, stream)| stream.window.len() as u64 <= 16 * SMALL);
+        kept.retain(|(_, stream)| stream.window.bytes.len() as u64 <= 16 * SMALL);
         if kept.len() == STREAMS_KEPT {
             kept.remove(0);
         }
@@ -50,53 +119,47 @@ impl Streams {
 
 impl Files {
     pub(super) fn read_decoded(&self, data: &Data, mut offset: u64, mut out: &mut [u8]) -> Result<()> {
-        let mut stream = self.streams.take(data).filter(|stream| stream.start <= offset).unwrap_or_default();
+        let mut stream = self.streams.take(data).unwrap_or_default();
         while !out.is_empty() {
-            let end = stream.start + stream.window.len() as u64;
-            if offset >= end {
-                // The window grows with the position, so that a look at a header decodes little.
-                let size = data
-                    .size()
-                    .saturating_sub(end)
-                    .min((offset + out.len() as u64).clamp(4096, STEP).next_multiple_of(8));
-                let next = self.decode_next(data, &mut stream, size)?;
-                if next.is_empty() {
-                    return Err(damaged("its compressed data is shorter than it says"));
-                } else if data.size() <= 16 * SMALL && !stream.window.is_empty() {
-                    stream.window.extend(next);
-                } else {
-                    stream.window.drain(..stream.window.len().saturating_sub(LOOK_BACK));
-                    stream.start = end - stream.window.len() as u64;
-                    stream.window.extend(next);
-                }
+            if let Some(window) = stream.window_at(offset) {
+                let (now, later) = out.split_at_mut((window.end() - offset).min(out.len() as u64) as usize);
+                now.copy_from_slice(&window.bytes[(offset - window.start) as usize..][..now.len()]);
+                offset += now.len() as u64;
+                out = later;
                 continue;
             }
-            let (now, later) = out.split_at_mut((end - offset).min(out.len() as u64) as usize);
-            now.copy_from_slice(&stream.window[(offset - stream.start) as usize..][..now.len()]);
-            (offset, out) = (offset + now.len() as u64, later);
+            stream.approach(offset);
+            // The window grows with the position, so that a look at a header decodes little.
+            let wanted = (offset + out.len() as u64).clamp(4096, STEP).next_multiple_of(8);
+            let left = data.size().saturating_sub(stream.window.end());
+            let next = self.decode_next(data, &mut stream.decoder, wanted.min(left))?;
+            if next.is_empty() {
+                return Err(damaged("its compressed data is shorter than it says"));
+            }
+            stream.extend(next, data.size());
         }
         self.streams.keep(data, stream);
         Ok(())
     }
 
     /// The next `size` bytes, or all of them for an encoding that only decodes whole.
-    fn decode_next(&self, data: &Data, stream: &mut Stream, size: u64) -> Result<Vec<u8>> {
+    fn decode_next(&self, data: &Data, decoder: &mut Decoder, size: u64) -> Result<Vec<u8>> {
         match data {
-            Data::Inflated { of, .. } => self.inflate(of, stream, size as usize),
+            Data::Inflated { of, .. } => self.inflate(of, decoder, size as usize),
             Data::Decoded { of, encoding, .. } if !matches!(encoding, Encoding::Snappy | Encoding::Lz4) => {
                 let mut cursor = Cursor::new(self, of);
                 let mut out = Vec::new();
-                cursor.seek(stream.consumed)?;
+                cursor.seek(decoder.consumed)?;
                 while (out.len() as u64) < size {
                     decode_item(&mut cursor, *encoding, &mut out).map_err(|error| match error.code {
                         "incomplete" => damaged("it holds fewer values than its shape needs"),
                         _ => error,
                     })?;
                 }
-                stream.consumed = cursor.position();
+                decoder.consumed = cursor.position();
                 Ok(out)
             }
-            _ if std::mem::replace(&mut stream.consumed, 1) > 0 => Ok(Vec::new()),
+            _ if std::mem::replace(&mut decoder.consumed, 1) > 0 => Ok(Vec::new()),
             Data::Decoded { of, encoding: Encoding::Lz4, .. } => compressed::lz4(self, of),
             Data::Decoded { of, size, .. } => {
                 limits::check(of.size().max(*size), limits::DECODED_BYTES, "the size of a compressed block")?;
@@ -133,14 +196,14 @@ impl Files {
         Ok(dense)
     }
 
-    fn inflate(&self, deflated: &Data, stream: &mut Stream, size: usize) -> Result<Vec<u8>> {
-        let state = stream.inflater.get_or_insert_with(|| InflateState::new_boxed(DataFormat::Raw));
+    fn inflate(&self, deflated: &Data, decoder: &mut Decoder, size: usize) -> Result<Vec<u8>> {
+        let state = decoder.inflater.get_or_insert_with(|| InflateState::new_boxed(DataFormat::Raw));
         let (mut out, mut filled) = (vec![0; size], 0);
         while filled < size {
-            let wanted = (deflated.size() - stream.consumed).min((size - filled).max(4096) as u64);
-            let input = self.bytes(deflated, stream.consumed, wanted)?;
+            let wanted = (deflated.size() - decoder.consumed).min((size - filled).max(4096) as u64);
+            let input = self.bytes(deflated, decoder.consumed, wanted)?;
             let result = inflate(state, &input, &mut out[filled..], MZFlush::None);
-            stream.consumed += result.bytes_consumed as u64;
+            decoder.consumed += result.bytes_consumed as u64;
             filled += result.bytes_written;
             if filled < size && (result.status.is_err() || result.bytes_consumed + result.bytes_written == 0) {
                 return Err(damaged("its compressed data does not inflate"));

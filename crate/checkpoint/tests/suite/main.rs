@@ -14,6 +14,7 @@ mod mutations;
 mod overviews;
 mod pairing;
 mod reading;
+mod rereading;
 mod retention;
 mod round_trips;
 mod source_formats;

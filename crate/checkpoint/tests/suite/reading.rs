@@ -1,12 +1,8 @@
 //! Every fixture reads as its own framework read it.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use weightroom_checkpoint::bytes::{FileId, Files, Host, Memory};
 use weightroom_checkpoint::{DType, Index, Role, SlotKind, Variable, edit, view};
 
 use crate::archives::{gzip, tar, zip};
@@ -232,37 +228,4 @@ fn an_exported_program_opens_in_each_of_its_layouts() {
         assert!(disk.problems().is_empty() && disk.opened.checkpoints.len() == 1, "{:?}", disk.problems());
         assert_eq!(names(disk.first()), names(open("pytorch-state-dict").first()));
     }
-}
-
-/// Counts the bytes that are read from it.
-struct Metered(Memory, AtomicUsize);
-
-impl Host for Metered {
-    fn size(&self, file: FileId) -> u64 {
-        self.0.size(file)
-    }
-
-    fn read(&self, file: FileId, offset: u64, out: &mut [u8]) -> weightroom_core::Result<()> {
-        self.1.fetch_add(out.len(), Ordering::Relaxed);
-        self.0.read(file, offset, out)
-    }
-}
-
-#[test]
-fn many_variables_under_one_checksum_are_read_without_reading_the_file_for_each() {
-    let disk = open("mnist-keras-cnn");
-    let (index, names) = (disk.first(), names(disk.first()));
-    let archive = folder("mnist-keras-cnn").remove(0).1;
-    let size = archive.len();
-    let host = Arc::new(Metered(Memory(vec![archive]), AtomicUsize::new(0)));
-
-    let mut found = vec![Vec::new(); names.len()];
-    view::read_many(&Files::new(host.clone()), index, &names, &mut |position, _, chunk| {
-        found[position].extend_from_slice(chunk);
-        Ok(())
-    })
-    .unwrap();
-    let one_by_one: Vec<_> = names.iter().map(|name| disk.values(index, name).unwrap().remove(0)).collect();
-    assert_eq!(found, one_by_one);
-    assert!(names.len() > 4 && host.1.load(Ordering::Relaxed) <= 3 * size);
 }
