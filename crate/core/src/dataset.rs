@@ -142,3 +142,14 @@ impl Targets {
         }
     }
 }
+
+impl Dataset {
+    /// The memory that the inputs of all three sets take.
+    pub fn input_bytes(&self) -> usize {
+        let of = |set: &Examples| match &set.inputs {
+            Inputs::Pixels(bytes) => bytes.len(),
+            Inputs::Floats(values) => size_of_val(&values[..]),
+        };
+        of(&self.train) + of(&self.dev) + of(&self.test)
+    }
+}

@@ -11,7 +11,7 @@ use crate::program::BlockPlan;
 
 pub struct Block<B: Device> {
     pub values: Tensor<B>,
-    /// One for each of the optimizer's slots, if the block has gradients.
+    /// One for each of the optimizer's slots, or none while they are all zeros.
     pub moments: Vec<Tensor<B>>,
     /// The updates that each variable has had.
     pub steps: [u64; 2],
@@ -44,9 +44,10 @@ impl<B: Device> Block<B> {
 
         let upload = |pair| B::upload(plan.packing.pack(pair), device);
         let moment = |slot: &&str| upload(found.map(|variable| Some(variable?.moments.get(*slot)?.as_slice())));
+        let has_moments = found.iter().flatten().any(|variable| !variable.moments.is_empty());
         Self {
             values: upload(found.map(|variable| Some(variable?.value.values.as_slice()))),
-            moments: slots.iter().map(moment).collect(),
+            moments: if has_moments { slots.iter().map(moment).collect() } else { Vec::new() },
             steps: found.map(|variable| variable.map_or(0, |variable| variable.steps)),
             batches: counter.as_ref().map_or(0, |spec| state[&spec.name].steps),
             learns,
@@ -55,6 +56,11 @@ impl<B: Device> Block<B> {
             counter,
             slots,
         }
+    }
+
+    /// Only a block that is updated needs the memory for its slots. Many are frozen before that.
+    pub fn start_moments(&mut self, device: &B::Device) {
+        self.moments.resize_with(self.slots.len(), || B::upload(vec![0.0; self.packing.length()], device));
     }
 
     pub fn has_gradient(&self) -> bool {
@@ -71,7 +77,7 @@ impl<B: Device> Block<B> {
         for ((spec, values), steps) in self.variables.iter().zip(next()).zip(self.steps) {
             state.insert(spec.name.clone(), Variable { steps, ..Variable::new(spec.shape.clone(), values) });
         }
-        for &slot in self.slots {
+        for &slot in &self.slots[..self.moments.len()] {
             for (spec, values) in self.variables.iter().zip(next()) {
                 state.entry(spec.name.clone()).or_default().moments.insert(slot.into(), values);
             }

@@ -384,6 +384,7 @@ impl<B: Device> Network<B> {
         let norms = self.squared_norms(&gradients, settings.clipping);
         for (index, (block, gradient)) in gradients.into_iter().enumerate() {
             let block = &mut self.blocks[block];
+            block.start_moments(&self.device);
             if settings.optimizer.counts_steps() {
                 block.steps = block.steps.map(|steps| steps + 1);
             }

@@ -93,6 +93,10 @@ impl<B: Bytes> RunFile<B> {
             for (slot, tensor) in stored.slots.iter().filter(|(slot, _)| *slot != STEP) {
                 variable.moments.insert((*slot).into(), tensor.floats()?);
             }
+            // Slots that have never moved would triple the memory of a pretrained model that is about to be frozen.
+            if is_untouched(&variable) {
+                variable.moments.clear();
+            }
             state.insert(spec.name.clone(), variable);
         }
         Ok(Saved { model: Model::clone(&self.model), run: self.run.clone(), state })
@@ -140,6 +144,11 @@ impl<B: Bytes> RunFile<B> {
 
 const STEP: &str = "step";
 
+/// Whether its slots are as an optimizer starts them.
+fn is_untouched(variable: &Variable) -> bool {
+    variable.steps == 0 && variable.moments.values().flatten().all(|&value| value == 0.0)
+}
+
 fn store<B: Bytes>(spec: &VariableSpec, variable: &Variable, run: &Run) -> StoredVariable<B> {
     let floats = |values: &[f32]| Tensor::new(bytemuck::cast_slice(values));
     let steps = variable.steps;
@@ -148,8 +157,7 @@ fn store<B: Bytes>(spec: &VariableSpec, variable: &Variable, run: &Run) -> Store
     }
     let mut slots = Vec::new();
     // As in PyTorch, a weight that has always been frozen has no optimizer state.
-    let has_learned = || steps > 0 || variable.moments.values().flatten().any(|&value| value != 0.0);
-    if spec.part.is_trained() && (run.learns(&spec.layer) || has_learned()) {
+    if spec.part.is_trained() && (run.learns(&spec.layer) || !is_untouched(variable)) {
         let optimizer = &run.settings.optimizer;
         for &slot in optimizer.moments() {
             let tensor =

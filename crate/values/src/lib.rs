@@ -9,6 +9,8 @@ mod distance;
 mod dtype;
 mod histogram;
 mod lanes;
+#[cfg(feature = "pixels")]
+pub mod pixels;
 pub mod profile;
 mod quantised;
 mod tally;

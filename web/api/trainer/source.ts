@@ -1,5 +1,6 @@
 // Reads a checkpoint's values for the trainer's worker, which has no file readers of its own.
 import type { Checkpoint, ModelDescription, Task, Variable } from "../checkpoint/types";
+import { discarded } from "../checkpoint/worker/garbage";
 import { WeightroomError } from "../errors";
 
 /** The largest model, with Adam's two slots for the most of it that can learn. */
@@ -51,6 +52,13 @@ export async function readSource(
     return stored.has(variable) ? { ...variable, data: stored.get(variable) } : variable;
   });
   return { name, format, metadata, values, nesting, variables, descriptions: await checkpoint.descriptions() };
+}
+
+/** Lets go of the values, and has the browser free them soon. */
+export function release(source: Source): void {
+  const bytes = source.variables.reduce((sum, { data }) => sum + (data?.length ?? 0), 0);
+  source.variables = [];
+  discarded(bytes);
 }
 
 /** Enough of a checkpoint to tell what its model is. */

@@ -9,7 +9,7 @@ import { Connection, CRASHED, type Work } from "./connection";
 import type { DataSummary } from "./data-types";
 import type { ImportReport, LayerKindInfo, Model, RunStructure } from "./generated";
 import type { Notice, Snapshot, StartRequest } from "./protocol";
-import { readSource } from "./source";
+import { readSource, release } from "./source";
 import type { Backend, ImportRecord, LoadProgress, RunStatus, TrainerEvent } from "./types";
 
 /** Crashes in a row, with no new step between them, after which a call gives up. */
@@ -85,6 +85,7 @@ export class Supervisor {
     this.layerKinds = started.layerKinds;
     this.importRecord = started.importRecord;
     this.imported = request.source?.metadata["weightroom.model"] ? undefined : started.importRecord?.report;
+    if (request.source) release(request.source);
   }
 
   /** Runs `work`, again in a new worker if need be. */

@@ -1,11 +1,12 @@
 //! Resizes and crops a picture as torchvision and timm do for evaluation.
 
-use resize::Pixel::{Gray8, RGB8};
+use resize::Pixel::Gray8;
 use resize::Type;
-use resize::px::{Gray, RGB};
+use resize::px::Gray;
 use weightroom_core::Result;
 use weightroom_core::dataset::{Interpolation, PictureRecipe};
 use weightroom_core::shapes::spell;
+use weightroom_values::pixels::{Filter, Image};
 
 use crate::fingerprint::mix;
 use crate::invalid;
@@ -98,25 +99,16 @@ impl Resizer {
         if rgba.is_empty() || Some(rgba.len()) != width.checked_mul(height).and_then(|pixels| pixels.checked_mul(4)) {
             return Err(invalid(format!("A picture of {width}x{height} cannot have {} bytes.", rgba.len())));
         }
-        let [rows, columns] = self.recipe.size;
-        let [source_rows, source_columns] = self.kept_of([height, width]);
-        let source: Vec<RGB<u8>> =
-            middle(rgba.as_chunks().0, [height, width], [source_rows, source_columns]).map(on_white).collect();
-
-        let from = [source_rows, source_columns];
-        let [resized_rows, resized_columns] = self.resized(from);
-        let resized = resample(&source, from, [resized_rows, resized_columns], self.recipe.interpolation)
+        let filter = match self.recipe.interpolation {
+            Interpolation::Nearest => Filter::Nearest,
+            Interpolation::Bilinear => Filter::Bilinear,
+            Interpolation::Bicubic => Filter::Bicubic,
+        };
+        let kept = self.kept_of([height, width]);
+        let resized = Image::from_rgba(rgba, [height, width], kept)
+            .resized(self.resized(kept), filter)
             .map_err(|error| invalid(format!("A picture of {width}x{height} could not be resized ({error}).")))?;
-
-        let kept = || middle(&resized, [resized_rows, resized_columns], [rows, columns]);
-        Ok(match self.channels {
-            1 => kept().map(grey).collect(),
-            _ => kept()
-                .map(|pixel| pixel.r)
-                .chain(kept().map(|pixel| pixel.g))
-                .chain(kept().map(|pixel| pixel.b))
-                .collect(),
-        })
+        Ok(resized.planes(self.channels, self.recipe.size))
     }
 
     /// The rows and columns of a picture that are resized.
@@ -128,43 +120,6 @@ impl Resizer {
             ((size[axis] as f64 * share).ceil() as usize).clamp(1, size[axis])
         })
     }
-}
-
-/// `from` and `to` are rows and columns.
-fn resample(pixels: &[RGB<u8>], from: [usize; 2], to: [usize; 2], how: Interpolation) -> resize::Result<Vec<RGB<u8>>> {
-    let filter = match how {
-        Interpolation::Bilinear => Type::Triangle,
-        Interpolation::Bicubic => Type::Catrom,
-        // The library's own takes the pixel after the centre, and not the one under it.
-        Interpolation::Nearest => {
-            let under = |axis: usize| {
-                (0..to[axis]).map(move |at| ((at as f64 + 0.5) * from[axis] as f64 / to[axis] as f64) as usize)
-            };
-            return Ok(under(0).flat_map(|row| under(1).map(move |column| pixels[row * from[1] + column])).collect());
-        }
-    };
-    let mut resized = vec![RGB::new(0, 0, 0); to[0] * to[1]];
-    resize::new(from[1], from[0], to[1], to[0], RGB8, filter)?.resize(pixels, &mut resized)?;
-    Ok(resized)
-}
-
-/// The pixels of the middle `kept` rows and columns. An odd margin is rounded as Python rounds, to the even side.
-fn middle<T>(pixels: &[T], size: [usize; 2], kept: [usize; 2]) -> impl Iterator<Item = &T> {
-    let [top, left] = [0, 1].map(|axis| ((size[axis] - kept[axis]) as f64 / 2.0).round_ties_even() as usize);
-    pixels.chunks(size[1]).skip(top).take(kept[0]).flat_map(move |row| &row[left..left + kept[1]])
-}
-
-fn on_white(&[red, green, blue, alpha]: &[u8; 4]) -> RGB<u8> {
-    if alpha == u8::MAX {
-        return RGB::new(red, green, blue);
-    }
-    let blend = |colour: u8| 255 - ((u32::from(255 - colour) * u32::from(alpha) + 127) / 255) as u8;
-    RGB::new(blend(red), blend(green), blend(blue))
-}
-
-/// ITU-R 601 luma, as Pillow has it.
-fn grey(pixel: &RGB<u8>) -> u8 {
-    ((299 * u32::from(pixel.r) + 587 * u32::from(pixel.g) + 114 * u32::from(pixel.b) + 500) / 1000) as u8
 }
 
 /// The shape in which a preview shows pictures of `shape`.

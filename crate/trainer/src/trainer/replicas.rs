@@ -2,7 +2,7 @@
 //! not depend on who computes it, or in which batch.
 
 use weightroom_core::Result;
-use weightroom_core::dataset::Inputs;
+use weightroom_core::dataset::{Dataset, Inputs};
 use weightroom_core::shapes::count;
 use weightroom_core::state::{State, Variable};
 use weightroom_engine::{Cpu, Device, Learning, Network, Pick, Stage, on_cpu};
@@ -15,7 +15,8 @@ use crate::examples::copy_of;
 /// Replicas are started for this many multiply-adds in all, and this many for each value that they must be sent.
 const LEAST_WORK: u64 = 2_000_000_000;
 const LEAST_WORK_PER_VALUE: u64 = 1000;
-/// All replicas together may take this much memory. Each takes a fixed part, and three copies of the model as it loads.
+/// The replicas and the data together may take this much memory. A replica takes a fixed part, and three copies of the
+/// model as it loads.
 const MEMORY: usize = 800_000_000;
 const FIXED_MEMORY: usize = 50_000_000;
 /// Weights that change are sent again for each evaluation, which would take too much memory past this many.
@@ -67,6 +68,12 @@ impl Replica {
     }
 }
 
+/// How many replicas of a model fit beside the data. No amount of data leaves a second core unused.
+fn room_for(values: usize, data_bytes: usize) -> usize {
+    let each = FIXED_MEMORY + 3 * size_of::<f32>() * values;
+    if each > MEMORY { 0 } else { (MEMORY.saturating_sub(data_bytes) / each).max(1) }
+}
+
 impl<B: Device, K: Bytes> Trainer<B, K> {
     pub fn set_replicas(&mut self, replicas: Box<dyn Replicas>) {
         self.replicas = Some(replicas);
@@ -109,7 +116,7 @@ impl<B: Device, K: Bytes> Trainer<B, K> {
     async fn prepare(&self, replicas: &dyn Replicas, stage: Stage, examples: usize) -> Result<usize> {
         let values: usize = self.graph().variables.iter().map(VariableSpec::count).sum();
         let work = examples as u64 * self.loaded.network.work(stage);
-        let wanted = replicas.most().min(MEMORY / (FIXED_MEMORY + 3 * size_of::<f32>() * values));
+        let wanted = replicas.most().min(room_for(values, self.data().map_or(0, Dataset::input_bytes)));
         let is_worthwhile = work >= LEAST_WORK.max(LEAST_WORK_PER_VALUE * values as u64);
         if wanted == 0 || !is_worthwhile || (stage == Stage::Outputs && values > MOST_CHANGING_VALUES) {
             return Ok(0);

@@ -27,7 +27,7 @@ import type {
 } from "../generated";
 import { presetPlan } from "../plans";
 import type { StartRequest } from "../protocol";
-import { listingOf, type Source } from "../source";
+import { listingOf, release, type Source } from "../source";
 import type { Autosave, ImportRecord, Trainer } from "../types";
 import { type Engine, loadEngine, loadInspector, loadKernelMeasurer, loadMnist, type Session } from "./load";
 import { notify } from "./notify";
@@ -102,7 +102,7 @@ const host = {
     engine = await loadEngine(start.backend);
     let request = await requestFor(start.options, start.source);
     // The engine has its own copy now, and a large model should not be held twice.
-    if (start.source) start.source.variables = [];
+    if (start.source) release(start.source);
     const data = await dataFor(start, request.expected());
     if (data && start.options.model === "best" && !start.source) {
       const { settings } = presetPlan("best", data.summary().sizes.train);

@@ -2,6 +2,7 @@
 import { useRef, useState } from "preact/hooks";
 import { type Checkpoint, type DataFiles, type DataOptions, type DataSummary, previewData } from "../../../api";
 import { useTask } from "../../kit";
+import { pending } from "../runs/store";
 import { DATA_SAMPLES, type DataSample } from "./samples";
 
 export type DataKind = "mnist" | "files" | DataSample["id"];
@@ -41,16 +42,18 @@ export function useDataChoice(initial?: DataFiles, previews = true, from?: Check
   );
   // Pictures are counted by their names first. Decoding them all takes longer, and training need not wait for it.
   const hasPictures = preview.value?.source === "pictures";
+  // A run that is on its way decodes them itself, and two copies of the pixels would be held at once.
+  const isStarting = pending.value !== undefined && !pending.value.failure;
   const check = useTask(
     ({ signal, onProgress }) => {
-      if (!hasPictures) return undefined;
+      if (!hasPictures || isStarting) return undefined;
       return previewData(files, {
         from,
         signal,
         onProgress: ({ stage, fraction }) => stage === "data" && onProgress(fraction ?? 0, 1),
       });
     },
-    [preview.value],
+    [preview.value, isStarting],
   );
   const summary = hasFiles ? (check.value ?? preview.latest) : undefined;
 
