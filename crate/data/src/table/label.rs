@@ -6,6 +6,7 @@ use weightroom_core::shapes::count;
 
 use super::number::{parse, yes_or_no};
 use super::profile::Table;
+use super::time;
 use crate::classes::look_like_classes;
 use crate::input::Request;
 use crate::task::{self, Tally};
@@ -135,7 +136,11 @@ impl Guesser<'_> {
             None => {
                 let label = single().ok_or_else(|| {
                     let why = "no column is named like a label, and neither the first nor the last looks like one";
-                    unsure(format!("{why}. The columns are {}", table.names(self.usable)))
+                    let mut error = unsure(format!("{why}. The columns are {}", table.names(self.usable)));
+                    if !is_series && time::find_column(table, &[]).is_some() {
+                        error.message += " To predict each row from those before it, read them as a series (window).";
+                    }
+                    error
                 })?;
                 self.one_hot_group(label).filter(|_| asked != Some(Task::Numbers)).unwrap_or(vec![label])
             }

@@ -83,3 +83,12 @@ fn one_column_is_a_series() {
     let short = table_with(lines("sales", 3, |row| format!("{row}.5")), &options(json!({ "window": 3 })));
     assert_refused(short, "invalid-data", &["4 rows", "(window)"]);
 }
+
+#[test]
+fn dates_beside_one_quantity_are_pointed_to_a_series() {
+    let months =
+        lines("Month,Passengers", 36, |row| format!("{}-{:02},{}", 1949 + row / 12, row % 12 + 1, 100 + 3 * row));
+    assert!(table_with(&months, &options(json!({}))).err().unwrap().message.contains("as a series (window)"));
+    let loaded = table_with(&months, &options(json!({ "window": 3 }))).unwrap();
+    assert_eq!((loaded.dataset.task, loaded.summary.label.as_str()), (Task::Numbers, "Passengers"));
+}
