@@ -133,3 +133,21 @@ fn the_same_pass_gives_figures_and_checks_the_file() {
     let problems = view::examine(&disk.files(), disk.first()).problems;
     assert!(problems.iter().any(|problem| problem.code == "checksum"), "{problems:?}");
 }
+
+#[test]
+fn masks_tables_and_biases_of_two_axes_are_not_taken_for_damaged_layers() {
+    let causal = (0..64).map(|at| if at % 8 > at / 8 { -100.0 } else { 0.0 }).collect();
+    let mut model = Model::sound();
+    model.0.push(("block.attn_mask", vec![8, 8], causal));
+    model.0.push(("gru/bias", vec![2, 12], vec![0.0; 24]));
+    model.0.push(("val_83", vec![1, 1, 8, 8], vec![0.0; 64]));
+    let tensors: Vec<_> = model.0.iter().map(|(name, shape, values)| (*name, &shape[..], &values[..])).collect();
+    let disk = Disk::open(floats("model.safetensors", &tensors));
+    let found_in = |format: &str| -> Vec<String> {
+        let mut index = disk.first().clone();
+        index.format = format.into();
+        view::examine(&disk.files(), &index).findings.into_iter().map(|finding| finding.variable).collect()
+    };
+    assert_eq!(found_in("safetensors"), ["val_83"]);
+    assert_eq!(found_in("onnx"), [""; 0]);
+}

@@ -88,7 +88,7 @@ fn one_column_is_a_series() {
 fn dates_beside_one_quantity_are_pointed_to_a_series() {
     let months =
         lines("Month,Passengers", 36, |row| format!("{}-{:02},{}", 1949 + row / 12, row % 12 + 1, 100 + 3 * row));
-    assert!(table_with(&months, &options(json!({}))).err().unwrap().message.contains("as a series (window)"));
-    let loaded = table_with(&months, &options(json!({ "window": 3 }))).unwrap();
+    assert!(table_with(months.as_str(), &options(json!({}))).err().unwrap().message.contains("as a series (window)"));
+    let loaded = table_with(months.as_str(), &options(json!({ "window": 3 }))).unwrap();
     assert_eq!((loaded.dataset.task, loaded.summary.label.as_str()), (Task::Numbers, "Passengers"));
 }

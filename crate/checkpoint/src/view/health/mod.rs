@@ -17,6 +17,8 @@ use crate::index::{Index, Problem, Role, Variable};
 use crate::{DType, text};
 
 const BINS: usize = 24;
+/// A mask holds only zeros and one negative number, of at least this size.
+const LEAST_MASK: f64 = 100.0;
 
 /// The gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -131,6 +133,14 @@ fn is_learned(variable: &Variable) -> bool {
     variable.role() == Role::Weight && (variable.dtype.is_float() || variable.meaning.quantisation.is_some())
 }
 
+/// Whether it is an attention mask or a table of positions, which files seldom tell from their weights.
+fn is_fixed_table(index: &Index, variable: &Variable, figures: &Figures) -> bool {
+    let is_mask = figures.range[1] == 0.0 && figures.typical == figures.largest && figures.largest >= LEAST_MASK;
+    // Exporters work such tables out in advance, and give them an axis for the batch.
+    let is_broadcast = matches!(variable.shape[..], [1, _, _, ..]) && index.format == "onnx";
+    is_mask || (is_broadcast && !mentions(variable, &["weight", "kernel", "conv", "lstm", "gru", "rnn"]))
+}
+
 fn numbers_of(variable: &Variable) -> Option<(DType, Data)> {
     variable.dequantised().map(|data| (DType::F32, data)).or_else(|| variable.elements().ok())
 }
@@ -216,7 +226,7 @@ pub(super) fn examine_within(files: &Files, index: &Index) -> Examination {
         };
         let own = figures_of(variable, &profile);
         findings.extend(values::findings(variable, &profile, own.typical));
-        if is_learned(variable) && profile.nan + profile.inf == 0 {
+        if is_learned(variable) && !is_fixed_table(index, variable, &own) && profile.nan + profile.inf == 0 {
             findings.extend(units::findings(&layouts, variable, &profile));
             scales.push((variable, own.typical));
         }

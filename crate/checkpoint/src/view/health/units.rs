@@ -49,6 +49,10 @@ struct Side<'a> {
 }
 
 pub fn findings(layouts: &Layouts, variable: &Variable, profile: &Profile) -> Vec<Finding> {
+    // Keras gives the biases of a GRU and of attention two axes.
+    if variable.label().trim_end_matches(":0").ends_with("bias") {
+        return Vec::new();
+    }
     if variable.shape.len() > 1 && profile.largest.is_empty() && profile.count >= SHORTEST_UNIT {
         let message = "is all zeros, so its layer passes nothing on. That is right only for a layer that starts so and has \
                        not been trained yet, such as a new adapter.";
