@@ -82,6 +82,9 @@ pub fn apply(function: Function, values: &mut [f32]) {
         Function::Tanh => each(values, None, |x, _| tanh(x)),
         Function::Sigmoid => each(values, None, |x, _| sigmoid(x)),
         Function::Affine { factor, offset } => values.iter_mut().for_each(|x| *x = factor * *x + offset),
+        Function::Silu => each(values, None, |x, _| x * sigmoid(x)),
+        Function::Clip { min, max } => each(values, None, |x, _| clip(x, min, max)[0]),
+        Function::HardSigmoid { slope, offset } => each(values, None, |x, _| hard_sigmoid(x, slope, offset)[0]),
         _ => each(values, None, |x, _| evaluate(function, x)[0]),
     }
 }
@@ -99,6 +102,10 @@ pub fn apply_slope(function: Function, kept: &[f32], gradient: &mut [f32]) {
         Function::Tanh => gradient.iter_mut().zip(kept).for_each(|(gradient, y)| *gradient *= 1.0 - y * y),
         Function::Sigmoid => gradient.iter_mut().zip(kept).for_each(|(gradient, y)| *gradient *= y * (1.0 - y)),
         Function::Affine { factor, .. } => gradient.iter_mut().for_each(|gradient| *gradient *= factor),
+        Function::Clip { min, max } => each(gradient, Some(kept), |gradient, x| gradient * clip(x, min, max)[1]),
+        Function::HardSigmoid { slope, offset } => {
+            each(gradient, Some(kept), |gradient, x| gradient * hard_sigmoid(x, slope, offset)[1]);
+        }
         _ => each(gradient, Some(kept), |gradient, x| gradient * evaluate(function, x)[1]),
     }
 }
@@ -143,10 +150,7 @@ fn evaluate(function: Function, x: f32x4) -> [f32x4; 2] {
             let grown = exp(limited(x, &40.0));
             [scale * is_positive.select(x, alpha * (grown - ONE)), scale * is_positive.select(ONE, alpha * grown)]
         }
-        Function::HardSigmoid { slope, offset } => {
-            let [y, inside] = clip(slope * x + offset, 0.0, 1.0);
-            [y, slope * inside]
-        }
+        Function::HardSigmoid { slope, offset } => hard_sigmoid(x, slope, offset),
         Function::Clip { min, max } => clip(x, min, max),
         Function::Affine { factor, offset } => [factor * x + offset, splat(factor)],
         Function::Power { exponent: 2.0 } => [x * x, 2.0 * x],
@@ -175,6 +179,12 @@ fn limited(x: f32x4, bound: &'static f32) -> f32x4 {
 fn clip(x: f32x4, min: f32, max: f32) -> [f32x4; 2] {
     let [min, max] = [min, max].map(f32x4::splat);
     [simd::clamp(x, min, max), (x.simd_gt(min) & x.simd_lt(max)).select(ONE, ZERO)]
+}
+
+#[inline(always)]
+fn hard_sigmoid(x: f32x4, slope: f32, offset: f32) -> [f32x4; 2] {
+    let [y, inside] = clip(slope * x + offset, 0.0, 1.0);
+    [y, slope * inside]
 }
 
 #[inline(always)]
