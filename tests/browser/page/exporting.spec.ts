@@ -93,7 +93,11 @@ test("a merge follows the edits of its parts, and ends a scope with a separator"
   await button(app, "Bare state_dict").click();
   await expect(tickOf(app, "head.bias")).toBeChecked();
   await app.getByRole("tab", { name: "Merge" }).click();
-  for (const scope of await app.getByRole("textbox", { name: /^Scope for/ }).all()) await scope.fill("tower");
+  for (const part of [0, 1])
+    await app
+      .getByRole("textbox", { name: /^Scope for/ })
+      .nth(part)
+      .fill("tower");
   await expect(app.getByRole("table", { name: "Merged variables" })).toContainText("tower.head.bias");
   expect(await namesIn(await exportByClicking(app))).toEqual(["tower/v1", "tower.head.bias"]);
 });
