@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use weightroom_checkpoint::bytes::{FileId, Files, Host, Memory};
-use weightroom_checkpoint::view;
+use weightroom_checkpoint::{Index, view};
 
 use crate::archives::gzip;
 use crate::disk::Disk;
@@ -24,23 +24,28 @@ impl Host for Metered {
     }
 }
 
+/// The bytes of each variable, and how many bytes of the archive were read to get them.
+fn read_metered(archive: &[u8], index: &Index, names: &[&str]) -> (Vec<Vec<u8>>, usize) {
+    let host = Arc::new(Metered(Memory(vec![archive.to_vec()]), AtomicUsize::new(0)));
+    let mut found = vec![Vec::new(); names.len()];
+    view::read_many(&Files::new(host.clone()), index, names, &mut |position, _, chunk| {
+        found[position].extend_from_slice(chunk);
+        Ok(())
+    })
+    .unwrap();
+    (found, host.1.load(Ordering::Relaxed))
+}
+
 #[test]
 fn many_variables_under_one_checksum_are_read_without_reading_the_file_for_each() {
     let disk = open("mnist-keras-cnn");
     let (index, names) = (disk.first(), names(disk.first()));
     let archive = folder("mnist-keras-cnn").remove(0).1;
-    let size = archive.len();
-    let host = Arc::new(Metered(Memory(vec![archive]), AtomicUsize::new(0)));
 
-    let mut found = vec![Vec::new(); names.len()];
-    view::read_many(&Files::new(host.clone()), index, &names, &mut |position, _, chunk| {
-        found[position].extend_from_slice(chunk);
-        Ok(())
-    })
-    .unwrap();
+    let (found, read) = read_metered(&archive, index, &names);
     let one_by_one: Vec<_> = names.iter().map(|name| disk.values(index, name).unwrap().remove(0)).collect();
     assert_eq!(found, one_by_one);
-    assert!(names.len() > 4 && host.1.load(Ordering::Relaxed) <= 3 * size);
+    assert!(names.len() > 4 && read <= 3 * archive.len());
 }
 
 #[test]
@@ -53,17 +58,8 @@ fn a_long_compressed_stream_is_read_backwards_from_marks() {
         labels.iter().zip(&values).map(|(label, values)| (&label[..], &[LENGTH as u64][..], &values[..])).collect();
     let archive = gzip(&floats("long.safetensors", &tensors)[0].1);
     let disk = Disk::open(file("long.safetensors.gz", archive.clone()));
-    let host = Arc::new(Metered(Memory(vec![archive]), AtomicUsize::new(0)));
 
-    let read_in = |order: Vec<&str>| {
-        let mut found = vec![Vec::new(); order.len()];
-        view::read_many(&Files::new(host.clone()), disk.first(), &order, &mut |position, _, chunk| {
-            found[position].extend_from_slice(chunk);
-            Ok(())
-        })
-        .unwrap();
-        (found, host.1.swap(0, Ordering::Relaxed))
-    };
+    let read_in = |order: Vec<&str>| read_metered(&archive, disk.first(), &order);
     let (forwards, once) = read_in(labels.iter().map(String::as_str).collect());
     let (mut backwards, read) = read_in(labels.iter().rev().map(String::as_str).collect());
     backwards.reverse();

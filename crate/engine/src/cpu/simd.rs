@@ -22,8 +22,8 @@ pub fn store(values: &mut [f32], at: usize, vector: f32x4) {
     values[at..at + LANES].copy_from_slice(vector.as_array());
 }
 
-/// `left * right + sum`, in one instruction where the browser has relaxed SIMD. The build writes a second module with two
-/// instructions in its place, for the other browsers.
+/// `left * right + sum`, in one instruction where the browser has relaxed SIMD. Other browsers get a multiplication and
+/// an addition in its place: see crate/bindgen/src/fusing.rs.
 ///
 /// A function that this is inlined into must enable `relaxed-simd`, or each use becomes a call.
 #[inline(always)]
@@ -44,7 +44,7 @@ pub fn rectify(vector: f32x4) -> f32x4 {
     vector.simd_lt(f32x4::ZERO).select(f32x4::ZERO, vector)
 }
 
-/// It lets NaN through too.
+/// Unlike `min` and `max`, lets NaN through.
 #[inline(always)]
 pub fn clamp(vector: f32x4, low: f32x4, high: f32x4) -> f32x4 {
     // wasm's instructions keep their first operand if either is NaN, which other targets' do not.

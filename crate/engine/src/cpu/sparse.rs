@@ -74,7 +74,7 @@ impl Lists {
     /// A list for each column, whose offsets are the row times `step`.
     pub fn of_columns(matrix: &[f32], columns: usize, step: usize) -> Self {
         let rows = matrix.len() / columns;
-        // Lists that lay a power of two apart would compete for the same few sets of the cache.
+        // Lists that lie a power of two apart would compete for the same few sets of the cache.
         let room = rows | 1;
         let mut terms = vec![Term::default(); columns * room];
         let mut ranges: Vec<_> = (0..columns).map(|column| column * room..column * room).collect();

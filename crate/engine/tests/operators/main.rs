@@ -56,7 +56,7 @@ fn step(model: &Model, objective: &Objective, inputs: &[f32], targets: &Targets)
 fn step_from(state: &State, model: &Model, objective: &Objective, inputs: &[f32], targets: &Targets) -> Step {
     let learning = Learning { learns: &|_| true, slots: &[] };
     let mut network = Network::<Cpu>::new(model, state, learning, &Default::default()).unwrap();
-    let picks: Vec<Pick> = (0..EXAMPLES as u32).map(Pick::plain).collect();
+    let picks = Pick::all(0..EXAMPLES);
     let prediction =
         network.forward(Batch::Examples { inputs: &Inputs::Floats(inputs.to_vec()), stored: &(), picks: &picks }, 0);
     let gradients = network.gradients(prediction, objective, targets, 0);

@@ -68,7 +68,7 @@ fn train(described: &Described, state: &State, run: &Run, x: &SourceVariable, y:
     let inputs = Inputs::Floats(inputs_of(&model, x));
     let batches = y.values.chunks(run.batch_size * count(&y.shape[1..]));
     for (step, (targets, expected)) in batches.zip(&run.losses).enumerate() {
-        let picks: Vec<Pick> = (0..run.batch_size).map(|at| Pick::plain((step * run.batch_size + at) as u32)).collect();
+        let picks = Pick::all(step * run.batch_size..(step + 1) * run.batch_size);
         let targets = match run.loss {
             Loss::CrossEntropy => Targets::Classes(targets.iter().map(|&class| class as u32).collect()),
             _ => Targets::Values(targets.to_vec()),

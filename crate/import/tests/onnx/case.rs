@@ -192,8 +192,7 @@ fn train(
     let inputs = Inputs::Floats(x.values.clone());
     let batches = y.values.chunks(training.batch_size * count(&y.shape[1..]));
     for (step, (targets, &right)) in batches.zip(&training.losses).enumerate() {
-        let picks: Vec<Pick> =
-            (0..training.batch_size).map(|at| Pick::plain((step * training.batch_size + at) as u32)).collect();
+        let picks = Pick::all(step * training.batch_size..(step + 1) * training.batch_size);
         let targets = match training.loss {
             Loss::CrossEntropy => Targets::Classes(targets.iter().map(|&class| class as u32).collect()),
             _ => Targets::Values(targets.to_vec()),
