@@ -105,7 +105,7 @@ pub fn choose(judge: &mut Judge, warnings: &mut Vec<String>) -> Result<Plan> {
     }
     warn_of_tying(&inventory, warnings);
     if plan.model.layers.iter().any(|layer| layer.kind == Kind::Relu) {
-        plan.assume("Leak", "none; a slope as small as PyTorch's default of 0.01 looks like ReLU");
+        plan.assume("Leaky ReLU", "not used; a slope as small as PyTorch's default of 0.01 looks like ReLU");
     }
     Ok(plan)
 }
